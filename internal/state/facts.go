@@ -4,8 +4,10 @@ package state
 
 import "time"
 
-// FormatVersion is the version of state.json that this release writes.
-const FormatVersion = 1
+// FormatVersion is the version of state.json that this release writes. It reads
+// every earlier one: format 2 only adds fields, each of which may be absent. A
+// folder keeps its format until one of its facts changes.
+const FormatVersion = 2
 
 // Facts is the content of state.json.
 type Facts struct {

@@ -45,7 +45,7 @@ func TestUnreadableStateIsLeftAlone(t *testing.T) {
 		{make([]byte, len(good)), damaged},
 		{[]byte("null"), damaged},
 		{replace(`"id": 102`, `"id": "102"`), damaged},
-		{replace(`"version": 1,`, `"version": 2, "vm": "of another shape",`), newer},
+		{replace(`"version": 2,`, `"version": 3, "vm": "of another shape",`), newer},
 	} {
 		s.Check(os.WriteFile(path, c.content, 0o600))
 		files, world := s.keepsakes(), s.world()

@@ -27,9 +27,10 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 			facts := s.Cluster(cluster).Facts()
 			again, err := json.Marshal(facts)
 			s.Check(err)
-			var was, is any
+			var was, is map[string]any
 			s.Check(json.Unmarshal(written, &was))
 			s.Check(json.Unmarshal(again, &is))
+			was["version"] = float64(state.FormatVersion)
 			if !reflect.DeepEqual(was, is) {
 				t.Errorf("the facts read back as\n%s\nwant\n%s", again, written)
 			}
@@ -49,6 +50,9 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 			s.run("kubeconfig").Exits(0).Says(string(s.read(filepath.Join(s.clusterDir(), kubeconfig))))
 			saved := filepath.Join(s.clusterDir(), state.AnswersFile)
 			s.run("validate", saved).Exits(0)
+			if now := s.read(filepath.Join(s.clusterDir(), state.FactsFile)); string(now) != string(written) {
+				t.Errorf("commands that only read have rewritten %s as\n%s", state.FactsFile, now)
+			}
 			// Only the host is wrong here: no frozen answer may seem to have changed.
 			if facts.Sealed() {
 				s.run("--non-interactive", saved, "--only=seal", "--skip=preflight").Exits(0).Omits("frozen", "has changed")
