@@ -31,6 +31,7 @@ type Options struct {
 	Self        string              // snowiz's executable, which plays the simulated programs
 	Getenv      func(string) string // for the SNOWIZ_LAB_ settings; os.Getenv if nil
 	Unbound     *Unbound
+	RealGuests  bool // the caller boots each VM that is on, and reports when it goes off
 }
 
 // Unbound is a real resolver, run by a test, that takes the simulated one's place.

@@ -96,6 +96,7 @@ func (c *call) allocate(vm *world.VM, key string, drive map[string]string) (*wor
 		return nil, failure("cannot import from '%s' - could not get size", source.Volume)
 	default:
 		disk.Size, disk.Cloud, disk.Debian = node.CloudImageSize, true, &world.Image{ID: uuid.NewString()}
+		disk.Source = source.File
 	}
 	if !isThin(storage) && disk.Size > c.free(storage, vm.Node) {
 		return nil, failure("lvcreate '%s' error: insufficient free space", name)

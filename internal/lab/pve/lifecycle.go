@@ -104,7 +104,12 @@ func (c *call) stop() (any, error) {
 	return c.power("qmstop", func(vm *world.VM) error { node.Stop(vm, c.now); return nil })
 }
 
-func (c *call) shutdown() (any, error) { return c.power("qmshutdown", c.powerOff) }
+func (c *call) shutdown() (any, error) {
+	if c.settings.RealGuests {
+		return c.pressPowerButton()
+	}
+	return c.power("qmshutdown", c.powerOff)
+}
 
 func (c *call) reboot() (any, error) {
 	return c.power("qmreboot", func(vm *world.VM) error {

@@ -33,6 +33,7 @@ type received struct {
 	checksum string
 	image    *world.Image
 	cloud    bool
+	path     string // of its content, in a lab with real guests
 }
 
 func discard(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
@@ -67,7 +68,7 @@ func (c *call) receive(r *http.Request, storage string) error {
 			return failure("wrong field name '%s' for file upload, expected 'filename'", name)
 		}
 		c.params[name] = part.FileName()
-		if c.file, err = digestFile(part, c.params["checksum-algorithm"]); err != nil {
+		if c.file, err = c.readUpload(part, c.params["checksum-algorithm"]); err != nil {
 			return failure("upload failed - %v", err)
 		}
 		if c.file.size > c.w.Proxmox.Nodes[0].FreeRoot {
@@ -84,7 +85,7 @@ func digestFile(r io.Reader, algorithm string) (file received, err error) {
 	}
 	buffered := bufio.NewReaderSize(r, headerSize)
 	head, _ := buffered.Peek(headerSize)
-	file.cloud = bytes.HasPrefix(head, []byte(world.CloudMagic))
+	file.cloud = bytes.HasPrefix(head, []byte(qcow2Magic))
 	if rest, isISO := bytes.CutPrefix(head, []byte(world.ISOMagic)); isISO {
 		if json.NewDecoder(bytes.NewReader(rest)).Decode(&file.image) != nil {
 			file.image = nil // it will not boot
@@ -132,7 +133,7 @@ func (c *call) keep(storage *world.Storage, volume string) error {
 	old := c.w.ISO(c.node.Name, volume)
 	c.w.ISOs = append(slices.DeleteFunc(c.w.ISOs, func(iso *world.ISO) bool { return iso == old }), &world.ISO{
 		Volume: volume, Node: c.node.Name, Size: c.file.size, Checksum: c.file.checksum,
-		Whole: c.now.Add(c.settings.TaskTime), Image: c.file.image, Cloud: c.file.cloud,
+		Whole: c.now.Add(c.settings.TaskTime), Image: c.file.image, Cloud: c.file.cloud, File: c.file.path,
 	})
 	return nil
 }

@@ -104,6 +104,7 @@ type ISO struct {
 	Whole    time.Time `json:"whole"`              // when Proxmox's copy ends; until then the file is short
 	Image    *Image    `json:"image,omitempty"`    // if it is an agent ISO
 	Cloud    bool      `json:"cloud,omitempty"`    // if it is the Debian cloud image
+	File     string    `json:"file,omitempty"`     // holds its content, in a lab with real guests
 	Foreign  bool      `json:"foreign,omitempty"`
 }
 

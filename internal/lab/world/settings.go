@@ -33,6 +33,8 @@ type Settings struct {
 	InstallerSize, ClientSize, ISOSize int64 // 0 is the world's
 	LogFlood                           int64 // further lines from the installer
 
+	RealGuests bool // a test runs the VMs: uploads are kept, and a shutdown waits for the guest
+
 	Filler       string // a gzip file that pads the archives, if set
 	ReferenceDir string // holds Proxmox's published API schema, if set
 }

@@ -28,6 +28,7 @@ type Disk struct {
 	Volume  string `json:"volid"`
 	Size    int64  `json:"size"`
 	Cloud   bool   `json:"cloud,omitempty"`  // imported from the Debian cloud image
+	Source  string `json:"source,omitempty"` // the File of the image that it was imported from
 	Debian  *Image `json:"debian,omitempty"` // that system's ID and, once kubeadm has run, its API's certificates
 	System  *Guest `json:"system,omitempty"` // the cluster on it, as it was at the last stop
 	Foreign bool   `json:"foreign,omitempty"`
