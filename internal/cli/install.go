@@ -152,7 +152,11 @@ func (a *app) watch(ctx context.Context, in *steps.Install, job ui.Job, work fun
 	defer in.Close()
 	job.Title, job.Subtitle = in.Answers.Cluster.Domain(), in.Product()
 	return a.console.Watch(ctx, job, func(ctx context.Context, show func(engine.Event)) error {
-		return work(ctx, engine.NewStream(a.console.Redact, log.append, show))
+		stream := engine.NewStream(a.console.Redact, log.append, show)
+		if a.lab != nil {
+			stream.OnStep = a.lab.BeginStep
+		}
+		return work(ctx, stream)
 	})
 }
 

@@ -58,12 +58,10 @@ func TestIndependentStepsRunAtOnce(t *testing.T) {
 	}
 }
 
-func TestParallelOneNeverOverlaps(t *testing.T) {
+func TestParallelOneKeepsTheOrderOfTheList(t *testing.T) {
 	events, _ := record(t, []Step{fake("a", succeed), fake("b", succeed), fake("c", succeed)}, Options{Parallel: 1})
-	for pair := range slices.Chunk(events, 2) {
-		if pair[0][0] != pair[1][0] {
-			t.Fatalf("steps overlapped: %v", events)
-		}
+	if want := []string{"a start", "a done", "b start", "b done", "c start", "c done"}; !slices.Equal(events, want) {
+		t.Errorf("events %v, want %v", events, want)
 	}
 }
 

@@ -45,6 +45,9 @@ const UnitBytes = "bytes"
 
 // Stream is the one way from the work to the screen and the log.
 type Stream struct {
+	// OnStep, if set, is called before the engine first looks at a step.
+	OnStep func(id string)
+
 	mu     sync.Mutex
 	redact func(string) string
 	sinks  []func(Event)
@@ -64,6 +67,12 @@ func (s *Stream) Emit(e Event) {
 	e.Time = time.Now()
 	for _, sink := range s.sinks {
 		sink(e)
+	}
+}
+
+func (s *Stream) beginStep(id string) {
+	if s.OnStep != nil {
+		s.OnStep(id)
 	}
 }
 

@@ -42,6 +42,7 @@ func Removable(steps []Step) []Step {
 func Undo(ctx context.Context, steps []Step, stream *Stream, pause time.Duration) error {
 	var failures []error
 	for _, s := range Removable(steps) {
+		stream.beginStep(s.ID)
 		report := stream.Reporter(s.ID)
 		owned, err := s.Owns(ctx)
 		if err == nil && len(owned) > 0 {

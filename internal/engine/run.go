@@ -12,7 +12,7 @@ import (
 // Options shape a Run.
 type Options struct {
 	Selected Selection     // nil selects every step
-	Parallel int           // how many steps work at once; 0 is no limit
+	Parallel int           // how many steps work at once; 0 is no limit, and 1 keeps the order of the list
 	Pause    time.Duration // the longest pause before a step is tried again
 }
 
@@ -52,7 +52,10 @@ func Run(ctx context.Context, steps []Step, stream *Stream, o Options) error {
 		o.Parallel = len(steps)
 	}
 	r := &run{Options: o, stream: stream, tasks: map[string]*task{}, slots: make(chan struct{}, o.Parallel)}
-	for _, s := range steps {
+	for i, s := range steps {
+		if o.Parallel == 1 && i > 0 {
+			s.After = append(slices.Clone(s.After), steps[i-1].ID)
+		}
 		for _, need := range slices.Concat(s.Needs, s.After) {
 			if r.tasks[need] == nil {
 				return fmt.Errorf("step %s needs %s, which does not come before it", s.ID, need)
@@ -103,6 +106,7 @@ func (r *run) do(ctx context.Context, t *task) error {
 	}
 	r.slots <- struct{}{}
 	defer func() { <-r.slots }()
+	r.stream.beginStep(t.ID)
 	err := r.converge(ctx, t, report)
 	if err != nil && ctx.Err() == nil {
 		report.Emit(Event{Kind: KindFail, Text: err.Error(), Hint: HintOf(err)})

@@ -111,6 +111,9 @@ func (l *Lab) Roots() *x509.CertPool { return certs.Pool(l.keys.Root.Cert) }
 // Around runs a write to snowiz's state, with a point for tests on either side.
 func (l *Lab) Around(what string, write func() error) error { return l.tap.Points.Around(what, write) }
 
+// BeginStep tells the lab which step the points that follow belong to.
+func (l *Lab) BeginStep(id string) { l.tap.Points.BeginStep(id) }
+
 // World returns the world as it is now. Callers must not change it.
 func (l *Lab) World() (*world.World, error) { return l.store.Read() }
 

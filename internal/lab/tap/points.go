@@ -30,10 +30,18 @@ var volatile = regexp.MustCompile(`UPID:[^/]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a
 //	before:proxmox:POST:/api2/json/nodes/pve1/qemu#1  either side of a write, for SNOWIZ_LAB_KILL
 //	after:state:state.json#3                          the same for a state write
 //	before:state:state.json#3                         also for SNOWIZ_LAB_FULL
+//
+// With SNOWIZ_LAB_BY_STEP set, a name also has its step, and is numbered within that step.
+// It is then the same in every run that takes one step at a time, wherever the run began.
+//
+//	begin@vm#1                                        the start of a step, for SNOWIZ_LAB_KILL
+//	after:state:state.json@vm#1
 type Points struct {
 	list, kill, full, inject, mode string
+	byStep                         bool
 
 	mu     sync.Mutex
+	step   string // empty until the first step begins
 	seen   map[string]int
 	isFull bool
 }
@@ -43,6 +51,7 @@ func NewPoints(getenv func(string) string) (*Points, error) {
 	p := &Points{
 		list: getenv("SNOWIZ_LAB_POINTS"), kill: getenv("SNOWIZ_LAB_KILL"),
 		full: strings.TrimPrefix(getenv("SNOWIZ_LAB_FULL"), before), seen: map[string]int{},
+		byStep: getenv("SNOWIZ_LAB_BY_STEP") != "",
 	}
 	if text := getenv("SNOWIZ_LAB_INJECT"); text != "" {
 		i := strings.LastIndex(text, ":")
@@ -69,6 +78,17 @@ func (p *Points) Around(what string, write func() error) error {
 	return write()
 }
 
+// BeginStep passes the point at which a step begins, if points are named by step.
+func (p *Points) BeginStep(id string) {
+	if !p.byStep {
+		return
+	}
+	p.mu.Lock()
+	p.step = id
+	p.mu.Unlock()
+	p.pass(p.next("begin"))
+}
+
 // Child lists a program that is about to start, with its arguments.
 func (p *Points) Child(argv []string) { p.record(fmt.Sprintf("child:%q", argv)) }
 
@@ -77,6 +97,9 @@ func (p *Points) next(name string) string {
 	name = strings.ReplaceAll(volatile.ReplaceAllString(name, "ID"), " ", "-")
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.byStep {
+		name += "@" + p.step
+	}
 	p.seen[name]++
 	return fmt.Sprintf("%s#%d", name, p.seen[name])
 }
