@@ -22,6 +22,7 @@ type Cluster struct {
 	lock   *flock.Flock // nil after Peek
 
 	updating sync.Mutex
+	onDisk   *[]byte // the encoded facts at the time of Hold; nil unless updates are held
 	// saved is the encoded facts. Decoding gives each reader a copy of its own,
 	// and no reader waits for an update.
 	saved atomic.Pointer[[]byte]
@@ -51,7 +52,7 @@ func (c *Cluster) Update(change func(*Facts)) error {
 	if err != nil || bytes.Equal(data, *c.saved.Load()) {
 		return err
 	}
-	if c.lock != nil {
+	if c.lock != nil && c.onDisk == nil {
 		if err := c.WriteFile(FactsFile, data); err != nil {
 			return err
 		}

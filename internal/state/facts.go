@@ -38,6 +38,8 @@ type Facts struct {
 	Completed  time.Time `json:"completed,omitzero"`
 	Destroyed  time.Time `json:"destroyed,omitzero"`
 	Merged     []Merge   `json:"merged,omitempty"`
+	// Destroying is saved before a destroy removes anything, and cleared when the cluster is gone.
+	Destroying bool `json:"destroying,omitempty"`
 
 	DNS     DNS     `json:"dns,omitzero"`
 	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
