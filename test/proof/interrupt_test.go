@@ -1,12 +1,8 @@
 package proof
 
 import (
-	"bytes"
-	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -25,17 +21,26 @@ const (
 
 func TestInterruptions(t *testing.T) {
 	t.Parallel()
-	trials := listTrials(t)
-	listed, seed := len(trials), cmp.Or(os.Getenv("SNOWIZ_PROOF_SEED"), "1")
-	shuffle(trials, seed)
-	switch scope := os.Getenv("SNOWIZ_PROOF"); scope {
-	case "":
-		trials = sample(trials)
-		t.Logf("%d of %d trials, with SNOWIZ_PROOF_SEED=%s", len(trials), listed, seed)
-	case "all":
-	default:
-		t.Fatalf("SNOWIZ_PROOF is %q; it must be all, or unset", scope)
+	rehearsals := rehearseAll(t)
+	var listed []trial
+	for _, r := range rehearsals {
+		listed = append(listed, r.trials()...)
 	}
+	inShare := choose(listed, share, chosenSeed())
+	for _, r := range rehearsals {
+		// An undisturbed run must pass the same verdict.
+		r.end.conclude()
+		for _, start := range withPrefix(r.triedPoints(), "begin@") {
+			if !slices.ContainsFunc(inShare, func(tr trial) bool { return tr.from == r && tr.step == stepOf(start) }) {
+				t.Errorf("the share has no trial in the step %s of %s", stepOf(start), r.start)
+			}
+		}
+	}
+	if t.Failed() {
+		t.FailNow()
+	}
+	trials := choose(listed, chosenScope(t), chosenSeed())
+	t.Logf("%d of %d trials, with SNOWIZ_PROOF_SEED=%s", len(trials), len(listed), chosenSeed())
 
 	var counts tally
 	var wg sync.WaitGroup
@@ -62,50 +67,7 @@ func TestInterruptions(t *testing.T) {
 }
 
 func (t trial) String() string {
-	return t.kind + "/" + t.from.String() + "/" + strings.ReplaceAll(t.point, "/", ".")
-}
-
-// listTrials runs each scenario undisturbed, which must pass the same verdict.
-func listTrials(t *testing.T) []trial {
-	var all []trial
-	rehearse := func(from *stage) *stage {
-		s := from.clone(t)
-		all = append(all, trials(from, s.run(s.args(s.command)...).succeeds().points)...)
-		return s
-	}
-	for _, set := range setups() {
-		installed := rehearse(set.stage(t))
-		for _, command := range set.later {
-			rehearse(installed.then(t, command)).conclude()
-		}
-		installed.conclude()
-	}
-	if t.Failed() {
-		t.FailNow()
-	}
-	return all
-}
-
-// shuffle goes by name, so that a sample does not move with the order in which
-// a run passes its points.
-func shuffle(trials []trial, seed string) {
-	rank := func(t trial) []byte {
-		sum := sha256.Sum256([]byte(seed + t.String()))
-		return sum[:]
-	}
-	slices.SortFunc(trials, func(a, b trial) int { return bytes.Compare(rank(a), rank(b)) })
-}
-
-// sample takes the first few trials of each kind.
-func sample(trials []trial) []trial {
-	quota, taken := map[string]int{"kill": 8, "kill-then-destroy": 4, "lost": 2}, map[string]int{}
-	trials = slices.DeleteFunc(trials, func(t trial) bool {
-		taken[t.kind]++
-		return taken[t.kind] > cmp.Or(quota[t.kind], 1)
-	})
-	// Those that wait go first, and do so beside the others.
-	idle := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !t.idle })
-	return append(idle, slices.DeleteFunc(trials, func(t trial) bool { return t.idle })...)
+	return t.kind + "/" + t.from.start.String() + "/" + strings.ReplaceAll(t.point, "/", ".")
 }
 
 func (tr trial) try(t *testing.T, counts *tally) {
@@ -116,13 +78,15 @@ func (tr trial) try(t *testing.T, counts *tally) {
 		}
 		counts.add(tr, result)
 	}()
-	for range tries {
-		if result = tr.play(tr.from.clone(t)); result != missed {
+	// A resumed run may fetch in an earlier step what a whole run fetches in this one, so later tries start at the beginning.
+	for step, try := tr.step, 0; try < tries; step, try = "", try+1 {
+		if result = tr.play(tr.from.at(t, step)); result != missed {
 			return
 		}
+		t.Log("the run did not pass the point")
 	}
-	// How often a thing is polled or saved depends on timing; that it happens once does not.
-	if strings.HasSuffix(tr.point, "#1") && strings.HasPrefix(tr.kind, "kill") && !tr.idle {
+	// How often a thing is polled depends on timing; what is written does not.
+	if tr.kind == "kill" || tr.kind == "kill-then-destroy" {
 		t.Fatalf("%d runs did not pass the point", tries)
 	}
 	t.Skipf("%d runs did not pass the point", tries)
@@ -146,7 +110,7 @@ func (t *tally) add(tr trial, result outcome) {
 		t.passed[tr.kind] = map[string]int{}
 	}
 	if result == recovered || result == resumed || result == undone {
-		t.passed[tr.kind][tr.from.command]++
+		t.passed[tr.kind][tr.from.start.command]++
 	}
 }
 
@@ -154,13 +118,13 @@ func (t *tally) of(result outcome) int { return t.outcomes[result] }
 
 func (t *tally) String() string {
 	commands := []string{install, rebuild, destroy, restore, stop, start}
-	text := fmt.Sprintf("\n%-28s %7s\n", "passed", commands)
+	text := fmt.Sprintf("\n%-30s %7s\n", "passed", commands)
 	for _, kind := range slices.Sorted(maps.Keys(t.passed)) {
 		var counts []int
 		for _, command := range commands {
 			counts = append(counts, t.passed[kind][command])
 		}
-		text += fmt.Sprintf("%-28s %7d\n", kind, counts)
+		text += fmt.Sprintf("%-30s %7d\n", kind, counts)
 	}
 	for _, result := range slices.Sorted(maps.Keys(t.outcomes)) {
 		text += fmt.Sprintf("%s: %d\n", result, t.outcomes[result])

@@ -1,8 +1,8 @@
 // Package proof interrupts the built binary at every point of its work, and
 // judges what is left by the lab's world, never by snowiz's own word.
 //
-// By default a seeded sample runs. SNOWIZ_PROOF=all runs every trial, and
-// SNOWIZ_PROOF_SEED chooses another sample.
+// By default a small seeded sample runs. SNOWIZ_PROOF=share runs trials in every
+// step, SNOWIZ_PROOF=all runs them all, and SNOWIZ_PROOF_SEED chooses others.
 package proof
 
 import (

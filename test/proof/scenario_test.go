@@ -111,7 +111,7 @@ func (s *stage) then(t *testing.T, command string) *stage {
 }
 
 // clone returns a stage of the same kind, for another test.
-func (s *stage) clone(t *testing.T) *stage {
+func (s *stage) clone(t testing.TB) *stage {
 	t.Helper()
 	clone := *s
 	clone.subject = &subject{Rig: s.Clone(t), secrets: maps.Clone(s.secrets)}

@@ -26,33 +26,50 @@ const (
 
 // trial is one interruption of one scenario.
 type trial struct {
-	from        *stage
+	from        *rehearsal
 	kind, point string
-	idle        bool // it mostly waits, so many can run at once
+	step        string // it starts from a copy of the lab at this step, or for "" from the beginning
+	idle        bool   // it mostly waits, so many can run at once
 	play        func(*stage) outcome
 }
 
-// trials returns every interruption of a command whose whole run passes these points.
-func trials(from *stage, points []string) []trial {
-	if from.registry {
-		points = points[slices.Index(points, "before:state:"+state.SignerFile+"#1"):]
+// triedPoints returns the points that are disturbed in this scenario.
+func (r *rehearsal) triedPoints() []string {
+	if !r.start.registry {
+		return r.points
 	}
+	first := stepOf(withPrefix(r.points, "before:state:"+state.SignerFile)[0])
+	return r.points[slices.Index(r.points, beginningOf(first)):]
+}
+
+// trials returns every interruption of the scenario.
+func (r *rehearsal) trials() []trial {
 	var all []trial
 	add := func(kind string, idle bool, points []string, play func(s *stage, point string) outcome) {
 		for _, point := range points {
-			all = append(all, trial{from, kind, point, idle, func(s *stage) outcome { return play(s, point) }})
+			all = append(all, trial{r, kind, point, stepOf(point), idle, func(s *stage) outcome { return play(s, point) }})
 		}
 	}
+	from, points := r.start, r.triedPoints()
 	sides := withPrefix(points, "before:", "after:")
+	// A step that writes nothing is killed as it begins.
+	starts := slices.DeleteFunc(withPrefix(points, "begin@"), func(start string) bool {
+		return slices.ContainsFunc(sides, func(side string) bool { return stepOf(side) == stepOf(start) })
+	})
 	for suffix, next := range from.sequels() {
-		add("kill"+suffix, false, sides, func(s *stage, point string) outcome { return s.killAt(point, next) })
+		add("kill"+suffix, false, slices.Concat(starts, sides), func(s *stage, point string) outcome { return s.killAt(point, next) })
 		// A PUT of a VM's settings starts no task.
 		add("kill-in-task"+suffix, true, withPrefix(points, "after:proxmox:POST:", "after:proxmox:DELETE:"), func(s *stage, point string) outcome { return s.killInTask(point, next) })
 		add("kill-in-work"+suffix, false, from.works(), func(s *stage, point string) outcome { return s.killInWork(point, next) })
 		add("full-disk"+suffix, false, withPrefix(points, "before:state:"), func(s *stage, point string) outcome { return s.fillDisk(point, next) })
+		// The other trials take one step at a time. These let the steps overlap, as users do.
+		if from.builds() && !from.registry {
+			add("kill-in-parallel"+suffix, false, withPrefix(acrossRun(sides), "after:proxmox:", "after:opnsense:", "after:dme:"),
+				func(s *stage, point string) outcome { return s.killAt(point, next) })
+		}
 	}
 
-	requests := slices.DeleteFunc(slices.Clone(points), func(point string) bool { return slices.Contains(sides, point) })
+	requests := slices.DeleteFunc(slices.Clone(points), func(point string) bool { return slices.Contains(sides, point) || strings.HasPrefix(point, "begin@") })
 	writes := slices.DeleteFunc(slices.Clone(requests), func(point string) bool { return !slices.Contains(sides, "before:"+point) })
 	if from.borrows || from.kubernetes {
 		requests = writes // the reads go through the same clients as those of the first setup
@@ -64,6 +81,15 @@ func trials(from *stage, points []string) []trial {
 	add("lost", false, writes, func(s *stage, point string) outcome { return s.inject(point, "lost") })
 	add("lost-in-task", true, withPrefix(writes, "proxmox:POST:", "proxmox:DELETE:"), func(s *stage, point string) outcome { return s.inject(point, "lost", slowTasks) })
 	return all
+}
+
+// disturb runs the stage's command in the way that gives a point its name.
+func (s *stage) disturb(point string, env ...string) run {
+	s.T.Helper()
+	if _, _, named := cutStep(point); named {
+		return s.runStepwise(env...)
+	}
+	return s.runWith(env, s.args(s.command)...)
 }
 
 // sequel is what the user does after an interruption.
@@ -80,7 +106,7 @@ func (sc scenario) sequels() map[string]sequel {
 // killed runs the command, and reports whether it was killed at the point.
 func (s *stage) killed(point string, env ...string) bool {
 	s.T.Helper()
-	r := s.runWith(append(env, "SNOWIZ_LAB_KILL="+point), s.args(s.command)...)
+	r := s.disturb(point, append(env, "SNOWIZ_LAB_KILL="+point)...)
 	if !slices.Contains(r.points, point) {
 		r.Exits(0)
 		return false
@@ -170,7 +196,7 @@ func (s *stage) killInWork(name string, next sequel) outcome {
 }
 
 func (s *stage) fillDisk(point string, next sequel) outcome {
-	r := s.runWith([]string{"SNOWIZ_LAB_FULL=" + point}, s.args(s.command)...)
+	r := s.disturb(point, "SNOWIZ_LAB_FULL="+point)
 	if !slices.Contains(r.points, point) {
 		r.Exits(0)
 		return missed
@@ -181,7 +207,7 @@ func (s *stage) fillDisk(point string, next sequel) outcome {
 }
 
 func (s *stage) inject(point, fault string, env ...string) outcome {
-	r := s.runWith(append(env, "SNOWIZ_LAB_INJECT="+point+":"+fault), s.args(s.command)...)
+	r := s.disturb(point, append(env, "SNOWIZ_LAB_INJECT="+point+":"+fault)...)
 	switch {
 	case !slices.Contains(r.points, point):
 		r.Exits(0)

@@ -1,0 +1,103 @@
+package proof
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// byStep makes the lab name each point by its step.
+const byStep = "SNOWIZ_LAB_BY_STEP=1"
+
+// rehearsal is a scenario's undisturbed run, taken one step at a time.
+type rehearsal struct {
+	start, end *stage
+	points     []string
+
+	mu     sync.Mutex
+	copies map[string]*stage // the lab as it was when a step began, by the step's ID
+}
+
+func rehearse(from *stage) *rehearsal {
+	from.T.Helper()
+	end := from.clone(from.T)
+	return &rehearsal{start: from, end: end, points: end.runStepwise().succeeds().points, copies: map[string]*stage{}}
+}
+
+// rehearseAll rehearses every scenario. The copies last as long as t.
+func rehearseAll(t *testing.T) []*rehearsal {
+	var all []*rehearsal
+	for _, set := range setups() {
+		first := rehearse(set.stage(t))
+		all = append(all, first)
+		for _, command := range set.later {
+			all = append(all, rehearse(first.end.then(t, command)))
+		}
+	}
+	return all
+}
+
+// runStepwise runs the stage's command so that its points have the same names in every run.
+func (s *stage) runStepwise(env ...string) run {
+	s.T.Helper()
+	args := s.args(s.command)
+	if s.builds() {
+		args = append(args, "--parallel=1")
+	}
+	return s.runWith(append(env, byStep), args...)
+}
+
+// steps returns the IDs of the steps that the run took, in order.
+func (r *rehearsal) steps() []string {
+	var ids []string
+	for _, point := range withPrefix(r.points, "begin@") {
+		ids = append(ids, stepOf(point))
+	}
+	return ids
+}
+
+// at returns a new copy of the lab as it was when a step began, or for "" when the command did.
+func (r *rehearsal) at(t testing.TB, step string) *stage {
+	t.Helper()
+	if step == "" {
+		return r.start.clone(t)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.copies[step] == nil {
+		s := r.start.clone(t)
+		s.runStepwise("SNOWIZ_LAB_KILL=" + beginningOf(step)).Exits(-1)
+		r.copies[step] = s.clone(r.start.T)
+	}
+	return r.copies[step].clone(t)
+}
+
+func beginningOf(step string) string { return "begin@" + step + "#1" }
+
+// stepOf returns the step in a point's name. It is "" before the first step.
+func stepOf(point string) string {
+	_, step, _ := cutStep(point)
+	return step
+}
+
+func cutStep(point string) (name, step string, found bool) {
+	at, number := strings.LastIndex(point, "@"), strings.LastIndex(point, "#")
+	if at < 0 || number < at {
+		return point, "", false
+	}
+	return point[:at], point[at+1 : number], true
+}
+
+// acrossRun renames points as the lab names them when it is not told to go by step.
+func acrossRun(points []string) []string {
+	seen := map[string]int{}
+	renamed := slices.Clone(points)
+	for i, point := range points {
+		name, _, _ := cutStep(point)
+		seen[name]++
+		renamed[i] = fmt.Sprintf("%s#%d", name, seen[name])
+	}
+	return renamed
+}
