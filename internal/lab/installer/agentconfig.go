@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -138,8 +139,9 @@ func (p *Program) keyfiles(ctx context.Context, h host) ([][]string, error) {
 	return out.NetworkManager, nil
 }
 
-// staticNetwork returns what NetworkManager makes of the keyfiles, or nil for DHCP.
-func staticNetwork(keyfiles [][]string, h host) *world.Static {
+// readKeyfiles returns what NetworkManager makes of the keyfiles: a static
+// network, or else the DNS settings that take the place of the DHCP server's.
+func readKeyfiles(keyfiles [][]string, h host) (static, ownDNS *world.Static) {
 	for _, pair := range keyfiles {
 		keys, section := map[string]string{}, ""
 		for line := range strings.Lines(pair[1]) {
@@ -153,24 +155,29 @@ func staticNetwork(keyfiles [][]string, h host) *world.Static {
 		labelled := slices.ContainsFunc(h.Interfaces, func(card struct{ Name, MACAddress string }) bool {
 			return card.Name == keys["[connection]interface-name"]
 		})
-		if !strings.HasSuffix(pair[0], ".nmconnection") || keys["[ipv4]method"] != "manual" ||
-			strings.Contains(keys["[connection]type"], "ethernet") && !labelled {
+		if !strings.HasSuffix(pair[0], ".nmconnection") || strings.Contains(keys["[connection]type"], "ethernet") && !labelled {
 			continue
 		}
 		list := func(key string) []string { return strings.FieldsFunc(keys[key], func(r rune) bool { return r == ';' }) }
-		static := &world.Static{Search: list("[ipv4]dns-search")}
-		static.Address, _ = netip.ParsePrefix(cmp.Or(keys["[ipv4]address0"], keys["[ipv4]address1"]))
+		network := &world.Static{Search: list("[ipv4]dns-search"), MAC: strings.ToLower(keys["[ethernet]cloned-mac-address"])}
+		network.VLAN, _ = strconv.Atoi(keys["[vlan]id"])
+		network.Address, _ = netip.ParsePrefix(cmp.Or(keys["[ipv4]address0"], keys["[ipv4]address1"]))
 		for key, value := range keys {
 			if route := strings.Split(value, ","); strings.HasPrefix(key, "[ipv4]route") && route[0] == "0.0.0.0/0" && len(route) > 1 {
-				static.Gateway, _ = netip.ParseAddr(route[1])
+				network.Gateway, _ = netip.ParseAddr(route[1])
 			}
 		}
 		for _, text := range list("[ipv4]dns") {
 			if addr, err := netip.ParseAddr(text); err == nil {
-				static.DNS = append(static.DNS, addr)
+				network.DNS = append(network.DNS, addr)
 			}
 		}
-		return static
+		if keys["[ipv4]method"] == "manual" {
+			return network, nil
+		}
+		if keys["[ipv4]method"] == "auto" && keys["[ipv4]ignore-auto-dns"] == "true" {
+			ownDNS = network
+		}
 	}
-	return nil
+	return nil, ownDNS
 }

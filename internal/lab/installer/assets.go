@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"snowiz/internal/lab/certs"
@@ -67,6 +68,13 @@ func (p *Program) write(s *state, manifests []string, isoSize int64) error {
 		}
 	}
 	_ = os.Remove(p.path("openshift")) // only if it is there, and empty
+	if s.Image.RootFS != "" {
+		dir := p.path("boot-artifacts")
+		if err := errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(filepath.Join(dir, world.RootFSName), []byte(world.RootFS(p.Release)), 0o644)); err != nil {
+			return err
+		}
+		p.say("info", "RootFS file created in: %s. Upload it at %s", dir, s.Image.RootFS)
+	}
 	if err := p.writeISO(s, isoSize); err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -29,6 +31,9 @@ const (
 	kubeconfigName    = "auth/kubeconfig"
 	passwordName      = "auth/kubeadmin-password"
 )
+
+// nodeHostname is what the node takes for a host's name: 2 to 63 characters.
+var nodeHostname = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,61}[a-z0-9]$`)
 
 // embedLimit stands for the ISO's 256 KiB of compressed Ignition.
 const embedLimit = 1 * world.MiB
@@ -68,6 +73,11 @@ func (p *Program) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, path := range manifests {
+		if name := filepath.Base(path); name[0] == '.' || strings.Contains(name, " ") {
+			image.Refused = "a manifest's file name has a space or a leading dot"
+		}
+	}
 	if tap.Sleep(ctx, p.Settings.BuildTime); ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -92,7 +102,7 @@ func (p *Program) readInputs() (install *installConfig, agent *agentConfig, err 
 		p.say("error", `failed to fetch Agent Installer ISO: failed to load asset "Install Config": failed to create install config: failed to unmarshal %s: %v`, installConfigName, err)
 		return nil, nil, exit(exitInstallConfig)
 	}
-	if problems := install.validate(); len(problems) > 0 {
+	if problems := install.validate(world.Version(p.Release)); len(problems) > 0 {
 		return nil, nil, fmt.Errorf(`failed to load asset "Install Config": invalid install-config configuration: %s`, problems)
 	}
 	if data, err = os.ReadFile(p.path(agentConfigName)); err == nil {
@@ -113,10 +123,16 @@ func (p *Program) describe(ctx context.Context, install *installConfig, agent *a
 	hints := h.RootDeviceHints
 	image := &world.Image{
 		ID: uuid.NewString(), Release: p.Release, Cluster: install.Metadata.Name + "." + strings.TrimSuffix(install.BaseDomain, "."),
-		Hostname: cmp.Or(h.Hostname, "localhost"), MachineNetwork: install.machineNetworks(), Refused: install.refusal(),
+		Hostname: cmp.Or(h.Hostname, "localhost"), MachineNetwork: install.machineNetworks(), Refused: install.refusal(world.Version(p.Release)),
 		Hints: world.DiskHints{DeviceName: hints.DeviceName, Serial: hints.SerialNumber, WWN: hints.WWN, MinGB: hints.MinSizeGigabytes},
 	}
-	if !dnsName.MatchString(image.Hostname) || len(image.Hostname) > 63 || strings.HasPrefix(image.Hostname, "localhost") {
+	if agent.MinimalISO && agent.BootArtifactsBaseURL != "" {
+		image.RootFS = agent.BootArtifactsBaseURL + "/" + world.RootFSName
+	}
+	if slices.ContainsFunc(agent.AdditionalNTPSources, func(source string) bool { return !nodeHostname.MatchString(source) && net.ParseIP(source) == nil }) {
+		image.Refused = "an NTP source is neither an address nor a host name"
+	}
+	if !nodeHostname.MatchString(image.Hostname) || strings.HasPrefix(image.Hostname, "localhost") {
 		image.Refused = "the host name is forbidden"
 	}
 	for _, card := range h.Interfaces {
@@ -124,7 +140,7 @@ func (p *Program) describe(ctx context.Context, install *installConfig, agent *a
 		image.MACs = append(image.MACs, mac.String())
 	}
 	for _, optional := range [][2]string{{"Console", "console"}, {"ImageRegistry", "image-registry"}, {"marketplace", "marketplace"}, {"Insights", "insights"}} {
-		if !install.enables(optional[0]) {
+		if !install.Capabilities.enables(world.Version(p.Release), optional[0]) {
 			image.Disabled = append(image.Disabled, optional[1])
 		}
 	}
@@ -135,7 +151,7 @@ func (p *Program) describe(ctx context.Context, install *installConfig, agent *a
 			return nil, fmt.Errorf(`failed to fetch dependency of "Agent Manifests": failed to generate asset "NMState Config": `+
 				"staticNetwork configuration is not valid: 1 error occurred:\n\t* failed to validate network yaml for host 0, %w%s", err, "\n\n")
 		}
-		image.Static = staticNetwork(keyfiles, h)
+		image.Static, image.OwnDNS = readKeyfiles(keyfiles, h)
 	}
 	if image.Rendezvous, _ = netip.ParseAddr(agent.RendezvousIP); !image.Rendezvous.IsValid() {
 		if image.Static == nil {

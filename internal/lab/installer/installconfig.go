@@ -2,7 +2,6 @@ package installer
 
 import (
 	"cmp"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"snowiz/internal/lab/world"
 )
 
 var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
@@ -41,13 +42,10 @@ type installConfig struct {
 		Mirrors []string
 	}
 	AdditionalTrustBundle, AdditionalTrustBundlePolicy string
-	Capabilities                                       struct {
-		BaselineCapabilitySet         string
-		AdditionalEnabledCapabilities []string
-	}
-	BootstrapInPlace                        struct{ InstallationDisk string }
-	Publish, CredentialsMode, OSImageStream string
-	FIPS                                    bool
+	Capabilities                                       *capabilities
+	BootstrapInPlace                                   struct{ InstallationDisk string }
+	Publish, CredentialsMode, OSImageStream            string
+	FIPS                                               bool
 }
 
 type metadata struct {
@@ -80,7 +78,7 @@ func (p problems) String() string {
 	return "[" + strings.Join(p, ", ") + "]"
 }
 
-func (c *installConfig) validate() (p problems) {
+func (c *installConfig) validate(release world.Version) (p problems) {
 	const subdomain = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.'"
 	_, none := c.Platform["none"]
 	compute := append(slices.Clone(c.Compute), machinePool{})[0]
@@ -94,13 +92,9 @@ func (c *installConfig) validate() (p problems) {
 	p.unless(compute.replicas() == 0, "compute.replicas", compute.replicas(), "Total number of compute replicas must be 0 when controlPlane.replicas is 1")
 	p.unless(none && len(c.Platform) == 1, "platform", "", "Only platform none and external supports 1 ControlPlane and 0 Compute nodes")
 	p.unless(len(c.ImageDigestSources) == 0 || len(c.ImageContentSources) == 0, "imageContentSources", "", "cannot set imageContentSources and imageDigestSources at the same time")
-	p.unless(c.AdditionalTrustBundle == "" || x509.NewCertPool().AppendCertsFromPEM([]byte(c.AdditionalTrustBundle)), "additionalTrustBundle", c.AdditionalTrustBundle, "invalid block")
 	p.unless(slices.Contains([]string{"", "Proxyonly", "Always"}, c.AdditionalTrustBundlePolicy), "additionalTrustBundlePolicy", c.AdditionalTrustBundlePolicy, `supported values: "Proxyonly", "Always"`)
-	baseline := c.Capabilities.BaselineCapabilitySet
-	p.unless(regexp.MustCompile(`^(None|vCurrent|v4\.1[1-8])?$`).MatchString(baseline), "capabilities.baselineCapabilitySet", baseline, "unsupported value")
-	p.unless(c.enables("Ingress"), "capabilities", baseline, "the Ingress capability is required")
-	p.unless(!c.enables("marketplace") || c.enables("OperatorLifecycleManager"), "additionalEnabledCapabilities", "marketplace",
-		"the marketplace capability requires the OperatorLifecycleManager capability")
+	c.validateSources(&p)
+	c.Capabilities.validate(release, &p)
 	for line := range strings.Lines(strings.TrimSpace(c.SSHKey)) {
 		_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		p.unless(err == nil, "sshKey", c.SSHKey, "ssh: no key found")
@@ -114,10 +108,6 @@ func (c *installConfig) validate() (p problems) {
 		p.unless(login.Auth != "" || login.CredsStore != "", "pullSecret", c.PullSecret, fmt.Sprintf("%q requires either auth or credsStore", host))
 	}
 	return p
-}
-
-func (c *installConfig) enables(capability string) bool {
-	return c.Capabilities.BaselineCapabilitySet != "None" || slices.Contains(c.Capabilities.AdditionalEnabledCapabilities, capability)
 }
 
 func (c *installConfig) machineNetworks() (networks []netip.Prefix) {
@@ -179,7 +169,7 @@ func (l login) credentials() string {
 }
 
 // refusal says what the node will reject although the installer accepts it, if anything.
-func (c *installConfig) refusal() string {
+func (c *installConfig) refusal(release world.Version) string {
 	logins, _ := c.logins()
 	for _, login := range logins {
 		if login.credentials() == "" {
@@ -191,14 +181,11 @@ func (c *installConfig) refusal() string {
 			return "an SSH key is of a type that the node does not take"
 		}
 	}
-	noProxy := strings.Split(c.Proxy.NoProxy, ",")
 	switch {
-	case c.Proxy.HTTPProxy != "" && !strings.HasPrefix(c.Proxy.HTTPProxy, "http://"):
-		return "httpProxy does not start with http://"
-	case strings.Contains(c.Proxy.NoProxy, " ") || len(slices.Compact(slices.Sorted(slices.Values(noProxy)))) < len(noProxy):
-		return "noProxy has blanks or duplicates"
+	case len("apps."+c.Metadata.Name+"."+c.BaseDomain) > 191:
+		return "Combination of cluster name and base DNS domain too long"
 	case regexp.MustCompile(`(^|\.)(.|\d+)\.?$`).MatchString(c.BaseDomain):
 		return "the base domain's last label is too short, or a number"
 	}
-	return ""
+	return c.proxyRefusal(release)
 }

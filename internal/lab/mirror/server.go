@@ -49,6 +49,9 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return tap.Page(http.StatusMethodNotAllowed)
 	}
+	if content, hosted := w.Mirror.Hosted["https://"+strings.TrimSuffix(r.Host, ":443")+r.URL.Path]; hosted {
+		return s.send(w.Mirror, blob{head: []byte(content)})
+	}
 	switch host := strings.TrimSuffix(r.Host, ":443"); host {
 	case "mirror.openshift.com":
 		return s.openShift(w.Mirror, r.URL.Path)

@@ -20,7 +20,7 @@ func bootAgent(w *world.World, vm *world.VM, g *world.Guest, drive string) *worl
 	if image.Static != nil {
 		g.Address = image.Static.Address.Addr()
 	}
-	g.Silent = cmp.Or(unfit(w, vm, image), unplugged(w, vm))
+	g.Silent = cmp.Or(unfit(w, vm, image), unplugged(w, vm), misconfigured(w, vm, image))
 	if g.Silent == "" && g.Address != image.Rendezvous {
 		g.Silent = "the node did not get the rendezvous address"
 	}
@@ -160,6 +160,9 @@ func validateNetwork(w *world.World, g *world.Guest) []string {
 	const noImages = "Failed to fetch container images needed for installation from quay.io"
 	lan, firewall := netip.MustParsePrefix(world.LAN), netip.MustParseAddr(world.FirewallAddr)
 	static := cmp.Or(g.Image.Static, &world.Static{Gateway: firewall, DNS: []netip.Addr{firewall}})
+	if own := g.Image.OwnDNS; own != nil {
+		static.DNS, static.Search = own.DNS, own.Search
+	}
 	if !static.Gateway.IsValid() {
 		return []string{"Host has not yet been configured with a default route."}
 	}

@@ -66,6 +66,8 @@ type Image struct {
 	Rendezvous     netip.Addr     `json:"rendezvous"`
 	MachineNetwork []netip.Prefix `json:"machineNetwork"`
 	Static         *Static        `json:"static,omitempty"` // nil for DHCP
+	OwnDNS         *Static        `json:"ownDNS,omitempty"` // with DHCP, the DNS and Search that replace the server's
+	RootFS         string         `json:"rootfs,omitempty"` // the user's URL, from which a minimal ISO loads its system
 	Hints          DiskHints      `json:"hints"`
 	Disabled       []string       `json:"disabled,omitempty"` // operators left out by the capabilities
 	Refused        string         `json:"refused,omitempty"`  // why the node will not take its configuration
@@ -81,6 +83,8 @@ type Static struct {
 	Gateway netip.Addr   `json:"gateway"`
 	DNS     []netip.Addr `json:"dns"`
 	Search  []string     `json:"search,omitempty"`
+	VLAN    int          `json:"vlan,omitempty"` // the tag that the guest itself adds
+	MAC     string       `json:"mac,omitempty"`  // the address that the guest gives its card
 }
 
 // DiskHints are the root device hints that a VM's disk can match.

@@ -37,6 +37,8 @@ type Mirror struct {
 	ISOSize       int64          `json:"isoSize"`
 	// PullAuthHash is the Hash of the one "user:password" that may read component images.
 	PullAuthHash string `json:"pullAuthHash"`
+	// Hosted holds files that the user has put on the lab's registry host, by URL.
+	Hosted map[string]string `json:"hosted,omitempty"`
 	// Corrupt makes downloads differ from their published checksums.
 	Corrupt bool `json:"corrupt,omitempty"`
 	// EchoPullSecret makes the installer reject any pull secret, which it then prints whole.
