@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"snowiz/internal/engine"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
 )
@@ -66,7 +67,15 @@ func (a *app) rotate(ctx context.Context, args []string, ca bool) error {
 		if err := given.require(func(key string) bool { return strings.HasPrefix(key, "pki.") || key == "host.sshConfig" }); err != nil {
 			return err
 		}
+		in.State.Hold()
+		// Once a rotation is on record, the steps report only that it is unfinished.
+		if err := steps.Conflicts(engine.Plan(ctx, in.RotationSteps())); err != nil {
+			return err
+		}
 		resumed, err := in.BeginRotation(ctx, ca)
+		if err == nil {
+			err = in.State.Commit()
+		}
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -13,52 +14,95 @@ import (
 )
 
 func (a *app) destroyCommand() *cobra.Command {
-	return a.clusterCommand("destroy", "Remove all that an install made; keep the answers and the backup", func(command *cobra.Command, args []string) error {
-		return a.locked(command, args, func(in *steps.Install, saved input) error {
-			if err := saved.require(in.RequiresToDestroy); err != nil {
-				return err
-			}
-			return a.destroy(command, in)
-		})
+	command := a.clusterCommand("destroy", "Remove all that an install made; keep the answers and the backup", func(command *cobra.Command, args []string) error {
+		return a.locked(command, args, func(in *steps.Install, saved input) error { return a.destroy(command.Context(), in, saved) })
 	})
+	command.Flags().StringSliceVar(&a.skip, "skip", nil, "leave what these `STEPS` made, and list it for removal by hand")
+	return command
 }
 
-func (a *app) destroy(command *cobra.Command, in *steps.Install) error {
-	if err := in.RefuseOrphans(command.Context()); err != nil {
-		return err
-	}
-	ctx, domain, list := command.Context(), in.Answers.Cluster.Domain(), in.Steps(nil)
-	var owned []string
-	for _, step := range engine.Removable(list) {
-		lines, err := step.Owns(ctx)
-		if err != nil {
-			return fmt.Errorf("find what the step %s made: %w", step.ID, err)
-		}
-		owned = append(owned, lines...)
-	}
-	if in.State.Has(state.BuildsDir) {
-		owned = append(owned, "delete the cluster's credentials from this workstation")
-	}
-	if len(owned) > 0 {
-		if err := a.confirm(ctx, "Destroy "+domain+"?", owned); err != nil {
-			return err
-		}
-	}
-	err := a.watch(ctx, in, ui.Job{Steps: engine.Removable(list)}, func(ctx context.Context, stream *engine.Stream) error {
-		if err := in.SettleResolver(ctx, stream.Reporter(steps.LocalDNS)); err != nil {
-			return err
-		}
-		return engine.Undo(ctx, list, stream, in.Net.Pause)
-	})
-	if err == nil {
-		err = in.Forget()
-	}
+func (a *app) destroy(ctx context.Context, in *steps.Install, saved input) error {
+	teardown, err := a.planDestroy(ctx, in, saved)
 	if err != nil {
 		return err
 	}
-	a.console.Summary(ui.Summary{
-		Title: domain + " is destroyed", Rows: []ui.Row{{Label: "Answers", Value: in.State.Path(state.AnswersFile)}},
-		Notes: []string{"The answers and any backup are kept: `snowiz rebuild " + in.State.Name + "` installs again from them."},
+	domain := in.Answers.Cluster.Domain()
+	if lines := teardown.Actions(); len(lines) > 0 {
+		for _, line := range teardown.Left() {
+			lines = append(lines, "left to you: "+line)
+		}
+		if err := a.confirm(ctx, "Destroy "+domain+"?", lines); err != nil {
+			return err
+		}
+	}
+	if err := teardown.Begin(); err != nil {
+		return fmt.Errorf("this destroy removed nothing: %w", err)
+	}
+	list := teardown.Steps()
+	err = a.watch(ctx, in, ui.Job{Steps: engine.Removable(list)}, func(ctx context.Context, stream *engine.Stream) error {
+		return engine.Undo(ctx, list, stream, in.Net.Pause)
 	})
+	if err != nil {
+		hint := "run `snowiz destroy " + in.State.Name + "` again"
+		if failed, ok := errors.AsType[*engine.StepError](err); ok {
+			hint += "; or, " + steps.WayOut(in.State.Name, a.skip, failed.Step)
+		}
+		return errors.Join(err, engine.Failed("%s is only partly destroyed; its credentials are kept", domain).WithHint("%s", hint))
+	}
+	if err := teardown.Finish(); err != nil {
+		return fmt.Errorf("%s is destroyed, but its state folder is not cleaned up yet: %w", domain, err)
+	}
+	a.console.Summary(destroySummary(in.State, domain, teardown))
 	return nil
+}
+
+// planDestroy works out what a destroy would do, or returns every reason to refuse it.
+func (a *app) planDestroy(ctx context.Context, in *steps.Install, saved input) (steps.Teardown, error) {
+	list := in.Steps(nil)
+	selected, err := engine.Select(engine.Removable(list), nil, a.skip)
+	if err != nil {
+		return steps.Teardown{}, err
+	}
+	if err := saved.require(func(key string) bool { return in.RequiresToDestroy(selected, key) }); err != nil {
+		return steps.Teardown{}, err
+	}
+	// An interrupted run may have left the resolver stopped, and then no name resolves.
+	if selected[steps.LocalDNS] && resolverUnverified(in.State) {
+		err := a.watch(ctx, in, ui.Job{}, func(ctx context.Context, stream *engine.Stream) error {
+			return in.SettleResolver(ctx, stream.Reporter(steps.LocalDNS))
+		})
+		if err != nil {
+			return steps.Teardown{}, errors.Join(err, engine.Failed("nothing was removed").WithHint("%s", steps.WayOut(in.State.Name, a.skip, steps.LocalDNS)))
+		}
+	}
+	in.State.Hold()
+	if err := in.RefuseOrphans(ctx); err != nil {
+		return steps.Teardown{}, err
+	}
+	teardown := steps.NewTeardown(in.State, engine.PlanUndo(ctx, list, in.Net.Pause), selected, a.skip)
+	if ctx.Err() != nil {
+		return teardown, ctx.Err()
+	}
+	return teardown, teardown.Refusal()
+}
+
+func destroySummary(cluster *state.Cluster, domain string, teardown steps.Teardown) ui.Summary {
+	summary := ui.Summary{
+		Title: domain + " is destroyed", Rows: []ui.Row{{Label: "Answers", Value: cluster.Path(state.AnswersFile)}},
+		Notes: []string{"The answers and any backup are kept: `snowiz rebuild " + cluster.Name + "` installs again from them."},
+	}
+	left := teardown.Left()
+	for _, line := range left {
+		summary.Rows = append(summary.Rows, ui.Row{Label: "Left to you", Value: line})
+	}
+	again := "`snowiz destroy " + cluster.Name + "` tries what is left again."
+	switch {
+	case teardown.KeepsCluster():
+		summary.Title = domain + " is not destroyed: its machine was skipped"
+		summary.Notes = []string{"The cluster may still run, so its credentials are kept. " + again + " If the machine is gone for good, delete " + cluster.Dir + "."}
+	case len(left) > 0:
+		summary.Title += ", except for what was skipped"
+		summary.Notes = append(summary.Notes, again)
+	}
+	return summary
 }

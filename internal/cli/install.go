@@ -39,6 +39,7 @@ func (a *app) install(ctx context.Context, given input) error {
 		return err
 	}
 	defer cluster.Close()
+	cluster.Hold()
 	in := a.newInstall(given.resolved, cluster)
 	if given, err = callOffRebuild(ctx, in, given); err != nil {
 		return err
@@ -91,33 +92,38 @@ func (a *app) arrange(in *steps.Install, given input) (arranged arrangement, err
 	return arranged, err
 }
 
-// converge runs the steps on a locked cluster, and prints the summary.
+// converge runs the steps on a locked cluster, and prints the summary. The caller
+// holds the facts: neither they nor the answers are saved until the gate opens.
 func (a *app) converge(ctx context.Context, in *steps.Install, given input) error {
 	arranged, err := a.arrange(in, given)
 	if err != nil {
 		return err
 	}
-	// Answers that the checks refuse must not replace ones that lead to a cluster.
-	if len(arranged.checks) == 0 || !in.State.Facts().Started() || !in.State.Has(state.AnswersFile) {
+	gate := &steps.Gate{Selected: arranged.selected, Survey: in.State.Facts().Started(), Limit: in.Pace.Check, Open: func() error {
 		if err := given.save(in.State); err != nil {
 			return err
 		}
-	}
+		return in.State.Commit()
+	}}
 	if err := in.Begin(); err != nil {
 		return err
 	}
-	list := in.Steps(arranged.checks)
-	check := list[0].Apply
-	list[0].Apply = func(ctx context.Context, r *engine.Reporter) error {
-		if err := check(ctx, r); err != nil {
-			return err
-		}
-		return given.save(in.State)
-	}
+	list := gate.Guard(in.Steps(arranged.checks))
 	err = a.watch(ctx, in, ui.Job{Steps: list, Leave: "the VM keeps installing"}, func(ctx context.Context, stream *engine.Stream) error {
 		stream.Reporter(steps.Preflight).Warn(arranged.warnings...)
-		if err := in.SettleResolver(ctx, stream.Reporter(steps.LocalDNS)); err != nil {
-			return err
+		// A resolver that an interrupted run may have left stopped comes before the checks, which need it.
+		if resolverUnverified(in.State) {
+			if err := in.State.Commit(); err != nil {
+				return err
+			}
+			if err := in.SettleResolver(ctx, stream.Reporter(steps.LocalDNS)); err != nil {
+				return err
+			}
+		}
+		if !arranged.selected[steps.Preflight] {
+			if err := gate.Pass(ctx, list); err != nil {
+				return err
+			}
 		}
 		return engine.Run(ctx, list, stream, engine.Options{Selected: arranged.selected, Parallel: a.parallel, Pause: in.Net.Pause})
 	})
@@ -126,6 +132,11 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 	}
 	a.summarize(in)
 	return nil
+}
+
+// resolverUnverified reports whether a run ended in the middle of a change to a firewall's resolver.
+func resolverUnverified(cluster *state.Cluster) bool {
+	return slices.ContainsFunc(cluster.Facts().DNS.Books, func(b state.DNSBook) bool { return b.Unverified != nil })
 }
 
 func (a *app) summarize(in *steps.Install) {

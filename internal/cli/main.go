@@ -50,7 +50,7 @@ func Main(args []string, version string) int {
 		if a.console.Mode == ui.ModeJSON { // a reader of events needs a closing one
 			a.console.Error(engine.Failed("interrupted").WithHint("run the same command again to carry on"))
 		} else {
-			a.console.Note("Interrupted. Nothing is lost: run the same command again to carry on.")
+			a.console.Note("Interrupted. Run the same command again to carry on.")
 		}
 		return exitInterrupted
 	}
@@ -90,7 +90,7 @@ func explain(err error) error {
 			filepath.Join(filepath.Dir(damaged.Path), state.BuildsDir))
 	}
 	if errors.Is(err, syscall.ENOSPC) {
-		return errors.Join(err, engine.Failed("the disk is full; nothing was lost").WithHint("free some space, and run the same command again"))
+		return errors.Join(err, engine.Failed("the disk is full").WithHint("free some space, and run the same command again"))
 	}
 	return err
 }

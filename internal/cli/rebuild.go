@@ -33,6 +33,7 @@ func (a *app) rebuildCommand() *cobra.Command {
 }
 
 func (a *app) rebuild(ctx context.Context, in *steps.Install, given input) error {
+	in.State.Hold()
 	facts := in.State.Facts()
 	if facts.Sealed() {
 		if err := a.rehearse(ctx, given); err != nil {
@@ -74,11 +75,7 @@ func (a *app) rehearse(ctx context.Context, given input) error {
 	if err := in.Refusal(engine.RunChecks(ctx, arranged.checks, in.Pace.Check)); err != nil {
 		return err
 	}
-	var conflicts []error
-	for _, p := range engine.Plan(ctx, in.Steps(nil)) {
-		conflicts = append(conflicts, p.Refusal())
-	}
-	return errors.Join(conflicts...)
+	return steps.Conflicts(engine.Plan(ctx, in.Steps(nil)))
 }
 
 // callOffRebuild keeps an install, or its plan, from erasing a cluster for a rebuild that was left unfinished.

@@ -96,7 +96,7 @@ func (in *Install) Begin() error {
 		if f.InstallID == "" {
 			f.InstallID = uuid.NewString()
 		}
-		f.Domain, f.Destroyed = in.Answers.Cluster.Domain(), time.Time{}
+		f.Domain, f.Destroyed, f.Destroying = in.Answers.Cluster.Domain(), time.Time{}, false
 		if in.Answers.UsesProxmox() && in.Answers.VM.Existing == "" {
 			random := uuid.New()
 			f.MAC = cmp.Or(in.Answers.Node.MAC, f.MAC, fmt.Sprintf("52:54:00:%02x:%02x:%02x", random[0], random[1], random[2]))

@@ -3,10 +3,8 @@ package steps
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -25,31 +23,12 @@ func (in *Install) RefuseOrphans(ctx context.Context) error {
 			return err
 		}
 	}
-	if !in.State.Has(state.BuildsDir) || facts.Release.Version != "" || facts.Build.ID != "" || facts.Started() || !facts.Destroyed.IsZero() {
+	if len(in.State.Builds()) == 0 || facts.Release.Version != "" || facts.Build.ID != "" || facts.Started() || !facts.Destroyed.IsZero() {
 		return nil
 	}
 	builds := in.State.Path(state.BuildsDir)
 	return engine.Refused("%s holds credentials that %s does not know, so their cluster cannot be found; nothing was changed", builds, state.FactsFile).
 		WithHint("bring the state back with `snowiz restore SOURCE`; or remove the cluster by hand, and then %s", builds)
-}
-
-// Forget follows a destroy. Only the answers, their secrets and the log stay.
-func (in *Install) Forget() error {
-	err := in.State.Update(func(f *state.Facts) {
-		if f.Destroyed.IsZero() {
-			*f = state.Facts{Domain: f.Domain, Keys: f.Keys, Volumes: f.Volumes, Destroyed: time.Now()}
-		}
-	})
-	if err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(in.State.Dir)
-	for _, e := range entries {
-		if err == nil && e.IsDir() && e.Name() != state.SecretsDir {
-			err = in.State.Remove(e.Name())
-		}
-	}
-	return err
 }
 
 // Requires reports whether the selected steps still need an answer whose file
@@ -87,13 +66,15 @@ func (in *Install) Requires(selected engine.Selection, key string) bool {
 }
 
 // RequiresToDestroy is Requires for destroy.
-func (in *Install) RequiresToDestroy(key string) bool {
+func (in *Install) RequiresToDestroy(selected engine.Selection, key string) bool {
 	facts := in.State.Facts()
-	switch section, _, _ := strings.Cut(key, "."); section {
-	case "proxmox":
-		return facts.VM.ID != 0 || len(facts.Volumes) > 0
-	case "dns":
-		return !facts.DNS.IsZero()
+	switch {
+	case strings.HasPrefix(key, "proxmox."):
+		return facts.VM.ID != 0 && selected[VM] || len(facts.Volumes) > 0 && selected.HasAny(Upload, CloudImage)
+	case strings.HasPrefix(key, "dns.local."):
+		return selected[LocalDNS] && len(facts.DNS.Of(answers.ProviderOPNsense)) > 0
+	case strings.HasPrefix(key, "dns.public."):
+		return selected[PublicDNS] && len(facts.DNS.Of(answers.ProviderDNSMadeEasy)) > 0
 	}
-	return key == "host.sshConfig"
+	return key == "host.sshConfig" && selected.HasAny(Host, Registry)
 }

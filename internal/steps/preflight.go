@@ -46,7 +46,9 @@ func (in *Install) preflight(checks []engine.Check) engine.Step {
 }
 
 // Refusal returns one error with every outcome that holds up a run, or nil.
-func (in *Install) Refusal(outcomes []engine.Outcome) error {
+func (in *Install) Refusal(outcomes []engine.Outcome) error { return refusalOf(outcomes, in.Yes) }
+
+func refusalOf(outcomes []engine.Outcome, consent bool) error {
 	var found []error
 	var stopped []string
 	binding := false
@@ -54,16 +56,12 @@ func (in *Install) Refusal(outcomes []engine.Outcome) error {
 		switch {
 		case o.Verdict == engine.VerdictStop:
 			stopped, binding = append(stopped, o.Check), binding || o.Binding
-		case o.Verdict != engine.VerdictAsk || in.Yes:
+		case o.Verdict != engine.VerdictAsk || consent:
 			continue
 		case !strings.Contains(o.Hint, "--yes"):
 			o.Hint = strings.TrimPrefix(o.Hint+"; confirm with --yes", "; ")
 		}
-		text := o.Check + ": " + o.Text
-		if o.Hint != "" {
-			text += "\n  fix: " + strings.ReplaceAll(o.Hint, "\n", "\n    ")
-		}
-		found = append(found, errors.New(text))
+		found = append(found, errors.New(withFix(o.Check+": "+o.Text, o.Hint)))
 	}
 	if found == nil {
 		return nil
@@ -73,4 +71,12 @@ func (in *Install) Refusal(outcomes []engine.Outcome) error {
 		hint += fmt.Sprintf("; to go on regardless, add --skip-check %s", strings.Join(stopped, ","))
 	}
 	return engine.Refused("%s", errors.Join(found...)).WithHint("%s", hint)
+}
+
+// withFix puts a hint under its reason, for an error that holds several reasons.
+func withFix(reason, hint string) string {
+	if hint == "" {
+		return reason
+	}
+	return reason + "\n  fix: " + strings.ReplaceAll(hint, "\n", "\n    ")
 }

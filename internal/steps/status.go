@@ -40,6 +40,8 @@ func (in *Install) Stage() string {
 	switch facts := in.State.Facts(); {
 	case !facts.Destroyed.IsZero():
 		return "destroyed"
+	case facts.Destroying:
+		return "partly destroyed"
 	case facts.Replacing.Build != "":
 		return "rebuilding"
 	case !facts.Completed.IsZero():

@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"snowiz/internal/lab/world"
+	"snowiz/internal/state"
+	"snowiz/test/rig"
+)
+
+// changesNothing fails the test if work changes the world, the state folder, the backup or the user's kubeconfig.
+func changesNothing(r *rig.Rig, work func()) {
+	r.T.Helper()
+	files := func() map[string]string {
+		found := map[string]string{}
+		for _, dir := range []string{r.StateDir(), backupDir(r), filepath.Join(r.Home, ".kube")} {
+			_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+				if err == nil && entry.Type().IsRegular() && entry.Name() != "lock" && entry.Name() != state.LogFile {
+					found[path] = string(contentOf(r, path))
+				}
+				return nil
+			})
+		}
+		return found
+	}
+	before := files()
+	r.WritesNothing(work)
+	after := files()
+	for _, path := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+		if before[path] != after[path] {
+			r.T.Errorf("%s has changed", path)
+		}
+	}
+}
+
+func ownRecords(r *rig.Rig) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Now().Records), func(rec *world.Record) bool { return rec.Foreign }))
+}
+
+func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
+	t.Parallel()
+	base := installed(t)
+	base.Run("kubeconfig", "--merge").Exits(0)
+	run := func(name string, test func(*testing.T, *rig.Rig)) {
+		r := base.Clone(t)
+		t.Run(name, func(t *testing.T) { r.T = t; test(t, r) })
+	}
+
+	run("every reason comes at once, and a skipped VM keeps its credentials", func(t *testing.T, r *rig.Rig) {
+		token := r.Now().Proxmox.Token.SecretHash
+		r.Stage(func(w *world.World) { w.Proxmox.Token.SecretHash = "" })
+		changesNothing(r, func() {
+			r.Run("destroy", "--yes").Exits(3).Says("vm: ", "401", "nothing was changed", "`snowiz destroy sno --skip ")
+			r.Run("destroy", "--yes", "--skip=boot").Exits(2).Says("local-dns")
+		})
+		password := passwordOf(r)
+		r.Run("destroy", "--yes", "--skip=vm,upload").Exits(0).Says("is not destroyed", "Left to you", "VM 102").Omits("delete the cluster's credentials")
+		if s := statusOf(r); passwordOf(r) != password || s.State != "partly destroyed" || s.Node != "Ready" || ownRecords(r) != 0 {
+			t.Errorf("%d records are left, and the status is %+v", ownRecords(r), s)
+		}
+		r.Stage(func(w *world.World) { w.Proxmox.Token.SecretHash = token })
+		r.Run("destroy", "--yes").Exits(0).Says("sno.lab.example is destroyed")
+	})
+
+	run("skipped records are listed, and stay on record", func(t *testing.T, r *rig.Rig) {
+		key := r.Now().OPNsense.KeyHash
+		r.Stage(func(w *world.World) { w.OPNsense.KeyHash = "revoked" })
+		done := r.Run("destroy", "--yes", "--skip=local-dns").Exits(0).Says("except for what was skipped")
+		if left := strings.Count(done.Stdout, "Left to you"); left != 4 || ownRecords(r) != 4 || len(r.OwnVMs()) != 0 {
+			t.Errorf("%d lines for %d records:\n%s", left, ownRecords(r), done)
+		}
+		r.Stage(func(w *world.World) { w.OPNsense.KeyHash = key })
+		r.Run("destroy", "--yes").Exits(0).Omits("Left to you")
+		if ownRecords(r) != 0 {
+			t.Error("a second destroy did not remove the skipped records")
+		}
+	})
+
+	run("a full disk stops destroy before it removes anything", func(_ *testing.T, r *rig.Rig) {
+		r.Env = []string{"SNOWIZ_LAB_FULL=before:state:state.json#1"}
+		changesNothing(r, func() { r.Run("destroy", "--yes").Exits(1).Says("removed nothing", "free some space") })
+	})
+
+	run("a conflict in one step holds up the others", func(_ *testing.T, r *rig.Rig) {
+		r.Stage(func(w *world.World) { w.VM(102).Config["smbios1"] = "uuid=5d0c7a3e-41b8-4c55-9a0e-000000000102" })
+		r.Answer("dns.public.address", "203.0.113.8")
+		changesNothing(r, func() {
+			r.Install().Exits(3).Says("changed nothing")
+			r.Install("--skip=preflight").Exits(3).Says("changed nothing")
+		})
+	})
+
+	run("destroy keeps the user's files, and refused runs keep the answers", func(t *testing.T, r *rig.Rig) {
+		cluster := r.Cluster("sno")
+		own := []string{"manifests/app.yaml", "pki/my-ca.key", "builds/notes.txt", "linked-backup/kubeconfig"}
+		for _, name := range own {
+			r.Check(os.MkdirAll(filepath.Dir(cluster.Path(name)), 0o700))
+			r.Check(os.WriteFile(cluster.Path(name), []byte("mine"), 0o600))
+		}
+		r.Run("destroy", "--yes").Exits(0)
+		if lost := slices.DeleteFunc(own, cluster.Has); len(lost) > 0 || len(cluster.Builds()) > 0 {
+			t.Errorf("destroy deleted %v, and left the builds %v", lost, cluster.Builds())
+		}
+		r.Answer("proxmox.tokenSecret", "00000000-0000-4000-8000-000000000000")
+		changesNothing(r, func() {
+			r.Install().Exits(3).Says("changed nothing")
+			r.Run("rebuild", "--answers", r.AnswersPath()).Exits(3).Says("changed nothing")
+		})
+	})
+}
