@@ -15,6 +15,11 @@ const (
 	A     = "A"
 	AAAA  = "AAAA"
 	CNAME = "CNAME"
+	NS    = "NS"
+	TXT   = "TXT"
+	// ANAME and HTTPRed are types of DNS Made Easy's, which it serves as address records.
+	ANAME   = "ANAME"
+	HTTPRed = "HTTPRED"
 	// Forward is a resolver's rule to pass the queries for a domain on to an address.
 	Forward = "forward"
 )
@@ -49,11 +54,16 @@ func (r Record) Label() string {
 // Wildcard returns the domain below which the record answers for every name.
 func (r Record) Wildcard() (domain string, ok bool) { return strings.CutPrefix(r.Name, "*.") }
 
+// IsAddress reports whether the record is of type A or AAAA.
+func (r Record) IsAddress() bool { return r.Type == A || r.Type == AAAA }
+
 // Row is a record as a provider holds it.
 type Row struct {
 	Record
 	ID       string
 	Disabled bool
+	// Description is the row's comment, at a provider that has them.
+	Description string
 	// Fixed says what the row is, if the provider cannot change it: "an alias of x".
 	Fixed string
 	// Caution says what else a change of the row touches.

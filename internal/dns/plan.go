@@ -110,7 +110,7 @@ func rivals(want Record, rows []Row, own Row) (right, wrong []Row) {
 		case row == own, row.Disabled, row.Name != want.Name:
 		case row.Type == want.Type && row.Value == want.Value:
 			right = append(right, row)
-		case row.Type == want.Type, row.Type == CNAME:
+		case row.Type == want.Type, row.Type == CNAME, row.Type == ANAME, row.Type == HTTPRed:
 			wrong = append(wrong, row)
 		}
 	}
@@ -144,9 +144,26 @@ func obstacle(want Record, row Row) string {
 	case row.Fixed != "":
 		return fmt.Sprintf("%s is %s and points to %s, not %s", row.Name, row.Fixed, row.Value, want.Value)
 	case row.Type != want.Type:
-		return fmt.Sprintf("%s is a %s for %s, where an %s record is needed", row.Name, row.Type, row.Value, want.Type)
+		article := "an"
+		if row.Type == CNAME {
+			article = "a"
+		}
+		return fmt.Sprintf("%s is %s %s for %s, where an %s record is needed", row.Name, article, row.Type, row.Value, want.Type)
 	}
 	return fmt.Sprintf("%s has several records, and one points to %s, not %s", row.Label(), row.Value, want.Value)
+}
+
+// Delegations returns an obstacle for each NS row that hands a wanted name from
+// the zone to other servers. A record written below such a row is never served.
+func Delegations(zone string, wanted []Record, rows []Row) []string {
+	var obstacles []string
+	for _, row := range rows {
+		hides := func(want Record) bool { return want.Name == row.Name || Below(want.Name, row.Name) }
+		if row.Type == NS && row.Name != zone && slices.ContainsFunc(wanted, hides) {
+			obstacles = append(obstacles, fmt.Sprintf("%s is delegated to %s by an NS record, so records below it would not be served", row.Name, row.Value))
+		}
+	}
+	return obstacles
 }
 
 // Writes reports whether the plan reaches the provider.

@@ -97,6 +97,16 @@ func TestDNSChecks(t *testing.T) {
 		{"row at the top of apps", checkDNSConflict, rows(overrideRow("apps", "sno.lab.example", dnsOther)), stop, "would answer for *.apps"},
 		{"right row at the top of apps", checkDNSConflict, rows(overrideRow("apps", "sno.lab.example", dnsNode)), pass, ""},
 		{"wildcard above", checkDNSConflict, rows(overrideRow("*", "sno.lab.example", dnsNode)), stop, "below the wildcard *.sno.lab.example"},
+		{"MX wildcard on the base domain", checkDNSConflict, rows(typed("MX", overrideRow("*", world.Domain, "10 mail.lab.example."))), pass, ""},
+		{"TXT wildcard on the cluster's domain", checkDNSConflict, rows(typed("TXT", overrideRow("*", "sno.lab.example", `"v=spf1 -all"`))), pass, ""},
+		{"MX at the top of apps", checkDNSConflict, rows(typed("MX", overrideRow("", apps, "10 mail.lab.example."))), pass, ""},
+		{"MX wildcard on apps", checkDNSConflict, rows(typed("MX", overrideRow("*", apps, "10 mail.lab.example."))), stop, "(a host override of type MX) lies below"},
+		{"alias that inherits its host", checkDNSConflict, func(g *dnsRig) {
+			g.stage(world.Record{Kind: world.Alias, Domain: "sno.lab.example", Parent: g.world().Records[0].ID})
+		}, pass, ""},
+		{"alias that inherits a host below apps", checkDNSConflict, func(g *dnsRig) {
+			g.stage(world.Record{Kind: world.Alias, Domain: apps, Parent: g.world().Records[0].ID})
+		}, stop, "pve.apps.sno.lab.example (an alias of pve.lab.example)"},
 		{"alias below apps", checkDNSConflict, func(g *dnsRig) {
 			g.stage(world.Record{Kind: world.Alias, Host: "pve", Domain: apps, Parent: g.world().Records[0].ID})
 		}, stop, "an alias of pve.lab.example"},
@@ -138,6 +148,11 @@ func TestDNSChecks(t *testing.T) {
 		{"narrow privilege", "opnsense", firewall(func(o *world.OPNsense) { o.Privileges = []string{"page-services-dnsresolver-overrides"} }), stop, "page-services-unbound"},
 		{"untrusted certificate", "opnsense", func(g *dnsRig) { g.Answers.DNS.Local.Fingerprint = "" }, stop, "dns.local.fingerprint"},
 		{"unknown name", "opnsense", func(g *dnsRig) { g.Answers.DNS.Local.URL = "https://nowhere.lab.example" }, stop, "does not resolve"},
+		{"Unbound stopped by a wildcard's comment", "opnsense", func(g *dnsRig) {
+			g.edit(func(w *world.World) { w.OPNsense.Version, w.OPNsense.TXTComments = "25.1.10", true })
+			g.stage(overrideRow("*", apps, dnsNode))
+			g.Answers.DNS.Local.URL = "https://" + world.FirewallAddr
+		}, stop, "empty the description of *." + apps},
 		{"Unbound switched off", "opnsense", func(g *dnsRig) {
 			firewall(func(o *world.OPNsense) { o.Disabled = true })(g)
 			g.Answers.DNS.Local.URL = "https://" + world.FirewallAddr

@@ -20,6 +20,14 @@ func claimsOf(saved []state.DNSClaim) []dns.Claim {
 	return claims
 }
 
+func savedClaims(claims []dns.Claim) []state.DNSClaim {
+	var saved []state.DNSClaim
+	for _, c := range claims {
+		saved = append(saved, state.DNSClaim(c))
+	}
+	return saved
+}
+
 func (in *Install) saveBook(book state.DNSBook) error {
 	return in.State.Update(func(f *state.Facts) { f.DNS.Put(book) })
 }
@@ -27,10 +35,7 @@ func (in *Install) saveBook(book state.DNSBook) error {
 // applyPlan carries out a plan, and keeps the book, saved and in memory, in step with it.
 func (in *Install) applyPlan(ctx context.Context, r *engine.Reporter, plan dns.Plan, provider dns.Provider, book *state.DNSBook) (touched bool, err error) {
 	return plan.Apply(ctx, provider, r, func(claims []dns.Claim) error {
-		book.Claims = nil
-		for _, c := range claims {
-			book.Claims = append(book.Claims, state.DNSClaim(c))
-		}
+		book.Claims = savedClaims(claims)
 		return in.saveBook(*book)
 	})
 }

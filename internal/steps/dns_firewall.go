@@ -153,8 +153,12 @@ func (f *firewall) readiness() engine.Outcome {
 		return engine.VerdictStop.Say("Unbound is switched off on %s, so it would serve no record", f.book.URL).
 			WithHint("enable it under Services > Unbound DNS > General; if Dnsmasq or another program is the resolver, set dns.local.provider: manual")
 	case f.seen.Status == opnsense.Stopped && f.book.Unverified == nil:
-		return engine.VerdictStop.Say("Unbound is stopped on %s", f.book.URL).
-			WithHint("start it first; Services > Unbound DNS > Log File says why it stopped")
+		hint := "start it first; Services > Unbound DNS > Log File says why it stopped"
+		if names := f.seen.CommentedWildcards(); names != nil {
+			hint += fmt.Sprintf(". Up to OPNsense 25.1.10, TXT Comment Support and a wildcard with a description stop it: empty the description of %s, and press Apply",
+				strings.Join(names, ", "))
+		}
+		return engine.VerdictStop.Say("Unbound is stopped on %s", f.book.URL).WithHint("%s", hint)
 	case f.seen.Port != dns.Port:
 		return engine.VerdictWarn.Say("Unbound on %s listens on port %d, so clients ask another program", f.book.URL, f.seen.Port).
 			WithHint("make sure that the program on port 53 passes %s on to Unbound", f.in.Answers.Cluster.Domain())

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 
 	"snowiz/internal/dns"
 	"snowiz/internal/dns/opnsense"
@@ -105,31 +106,24 @@ func (f *firewall) baseline(ctx context.Context) *state.ResolverChange {
 	return before
 }
 
-// settle applies the saved rows, and rolls back if that breaks the resolver. No
-// signal cancels it: the whole network depends on it.
+// uninterrupted returns a context that no signal cancels, for work on which the
+// whole network depends. Each part of that work gets a time limit of its own.
+func (f *firewall) uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 10*f.in.Net.Timeout)
+}
+
+// settle applies the saved rows, and rolls back if that breaks the resolver.
 func (f *firewall) settle(ctx context.Context, r *engine.Reporter) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*f.in.Net.Timeout)
-	defer cancel()
 	harm, err := f.restart(ctx, r)
-	if err != nil {
+	switch {
+	case harm == "" && err != nil:
 		return err
-	}
-	if harm == "" {
+	case harm == "":
 		return f.settled(nil)
 	}
 	r.Log("%s; rolling back", harm)
-	var before []dns.Record
-	for _, claim := range claimsOf(f.book.Unverified.Before) {
-		before = append(before, claim.Record())
-	}
 	var still string
-	err = engine.Retry(ctx, engine.Poll{Every: 16 * f.in.Net.Pause, Tries: 4}, func(ctx context.Context) (err error) {
-		if f.seen.Rows, err = f.client.List(ctx); err == nil {
-			_, err = f.in.applyPlan(ctx, r, f.plan(before), f.client, &f.book)
-		}
-		return err
-	})
-	if err == nil {
+	if err = f.rollBack(ctx, r); err == nil {
 		still, err = f.restart(ctx, r)
 	}
 	const log = "Services > Unbound DNS > Log File names the cause"
@@ -137,13 +131,35 @@ func (f *firewall) settle(ctx context.Context, r *engine.Reporter) error {
 	case err != nil:
 		// Not wrapped: another try at the step must not start on a broken resolver.
 		return engine.Failed("%s after the change, and the rollback failed: %s", harm, err.Error()).
-			WithHint("run snowiz again at once to finish it, or open https://%s and remove the overrides that snowiz describes as its own", f.book.Address)
+			WithHint("run snowiz again at once to finish it, or do this by hand at https://%s: %s", f.book.Address, strings.Join(undoLines(f.book), ", "))
 	case still != "":
 		return f.settled(engine.Failed("%s, even with snowiz's change taken back: the network has no DNS from %s", still, f.book.Address).
 			WithHint("the restart also applied any edit that was saved earlier; %s", log))
 	}
 	return f.settled(engine.Failed("%s after the change; %w", harm, errRolledBack).
 		WithHint("%s; the usual one is another record below a wildcard, perhaps in a custom configuration file", log))
+}
+
+// rollBack puts our rows back as they were before the change. A state file that
+// cannot be written, as on a full disk, does not stop it: the resolver comes first.
+func (f *firewall) rollBack(ctx context.Context, r *engine.Reporter) error {
+	ctx, cancel := f.uninterrupted(ctx)
+	defer cancel()
+	var before []dns.Record
+	for _, claim := range claimsOf(f.book.Unverified.Before) {
+		before = append(before, claim.Record())
+	}
+	save := func(claims []dns.Claim) error {
+		f.book.Claims = savedClaims(claims)
+		_ = f.in.saveBook(f.book) // settled saves it again, and reports a failure
+		return nil
+	}
+	return engine.Retry(ctx, engine.Poll{Every: 16 * f.in.Net.Pause, Tries: 4}, func(ctx context.Context) (err error) {
+		if f.seen.Rows, err = f.client.List(ctx); err == nil {
+			_, err = f.plan(before).Apply(ctx, f.client, r, save)
+		}
+		return err
+	})
 }
 
 // settled records that nothing is left to verify, and returns the result.
@@ -153,31 +169,30 @@ func (f *firewall) settled(result error) error {
 }
 
 // restart reconfigures Unbound, and returns what worked before and now does not, or "".
+// The error is the API's: Unbound may not have been restarted, or its state is unknown.
 func (f *firewall) restart(ctx context.Context, r *engine.Reporter) (harm string, err error) {
+	ctx, cancel := f.uninterrupted(ctx)
+	defer cancel()
 	r.Status("restarting Unbound")
 	// Whether a reconfigure took place cannot be read back, and a second one changes nothing.
 	err = engine.Retry(ctx, engine.Poll{Every: 16 * f.in.Net.Pause, Tries: 3}, f.client.Reconfigure)
 	if !f.book.Unverified.Running {
 		return "", err
 	}
-	stops := 0
-	waited := engine.Wait(ctx, r, engine.Poll{Every: 2 * f.in.Pace.Poll, Tries: 12}, func(ctx context.Context) error {
+	// OPNsense starts Unbound in the background, and calls it stopped until it is up.
+	// At the real pace, the pauses between these tries add up to 32 seconds.
+	waited := engine.Wait(ctx, r, engine.Poll{Every: 4 * f.in.Pace.Poll, Tries: 12}, func(ctx context.Context) error {
 		status, unknown := f.client.Status(ctx)
-		if status == opnsense.Stopped {
-			harm = "Unbound stopped"
-			if stops++; stops == 3 { // reconfigure has already waited for it, and the network is waiting too
-				return engine.Stop(errors.New(harm))
-			}
-		} else {
+		if harm = "Unbound stopped"; status != opnsense.Stopped {
 			harm = f.regression(ctx)
 		}
 		if harm != "" {
-			return errors.New(harm)
+			return errors.New("waiting for Unbound to start, for up to half a minute")
 		}
 		return engine.Stop(unknown)
 	})
 	if harm != "" {
-		return harm, nil
+		return harm, err
 	}
 	return "", errors.Join(err, waited)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -21,10 +22,10 @@ func withUnboundDown(o *lab.Options) { o.Fault = string(world.UnboundDown) }
 
 func TestLocalDNSOnEachOPNsenseVersion(t *testing.T) {
 	t.Parallel()
-	for _, version := range []string{"23.7.12", "24.7.12", "25.1.12", "25.7.11", "26.1.3", "26.7.2"} {
+	for _, version := range []string{"23.7.12", "24.7.12", "25.1.10", "25.1.12", "25.7.11", "26.1.3", "26.7.2"} {
 		t.Run(version, func(t *testing.T) {
 			g := newDNSRig(t).localOnly()
-			g.edit(func(w *world.World) { w.OPNsense.Version = version })
+			g.edit(func(w *world.World) { w.OPNsense.Version, w.OPNsense.TXTComments = version, true })
 			g.stage(overrideRow("API-int.sno", "Lab.Example", dnsOther))
 			before := g.everything()
 			g.Yes = true
@@ -258,6 +259,15 @@ func TestUnboundThatDiesIsRolledBack(t *testing.T) {
 	}
 }
 
+func TestUnboundThatStartsSlowlyIsNotTakenForACrash(t *testing.T) {
+	t.Parallel()
+	g := newDNSRig(t).localOnly()
+	g.Pace.Poll = 10 * time.Millisecond // stands for a second
+	g.edit(func(w *world.World) { w.OPNsense.StartDelay = 28 * g.Pace.Poll })
+	g.must(g.run())
+	g.wantOurs(localRows()...)
+}
+
 func TestRollbackKeepsTheRowsOfEarlierRuns(t *testing.T) {
 	t.Parallel()
 	g := newDNSRig(t).localOnly()
@@ -307,6 +317,19 @@ func TestSignalDoesNotCancelTheRollback(t *testing.T) {
 	_, writes := g.requests()
 	if g.everything() != before || !g.State.Facts().DNS.IsZero() || len(writes) != 6 {
 		t.Errorf("want two rows made, applied, removed and applied; got %v", writes)
+	}
+}
+
+func TestFullDiskDoesNotStopTheRollback(t *testing.T) {
+	t.Parallel()
+	g := newDNSRig(t).localOnly()
+	g.stage(overrideRow("console", "apps.sno.lab.example", dnsOther), overrideRow("api", "sno.lab.example", dnsOther))
+	before := g.everything()
+	g.Yes, g.SkipChecks = true, []string{checkDNSConflict}
+	g.full = func() bool { return !g.world().OPNsense.Unbound.Running }
+	g.wantFailure(g.run(), engine.ClassFailed, "answers again")
+	if g.everything() != before {
+		t.Errorf("after the rollback:\n%s", g.everything())
 	}
 }
 

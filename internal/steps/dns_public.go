@@ -83,6 +83,7 @@ func (in *Install) readPublicZone(ctx context.Context, r *engine.Reporter) (*pub
 	}
 	wanted := in.publicRecords()
 	z.plan = dns.Compare(wanted, rows, claimsOf(book.Claims))
+	z.plan.Obstacles = append(z.plan.Obstacles, dns.Delegations(domain.Name, wanted, rows)...)
 	if strangers := domain.Strangers(); len(strangers) > 0 {
 		z.warnings = append(z.warnings, engine.Warning{
 			Text: fmt.Sprintf("%s is delegated to %s, so the internet may not see this account's records", domain.Name, strings.Join(strangers, ", ")),

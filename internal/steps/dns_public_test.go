@@ -111,12 +111,20 @@ func TestPublicZoneCheck(t *testing.T) {
 		verdict engine.Verdict
 		text    string
 	}{
-		"no zone":      {func(g *dnsRig) { g.Answers.Cluster.BaseDomain = "other.example" }, engine.VerdictStop, "no zone named sno.other.example or other.example"},
-		"wrong secret": {func(g *dnsRig) { g.Answers.DNS.Public.Secret = secret.New("wrong") }, engine.VerdictStop, "dns.public.secret"},
-		"CNAME":        {func(g *dnsRig) { g.stage(cname) }, engine.VerdictStop, "is a CNAME"},
-		"round robin":  {func(g *dnsRig) { g.stage(publicRow("api.sno", dnsPublic), publicRow("api.sno", "203.0.113.9")) }, engine.VerdictStop, "several records"},
-		"AAAA":         {func(g *dnsRig) { g.stage(v6) }, engine.VerdictWarn, "2001:db8::9"},
-		"delegated":    {func(g *dnsRig) { g.edit(func(w *world.World) { w.DME.Zones[0].Elsewhere = true }) }, engine.VerdictWarn, "ns1.registrar.example"},
+		"no zone":           {func(g *dnsRig) { g.Answers.Cluster.BaseDomain = "other.example" }, engine.VerdictStop, "no zone named sno.other.example or other.example"},
+		"wrong secret":      {func(g *dnsRig) { g.Answers.DNS.Public.Secret = secret.New("wrong") }, engine.VerdictStop, "dns.public.secret"},
+		"CNAME":             {func(g *dnsRig) { g.stage(cname) }, engine.VerdictStop, "is a CNAME"},
+		"ANAME":             {func(g *dnsRig) { g.stage(typed("ANAME", publicRow("api.sno", "www"))) }, engine.VerdictStop, "is an ANAME for www"},
+		"HTTPRED":           {func(g *dnsRig) { g.stage(typed("HTTPRED", publicRow("*.apps.sno", "https://www.lab.example"))) }, engine.VerdictStop, "is an HTTPRED"},
+		"cluster delegated": {func(g *dnsRig) { g.stage(typed("NS", publicRow("sno", "ns.example.net."))) }, engine.VerdictStop, "sno.lab.example is delegated to ns.example.net"},
+		"apps delegated":    {func(g *dnsRig) { g.stage(typed("NS", publicRow("apps.sno", "ns.example.net."))) }, engine.VerdictStop, "apps.sno.lab.example is delegated"},
+		"unrelated NS records": {func(g *dnsRig) {
+			g.stage(typed("NS", publicRow("", "ns.example.net.")), typed("NS", publicRow("dev.sno", "ns.example.net.")))
+		}, engine.VerdictPass, ""},
+		"vanity name servers": {func(g *dnsRig) { g.edit(func(w *world.World) { w.DME.Zones[0].Vanity = []string{"ns1.lab.example"} }) }, engine.VerdictPass, ""},
+		"round robin":         {func(g *dnsRig) { g.stage(publicRow("api.sno", dnsPublic), publicRow("api.sno", "203.0.113.9")) }, engine.VerdictStop, "several records"},
+		"AAAA":                {func(g *dnsRig) { g.stage(v6) }, engine.VerdictWarn, "2001:db8::9"},
+		"delegated":           {func(g *dnsRig) { g.edit(func(w *world.World) { w.DME.Zones[0].Elsewhere = true }) }, engine.VerdictWarn, "ns1.registrar.example"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newDNSRig(t).manual()
@@ -125,6 +133,9 @@ func TestPublicZoneCheck(t *testing.T) {
 			g.Yes = true
 			if err := g.run(); (err != nil) != (c.verdict == engine.VerdictStop) {
 				t.Errorf("the step returned %v", err)
+			}
+			if c.verdict == engine.VerdictStop {
+				g.wantOurs()
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -42,6 +43,8 @@ type dnsRig struct {
 	// From the moment that dies says so at a state write, nothing more is saved or sent, as after a kill.
 	dies func() bool
 	dead atomic.Bool
+	// full says whether a state write fails as on a full disk.
+	full func() bool
 	// cut lists addresses that the workstation cannot reach.
 	cut []string
 }
@@ -114,6 +117,9 @@ func (g *dnsRig) around(_ string, write func() error) error {
 	if !alive() {
 		return errKilled
 	}
+	if g.full != nil && g.full() {
+		return syscall.ENOSPC
+	}
 	if err := write(); err != nil || alive() {
 		return err
 	}
@@ -174,6 +180,11 @@ func (g *dnsRig) stage(records ...world.Record) {
 
 func overrideRow(host, domain, value string) world.Record {
 	return world.Record{Kind: world.Override, Host: host, Domain: domain, Type: "A", Value: value, Description: "mine"}
+}
+
+func typed(kind string, r world.Record) world.Record {
+	r.Type = kind
+	return r
 }
 
 func publicRow(host, value string) world.Record {

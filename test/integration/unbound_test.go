@@ -72,7 +72,9 @@ func startFirewall(t *testing.T, custom string) *firewall {
 	f.must(err)
 	t.Cleanup(cluster.Close)
 	network := wire.Network{Dial: f.lab.Dial, LookupHost: f.lab.LookupHost, Roots: f.lab.Roots(), Timeout: time.Minute, Pause: time.Millisecond}
-	f.Install = &steps.Install{World: steps.World{Net: network, Pace: steps.RealPace()}, Answers: a, State: cluster}
+	pace := steps.RealPace()
+	pace.Poll /= 20 // restart has waited for Unbound already
+	f.Install = &steps.Install{World: steps.World{Net: network, Pace: pace}, Answers: a, State: cluster}
 	return f
 }
 
@@ -138,10 +140,12 @@ func (f *firewall) wantAnswers(want map[string]string) {
 	}
 }
 
-func (f *firewall) override(host, domain, value string) {
+func (f *firewall) override(host, domain, value string) { f.row(host, domain, "A", value) }
+
+func (f *firewall) row(host, domain, kind, value string) {
 	f.must(f.lab.Update(func(w *world.World) {
 		w.Records = append(w.Records, &world.Record{
-			Kind: world.Override, ID: "0b5e1c52-7a31-4d0e-9f43-5c6d7e8f9a01", Host: host, Domain: domain, Type: "A", Value: value, Foreign: true,
+			Kind: world.Override, ID: "0b5e1c52-7a31-4d0e-9f43-5c6d7e8f9a01", Host: host, Domain: domain, Type: kind, Value: value, Foreign: true,
 		})
 	}))
 	f.must(f.lab.Reconfigure())
@@ -185,6 +189,46 @@ func TestUnboundReversesTheAddressToTheNode(t *testing.T) {
 	f.must(f.run())
 	if got := f.ask("50.2.0.192.in-addr.arpa", dns.TypePTR); got != "sno.lab.example." {
 		t.Errorf("the node's address reverses to %q", got)
+	}
+}
+
+func TestUnboundWithTXTComments(t *testing.T) {
+	f := startFirewall(t, "")
+	f.must(f.lab.Update(func(w *world.World) { w.OPNsense.Version, w.OPNsense.TXTComments = "25.1.10", true }))
+	f.must(f.run())
+	f.wantAnswers(map[string]string{"x.apps.sno.lab.example": "192.0.2.50"})
+	if got := f.ask("api.sno.lab.example", dns.TypeTXT); !strings.Contains(got, "snowiz") || f.refusals != nil {
+		t.Errorf("the comment of api is %q; Unbound's refusals to start: %q", got, f.refusals)
+	}
+
+	// The same wildcard with a description does stop it.
+	f.must(f.lab.Update(func(w *world.World) { w.Records[len(w.Records)-1].Description = "apps" }))
+	f.must(f.lab.Reconfigure())
+	if len(f.refusals) != 1 || !strings.Contains(f.refusals[0], "must reside at top of zone") {
+		t.Errorf("Unbound's refusals to start: %q", f.refusals)
+	}
+}
+
+func TestUnboundTakesAWildcardOfAnotherTypeAsAPlainName(t *testing.T) {
+	for kind, value := range map[string]string{"MX": "10 mail.lab.example.", "TXT": `"v=spf1 -all"`} {
+		t.Run(kind+" on the base domain", func(t *testing.T) {
+			f := startFirewall(t, "")
+			f.row("*", world.Domain, kind, value)
+			f.must(f.run())
+			f.wantAnswers(map[string]string{"api.sno.lab.example": "192.0.2.50", "x.apps.sno.lab.example": "192.0.2.50"})
+		})
+		t.Run(kind+" on apps", func(t *testing.T) {
+			f := startFirewall(t, "")
+			f.row("*", "apps.sno.lab.example", kind, value)
+			if err := f.run(); engine.ClassOf(err) != engine.ClassRefused || f.refusals != nil {
+				t.Fatalf("got %v, want the check's refusal; Unbound's refusals to start: %q", err, f.refusals)
+			}
+			f.SkipChecks = []string{"dns-conflict"}
+			if err := f.run(); err == nil || len(f.refusals) != 1 || !strings.Contains(f.refusals[0], "must reside at top of zone") {
+				t.Errorf("past the check, got %v; Unbound's refusals to start: %q", err, f.refusals)
+			}
+			f.wantAnswers(map[string]string{world.FirewallName: world.FirewallAddr})
+		})
 	}
 }
 

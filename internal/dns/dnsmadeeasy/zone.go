@@ -21,10 +21,15 @@ var ErrNoZone = errors.New("the DNS Made Easy account has no zone")
 type Domain struct {
 	ID          int64
 	Name        string
-	NameServers []struct{ FQDN, IPv4 string }
+	NameServers []NameServer
+	// VanityNameServers are the account's own names for those servers.
+	VanityNameServers []NameServer
 	// DelegateNameServers are the servers that the parent zone names.
 	DelegateNameServers []string
 }
+
+// NameServer is one of the service's servers.
+type NameServer struct{ FQDN, IPv4 string }
 
 // Find returns the account's closest zone at or above name.
 func (c *Client) Find(ctx context.Context, name string) (Domain, error) {
@@ -63,9 +68,10 @@ func (d Domain) Servers() []netip.AddrPort {
 // this account's. The world asks those, and they lack what snowiz writes.
 func (d Domain) Strangers() []string {
 	var strangers []string
+	own := slices.Concat(d.NameServers, d.VanityNameServers)
 	for _, name := range d.DelegateNameServers {
 		name = dns.Canonical(name)
-		if !slices.ContainsFunc(d.NameServers, func(ns struct{ FQDN, IPv4 string }) bool { return dns.Canonical(ns.FQDN) == name }) {
+		if !slices.ContainsFunc(own, func(ns NameServer) bool { return dns.Canonical(ns.FQDN) == name }) {
 			strangers = append(strangers, name)
 		}
 	}

@@ -19,10 +19,13 @@ type entry struct {
 
 func (e entry) String() string { return fmt.Sprintf("%s (%s)", e.Name, e.origin) }
 
-// top returns the name under which Unbound holds the entry.
+// top returns the name under which Unbound holds the entry. Only an address makes
+// a redirect zone: in a row of another type, "*" is a label like any other.
 func (e entry) top() string {
-	domain, _ := e.Wildcard()
-	return domain
+	if domain, wild := e.Wildcard(); wild && e.IsAddress() {
+		return domain
+	}
+	return e.Name
 }
 
 // Clashes lists what would stop Unbound, or spoil its answers, if it were
@@ -38,7 +41,7 @@ func (r Resolver) Clashes(wanted []dns.Record, claims []dns.Claim) []string {
 			all = append(all, ours)
 		}
 		for _, other := range others {
-			_, wild := other.Wildcard()
+			wild := other.top() != other.Name
 			// A wildcard wins over a forward; two entries at one name are both served.
 			rival := other.Type == want.Type || want.Type == dns.Forward && wild
 			if rival && other.top() == ours.top() && want.Value != "" && other.Value != want.Value {
@@ -66,7 +69,7 @@ func (r Resolver) others(wanted []dns.Record, claims []dns.Claim) []entry {
 		replaced[key{want.Name, want.Type}] = true
 	}
 	for _, claim := range claims {
-		known[key{claim.Name, claim.Type}] = true
+		known[key{claim.Name, claim.Type}], known[key{claim.Name, dns.TXT}] = true, true
 		if !claim.Borrowed() {
 			replaced[key{claim.Name, claim.Type}] = true
 		}
@@ -76,11 +79,14 @@ func (r Resolver) others(wanted []dns.Record, claims []dns.Claim) []entry {
 		if row.Disabled || row.Type == dns.Forward {
 			continue
 		}
-		known[key{row.Name, row.Type}] = true
+		// A row's description may be served as a TXT record of the same name.
+		known[key{row.Name, row.Type}], known[key{row.Name, dns.TXT}] = true, true
 		switch {
 		case replaced[key{row.Name, row.Type}]:
 		case row.Fixed != "":
 			others = append(others, entry{row.Record, row.Fixed})
+		case !row.IsAddress():
+			others = append(others, entry{row.Record, "a host override of type " + row.Type})
 		default:
 			others = append(others, entry{row.Record, "a host override"})
 		}

@@ -112,7 +112,8 @@ func refusal(status int, body []byte) error {
 			WithHint("check dns.local.key and dns.local.secret; a new pair is made under System > Access > Users")
 	case status == http.StatusForbidden:
 		return engine.Failed("the key's user lacks the privilege page-services-unbound").
-			WithHint(`under System > Access > Users, give the user "Services: Unbound"; the one for overrides alone cannot apply them`)
+			WithHint(`under System > Access > Users, give the user "Services: Unbound" (through 25.7, "Services: Unbound (MVC)"); ` +
+				`the one for overrides alone cannot apply them`)
 	case strings.Contains(reply.ErrorMessage, "user-config-readonly"):
 		return engine.Failed("the key's user may only read").
 			WithHint(`under System > Access > Users, take "System: Deny config write" from the user and its groups`)

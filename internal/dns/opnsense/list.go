@@ -16,6 +16,7 @@ type searchRow struct {
 	UUID, Enabled    string
 	Hostname, Domain string
 	RR, Server       string
+	Description      string
 	Host             string // an alias's parent: its UUID, or in older versions its name
 	IsAlias          bool   // from 26.1.6, aliases may be listed among the overrides too
 }
@@ -55,7 +56,8 @@ func (c *Client) List(ctx context.Context) ([]dns.Row, error) {
 		}
 		parent := &rows[i]
 		parent.Caution = "its aliases go with it"
-		alias := a.row(dns.Join(a.Hostname, cmp.Or(a.Domain, hosts[i].Domain)), parent.Type)
+		// An alias takes whichever part of its name it leaves empty from its parent.
+		alias := a.row(dns.Join(cmp.Or(a.Hostname, hosts[i].Hostname), cmp.Or(a.Domain, hosts[i].Domain)), parent.Type)
 		alias.Value, alias.Fixed, alias.Disabled = parent.Value, "an alias of "+parent.Name, alias.Disabled || parent.Disabled
 		rows = append(rows, alias)
 	}
@@ -66,5 +68,6 @@ func (c *Client) List(ctx context.Context) ([]dns.Row, error) {
 }
 
 func (r searchRow) row(name, kind string) dns.Row {
-	return dns.Row{Record: dns.Record{Name: name, Type: kind, Value: dns.Canonical(r.Server)}, ID: r.UUID, Disabled: r.Enabled == "0"}
+	record := dns.Record{Name: name, Type: kind, Value: dns.Canonical(r.Server)}
+	return dns.Row{Record: record, ID: r.UUID, Disabled: r.Enabled == "0", Description: r.Description}
 }

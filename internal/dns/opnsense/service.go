@@ -49,8 +49,21 @@ type Resolver struct {
 	Rows   []dns.Row // saved
 	// Served is the running resolver's local data. It includes what no row shows,
 	// such as the names of DHCP clients.
-	Served []dns.Record
-	zones  []zone
+	Served      []dns.Record
+	zones       []zone
+	txtComments bool // "TXT Comment Support" is on
+}
+
+// CommentedWildcards names the wildcards whose description keeps Unbound from
+// starting on versions up to 25.1.10. The API does not tell the version.
+func (r Resolver) CommentedWildcards() []string {
+	var names []string
+	for _, row := range r.Rows {
+		if _, wild := row.Wildcard(); wild && r.txtComments && row.IsAddress() && !row.Disabled && row.Description != "" {
+			names = append(names, row.Name)
+		}
+	}
+	return names
 }
 
 type zone struct{ Zone, Type string }
@@ -59,7 +72,9 @@ type zone struct{ Zone, Type string }
 func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
 	var r Resolver
 	var settings struct {
-		Unbound struct{ General struct{ Port string } }
+		Unbound struct {
+			General struct{ Port, TXTSupport string }
+		}
 	}
 	var data []struct{ Name, RRType, Value string }
 	g, ctx := errgroup.WithContext(ctx)
@@ -71,7 +86,7 @@ func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
 	if err := g.Wait(); err != nil {
 		return Resolver{}, err
 	}
-	r.Port = dns.Port
+	r.Port, r.txtComments = dns.Port, settings.Unbound.General.TXTSupport == "1"
 	if port, err := strconv.ParseUint(settings.Unbound.General.Port, 10, 16); err == nil {
 		r.Port = uint16(port)
 	}
@@ -80,7 +95,7 @@ func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
 	}
 	for _, d := range data {
 		record := dns.Record{Name: dns.Canonical(d.Name), Type: d.RRType, Value: dns.Canonical(d.Value)}
-		if slices.Contains(r.zones, zone{record.Name, redirect}) {
+		if record.IsAddress() && slices.Contains(r.zones, zone{record.Name, redirect}) {
 			record.Name = "*." + record.Name
 		}
 		r.Served = append(r.Served, record)

@@ -49,6 +49,11 @@ func (c *Client) Create(ctx context.Context, record dns.Record, id string) (stri
 		set["hostname"], set["domain"], _ = strings.Cut(record.Name, ".")
 		set["rr"], set["addptr"] = record.Type, flag(record.Name == c.config.Reverse)
 	}
+	if _, wild := record.Wildcard(); wild {
+		// With "TXT Comment Support", versions up to 25.1.10 serve a description as a
+		// record below the wildcard, and Unbound does not start with one.
+		set["description"] = ""
+	}
 	// Unlike add, which never checks for a duplicate, set under our own UUID is safe to repeat.
 	reply, err := c.send(ctx, "set", dns.Row{Record: record, ID: id}, set)
 	if err == nil && reply.Result == "failed" && len(reply.Validations) == 0 { // before 24.1, set cannot create

@@ -21,13 +21,14 @@ type domain struct {
 	Name            string       `json:"name"`
 	NameServers     []nameServer `json:"nameServers"`
 	Delegates       []string     `json:"delegateNameServers"`
+	Vanity          []nameServer `json:"vanityNameServers,omitempty"`
 	GTDEnabled      bool         `json:"gtdEnabled"`
 	PendingActionID int          `json:"pendingActionId"`
 }
 
 type nameServer struct {
 	FQDN string `json:"fqdn"`
-	IPv4 string `json:"ipv4"`
+	IPv4 string `json:"ipv4,omitempty"`
 }
 
 type record struct {
@@ -51,6 +52,12 @@ func describe(zone world.Zone) domain {
 	for _, ns := range world.NameServers() {
 		d.NameServers = append(d.NameServers, nameServer{ns.Name, ns.Addr})
 		d.Delegates = append(d.Delegates, ns.Name+".")
+	}
+	if zone.Vanity != nil {
+		d.Delegates = nil
+	}
+	for _, name := range zone.Vanity {
+		d.Vanity, d.Delegates = append(d.Vanity, nameServer{FQDN: name}), append(d.Delegates, name+".")
 	}
 	if zone.Elsewhere {
 		d.Delegates = []string{"ns1.registrar.example.", "ns2.registrar.example."}
@@ -132,7 +139,7 @@ func check(w *world.World, saved *world.Record, sent record, update bool) (probl
 	switch {
 	case update && strconv.Itoa(sent.ID) != saved.ID:
 		return "Record ID must match the ID in the URL."
-	case !slices.Contains([]string{"A", "AAAA", "CNAME", "MX", "NS", "TXT"}, sent.Type):
+	case !slices.Contains([]string{"A", "AAAA", "ANAME", "CNAME", "HTTPRED", "MX", "NS", "TXT"}, sent.Type):
 		return "Invalid record type."
 	case !namePattern.MatchString(sent.Name):
 		return "Invalid record name."

@@ -26,7 +26,7 @@ func read(w *world.World, c call) tap.Reply {
 	case "settings/getforward":
 		body = get(w, c.uuid, world.Forward)
 	case "settings/get":
-		body = object{"unbound": object{"general": object{"enabled": flag(!o.Disabled), "port": "53"}}}
+		body = object{"unbound": object{"general": object{"enabled": flag(!o.Disabled), "port": "53", "txtsupport": flag(o.TXTComments)}}}
 	case "service/status":
 		body = object{"status": status(o)}
 	case "diagnostics/listlocalzones", "diagnostics/listlocaldata":
@@ -39,7 +39,7 @@ func read(w *world.World, c call) tap.Reply {
 
 func status(o world.OPNsense) string {
 	switch {
-	case o.Unbound.Running:
+	case o.Unbound.Up():
 		return "running"
 	case o.Disabled:
 		return "disabled"
@@ -48,7 +48,7 @@ func status(o world.OPNsense) string {
 }
 
 func diagnostics(u world.Unbound, zones bool) object {
-	if !u.Running {
+	if !u.Up() {
 		return object{"status": "failed"}
 	}
 	var data []object

@@ -3,7 +3,9 @@ package opnsense
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 
@@ -24,6 +26,9 @@ func (s *Server) Reconfigure(w *world.World) {
 	default:
 		ours := slices.ContainsFunc(w.Records, func(r *world.Record) bool { return r.Kind != world.Public && !r.Foreign })
 		o.Unbound.Running = resolver.Starts(o.Unbound) && (s.Fault != world.UnboundDown || !ours)
+	}
+	if o.StartDelay > 0 {
+		o.Unbound.Ready = time.Now().Add(o.StartDelay)
 	}
 }
 
@@ -48,18 +53,28 @@ func render(w *world.World) world.Unbound {
 		if r.Kind == world.Alias {
 			source = w.Record(world.Override, r.Parent)
 		}
-		domain := strings.ToLower(r.Domain)
 		switch {
 		case r.Kind == world.Public || r.Disabled || source == nil || source.Disabled || source.Value == "":
+			continue
 		case r.Kind == world.Forward:
-			u.Forwards = append(u.Forwards, world.RR{Name: domain, Value: strings.TrimSuffix(r.Value+"@"+r.Port, "@")})
-		case r.Host == "*":
-			if !slices.Contains(u.Redirects, domain) {
-				u.Redirects = append(u.Redirects, domain)
+			u.Forwards = append(u.Forwards, world.RR{Name: strings.ToLower(r.Domain), Value: strings.TrimSuffix(r.Value+"@"+r.Port, "@")})
+			continue
+		}
+		// An alias takes whatever it leaves empty from its parent.
+		row := world.Record{Host: cmp.Or(r.Host, source.Host), Domain: strings.ToLower(cmp.Or(r.Domain, source.Domain))}
+		wild := row.Host == "*"
+		if wild && (source.Type == "A" || source.Type == "AAAA") {
+			if !slices.Contains(u.Redirects, row.Domain) {
+				u.Redirects = append(u.Redirects, row.Domain)
 			}
-			add(world.RR{Name: domain, Type: source.Type, Value: source.Value, TTL: source.TTL}, false)
-		default:
-			add(world.RR{Name: r.Name(), Type: source.Type, Value: source.Value, TTL: source.TTL}, r == source && !r.NoPTR)
+			add(world.RR{Name: row.Domain, Type: source.Type, Value: source.Value, TTL: source.TTL}, false)
+		} else { // in any other type, "*" is a label like the rest
+			add(world.RR{Name: row.Name(), Type: source.Type, Value: source.Value, TTL: source.TTL}, r == source && !r.NoPTR)
+		}
+		// Up to 25.1.10 a wildcard gets its comment too. That lies below the top of its zone.
+		comment := cmp.Or(r.Description, source.Description)
+		if w.OPNsense.TXTComments && comment != "" && (!wild || !world.Version(w.OPNsense.Version).AtLeast(25, 1, 11)) {
+			add(world.RR{Name: row.Name(), Type: "TXT", Value: strconv.Quote(comment)}, false)
 		}
 	}
 	return u

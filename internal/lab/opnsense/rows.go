@@ -59,6 +59,13 @@ func fields(o world.OPNsense, r *world.Record) map[string]string {
 		f["hostname"], f["host"] = r.Host, r.Parent
 	default:
 		f["hostname"], f["rr"], f["server"], f["mxprio"], f["mx"] = r.Host, r.Type, r.Value, "", ""
+		switch r.Type {
+		case "MX":
+			f["server"] = ""
+			f["mxprio"], f["mx"], _ = strings.Cut(r.Value, " ")
+		case "TXT":
+			f["server"], f["txtdata"] = "", strings.Trim(r.Value, `"`)
+		}
 		if world.Version(o.Version).AtLeast(25, 1, 5) {
 			f["ttl"] = ""
 			if r.TTL > 0 {
@@ -101,13 +108,22 @@ func save(w *world.World, c call, kind world.RecordKind) tap.Reply {
 	if problems := validate(w.OPNsense, kind, f); len(problems) > 0 {
 		return failed(object{"result": "failed", "validations": problems})
 	}
+	before := *r
 	r.Disabled, r.NoPTR = f["enabled"] == "0", f["addptr"] == "0"
 	r.Host, r.Domain, r.Type, r.Value, r.Port, r.Description = f["hostname"], f["domain"], f["rr"], f["server"], f["port"], f["description"]
 	r.TTL, _ = strconv.Atoi(f["ttl"])
+	switch r.Type {
+	case "MX":
+		r.Value = f["mxprio"] + " " + f["mx"]
+	case "TXT":
+		r.Value = strconv.Quote(f["txtdata"])
+	}
 	if isNew {
 		w.Records = append(w.Records, r)
 	}
-	return tap.JSON(http.StatusOK, result)
+	reply := tap.JSON(http.StatusOK, result)
+	reply.Refused = *r == before // OPNsense saves its configuration only if that differs
+	return reply
 }
 
 func validate(o world.OPNsense, kind world.RecordKind, f map[string]string) object {

@@ -53,6 +53,9 @@ func authority(w *world.World) Server {
 		if closest.Name == "" {
 			return Answer{Code: dns.RcodeRefused}
 		}
+		if delegated(w, closest, name) {
+			return Answer{NoRecursion: true} // a referral
+		}
 		answer := search(zoneRecords(w, closest), name, kind)
 		answer.Authoritative, answer.NoRecursion = true, true
 		return answer
@@ -65,11 +68,24 @@ func zoneRecords(w *world.World, zone world.Zone) []world.RR {
 		records = append(records, world.RR{Name: zone.Name, Type: "NS", Value: ns.Name})
 	}
 	for _, r := range w.Records {
-		if r.Kind == world.Public && r.Domain == zone.Name {
-			records = append(records, world.RR{Name: r.Name(), Type: r.Type, Value: r.Value, TTL: r.TTL})
+		if r.Kind != world.Public || r.Domain != zone.Name || r.Type != "NS" && delegated(w, zone, r.Name()) {
+			continue
 		}
+		rr := world.RR{Name: r.Name(), Type: r.Type, Value: r.Value, TTL: r.TTL}
+		if r.Type == "ANAME" || r.Type == "HTTPRED" {
+			// The service answers with an address: the target's, or its own redirector's.
+			rr.Type, rr.Value = "A", world.WebAddr
+		}
+		records = append(records, rr)
 	}
 	return records
+}
+
+// delegated reports whether an NS record of the zone hands the name to other servers.
+func delegated(w *world.World, zone world.Zone, name string) bool {
+	return slices.ContainsFunc(w.Records, func(r *world.Record) bool {
+		return r.Kind == world.Public && r.Domain == zone.Name && r.Type == "NS" && r.Host != "" && within(name, r.Name())
+	})
 }
 
 // search applies the standard rules: a name exists if anything is at or below

@@ -49,7 +49,7 @@ type Nodes func(netip.Addr) string
 func At(w *world.World, nodes Nodes, addr netip.Addr) Server {
 	switch {
 	case addr.String() == world.FirewallAddr:
-		if w.OPNsense.Unbound.Running {
+		if w.OPNsense.Unbound.Up() {
 			return unbound(w, nodes)
 		}
 	case slices.Contains(w.Network.PublicResolvers, addr):

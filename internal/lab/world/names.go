@@ -51,6 +51,8 @@ type Network struct {
 	Upstream []RR `json:"upstream,omitempty"`
 	// Leases maps a lower-case MAC to its DHCP address. Any other gets the address that it hopes for.
 	Leases map[string]netip.Addr `json:"leases,omitempty"`
+	// DHCPSearch holds the search domains that DHCP hands out, to the workstation too.
+	DHCPSearch []string `json:"dhcpSearch,omitempty"`
 	// Workstation holds the addresses of the machine that snowiz runs on.
 	Workstation []netip.Addr `json:"workstation"`
 }
@@ -117,6 +119,10 @@ type OPNsense struct {
 	Disabled bool `json:"disabled,omitempty"`
 	// RebindProtection strips private addresses from upstream answers. The lab's LAN counts as private.
 	RebindProtection bool `json:"rebindProtection,omitempty"`
+	// TXTComments is the setting "TXT Comment Support", which serves each description as a TXT record.
+	TXTComments bool `json:"txtComments,omitempty"`
+	// StartDelay is how long Unbound is still starting, in the background, after a reconfigure has answered.
+	StartDelay time.Duration `json:"startDelay,omitempty"`
 	// Mappings are registered static DHCP mappings: local data that is in no table of the Unbound API.
 	Mappings []RR    `json:"mappings,omitempty"`
 	Unbound  Unbound `json:"unbound"`
@@ -128,7 +134,12 @@ type Unbound struct {
 	Redirects []string `json:"redirects,omitempty"` // wildcard domains
 	Data      []RR     `json:"data"`
 	Forwards  []RR     `json:"forwards,omitempty"` // Name is the domain, Value the server
+	// Ready is when a slow start ends.
+	Ready time.Time `json:"ready,omitzero"`
 }
+
+// Up reports whether Unbound runs and has finished starting.
+func (u Unbound) Up() bool { return u.Running && !time.Now().Before(u.Ready) }
 
 // DME is the account at DNS Made Easy.
 type DME struct {
@@ -147,4 +158,6 @@ type Zone struct {
 	Name string `json:"name"`
 	// Elsewhere means that the registrar delegates it to other servers.
 	Elsewhere bool `json:"elsewhere,omitempty"`
+	// Vanity holds the account's own names for the service's servers. The registrar then has these.
+	Vanity []string `json:"vanity,omitempty"`
 }
