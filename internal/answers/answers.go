@@ -185,6 +185,12 @@ type PublicDNS struct {
 type Backup struct {
 	SSH string // [user@]host, an ssh_config alias or ssh://user@host:port; empty is this workstation
 	Dir string
+	// Encrypted is set whenever backup.recipients is given. Recipients, age or SSH
+	// public keys, is empty all the same if one of them could not be read.
+	Encrypted  bool
+	Recipients []string
+	// KeyFiles are where the private keys would lie, beside the .pub files that were named.
+	KeyFiles []string
 }
 
 // Tools says where openshift-install and oc come from.

@@ -120,6 +120,7 @@ type conditions struct {
 	openShift, agentOnly, kubernetes condition
 	proxmox, newKubernetesVM, static condition
 	opnsense, dnsMadeEasy, registry  condition
+	backup                           condition
 }
 
 func conditionsOf(a *Answers, d *Draft) conditions {
@@ -142,6 +143,7 @@ func conditionsOf(a *Answers, d *Draft) conditions {
 		opnsense:        condition{"with dns.local.provider: opnsense", func() bool { return a.DNS.Local.Provider == ProviderOPNsense }, "dns.local.provider", false},
 		dnsMadeEasy:     condition{"with dns.public.provider: dnsmadeeasy", func() bool { return a.DNS.Public.Provider == ProviderDNSMadeEasy }, "dns.public.provider", false},
 		registry:        condition{"with registry.enabled: true", func() bool { return a.Registry.Enabled }, "registry.enabled", false},
+		backup:          condition{"with backup.dir", func() bool { return a.Backup.Dir != "" }, "backup.dir", false},
 	}
 }
 

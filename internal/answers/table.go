@@ -119,7 +119,7 @@ func servicePages(a *Answers, c conditions) []Page {
 		}},
 		{ID: "backup", Title: "Backup", Fields: []Field{
 			{Key: "backup.ssh", Label: "Backup host", Help: "The SSH host that holds the backup folder. Empty is this workstation.", Placeholder: "root@pve1.lab.example",
-				value: one(&a.Backup.SSH, parseSSHTarget), when: condition{text: "with backup.dir", holds: func() bool { return a.Backup.Dir != "" }, decidedBy: "backup.dir"}},
+				value: one(&a.Backup.SSH, parseSSHTarget), when: c.backup},
 		}},
 	}
 }

@@ -176,6 +176,10 @@ func tuningPages(a *Answers, c conditions) []Page {
 			{Key: "certificates", Label: "Certificates", Help: "Serving certificates for your own Services.",
 				value: records(&a.Certificates, certificateMembers, func(c Certificate) string { return "the Secret " + c.Namespace + "/" + c.Secret })},
 		}},
+		{ID: "backup-encryption", Title: "Backup encryption", Fields: []Field{
+			{Key: "backup.recipients", Label: "Encrypt to", Help: "The age or SSH public keys that can open the backup, or their files. Empty leaves it unencrypted.",
+				Placeholder: "file:~/.ssh/id_ed25519.pub", value: recipients(&a.Backup), when: c.backup},
+		}},
 		{ID: "install", Title: "Waiting", Fields: []Field{
 			{Key: "install.stallTimeout", Label: "Give up after", Help: "How long an unattended run waits with no progress.",
 				value: duration(&a.Install.StallTimeout), fallback: fallback{text: "30m"}},

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -66,14 +65,8 @@ func (a *app) restore(ctx context.Context, found restorable) error {
 		}
 		summary.Rows = append(summary.Rows, ui.Row{Label: "Replaced files", Value: aside})
 	}
-	// The facts come last: with them there, all that they name is too.
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return name == state.FactsFile })
-	for _, name := range append(names, state.FactsFile) {
-		if data, ok := files[name]; ok {
-			if err := cluster.WriteFile(name, data); err != nil {
-				return err
-			}
-		}
+	if err := cluster.Restore(files); err != nil {
+		return err
 	}
 	a.console.Summary(summary)
 	return nil

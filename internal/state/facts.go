@@ -44,6 +44,9 @@ type Facts struct {
 	DNS     DNS     `json:"dns,omitzero"`
 	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
 	PKI     PKI     `json:"pki,omitzero"`
+
+	Digests Digests `json:"digests,omitempty"`
+	Backup  Backup  `json:"backup,omitzero"`
 }
 
 // Release is the exact release that a version answer was resolved to.

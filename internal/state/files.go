@@ -1,0 +1,128 @@
+package state
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"snowiz/internal/atomicfile"
+)
+
+// Path returns the place of a file in the folder.
+func (c *Cluster) Path(name ...string) string {
+	return filepath.Join(c.Dir, filepath.Join(name...))
+}
+
+// Has reports whether a file is in the folder.
+func (c *Cluster) Has(name string) bool {
+	_, err := os.Stat(c.Path(name))
+	return err == nil
+}
+
+// ReadFile reads a file of the folder.
+func (c *Cluster) ReadFile(name string) ([]byte, error) { return os.ReadFile(c.Path(name)) }
+
+// WriteFile replaces a file of the folder, with mode 0600, unless it already
+// has this content. A credential gets its digest here. All but the log and
+// Scratch goes into the backup.
+func (c *Cluster) WriteFile(name string, data []byte) error {
+	// A credential that was read and is saved again unchanged may be a damaged one, so
+	// that is no reason to trust it. The answers are the user's to edit.
+	if !HasDigest(name) || name != AnswersFile && c.holds(name, data) {
+		return c.replace(name, data)
+	}
+	if old := c.Facts().Digests; old.Differ(name, data) && !c.holds(name, data) && c.lock != nil {
+		if err := c.updateDigests(func(d *Digests) { (*d)[name] = append(old[name], sums(name, data)[0]) }); err != nil {
+			return err
+		}
+	}
+	if err := c.replace(name, data); err != nil {
+		return err
+	}
+	return c.updateDigests(func(d *Digests) { d.Record(name, data) })
+}
+
+// Restore writes files from a backup, and leaves the digests to the facts among them.
+// The facts come last: with them there, all that they name is too.
+func (c *Cluster) Restore(files map[string][]byte) error {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return name == FactsFile })
+	for _, name := range append(names, FactsFile) {
+		if data, ok := files[name]; ok {
+			if err := c.replace(name, data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Rename moves a file or folder within the folder, durably. The credentials
+// that arrive that way get their digests.
+func (c *Cluster) Rename(from, to string) error {
+	err := c.write(to, func() error {
+		if err := os.MkdirAll(filepath.Dir(c.Path(to)), 0o700); err != nil {
+			return err
+		}
+		return atomicfile.Rename(c.Path(from), c.Path(to))
+	})
+	if err != nil {
+		return err
+	}
+	arrived := map[string][]byte{}
+	err = fs.WalkDir(os.DirFS(c.Dir), to, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && HasDigest(name) {
+			arrived[name], err = c.ReadFile(name)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.updateDigests(func(d *Digests) {
+		d.drop(from)
+		for name, data := range arrived {
+			d.Record(name, data)
+		}
+	})
+}
+
+// Remove deletes a file or folder, if it is there. Its digests go first, so
+// that a crash does not make it look lost.
+func (c *Cluster) Remove(name string) error {
+	if err := c.updateDigests(func(d *Digests) { d.drop(name) }); err != nil || !c.Has(name) {
+		return err
+	}
+	return c.write(name, func() error { return os.RemoveAll(c.Path(name)) })
+}
+
+// updateDigests is Update, but does not make the state file: a folder that has one
+// counts as a cluster. Until then the digests wait in memory for the first Update.
+func (c *Cluster) updateDigests(change func(*Digests)) error {
+	return c.update(func(f *Facts) { change(&f.Digests) }, c.Has(FactsFile))
+}
+
+func (c *Cluster) holds(name string, data []byte) bool {
+	old, err := c.ReadFile(name)
+	return err == nil && bytes.Equal(old, data)
+}
+
+func (c *Cluster) replace(name string, data []byte) error {
+	if c.holds(name, data) {
+		return nil
+	}
+	return c.write(name, func() error { return atomicfile.WriteTree(c.Dir, map[string][]byte{name: data}) })
+}
+
+func (c *Cluster) write(name string, write func() error) error {
+	switch {
+	case c.lock == nil:
+		return fmt.Errorf("write %s: the folder is open for reading only", c.Path(name))
+	case c.around == nil:
+		return write()
+	}
+	return c.around(name, write)
+}
