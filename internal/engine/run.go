@@ -135,7 +135,7 @@ func (r *run) converge(ctx context.Context, t *task, report *Reporter) error {
 		}
 		return f, true, nil
 	}
-	return Retry(ctx, Poll{Every: 16 * r.Pause, Tries: attempts}, func(ctx context.Context) error {
+	attempt := func(ctx context.Context) error {
 		f, done, err := observe()
 		if done || err != nil {
 			return err
@@ -160,6 +160,9 @@ func (r *run) converge(ctx context.Context, t *task, report *Reporter) error {
 			}
 		}
 		return Failed("the step ran, but this is still to do: %s", f.Why).WithHint("%s", f.Hint)
+	}
+	return Retry(ctx, Poll{Every: 16 * r.Pause, Tries: attempts}, func(ctx context.Context) error {
+		return rideOut(ctx, report, 16*r.Pause, attempt)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 type Poll struct {
 	Every time.Duration // the longest pause; pauses start at a sixteenth of it and double
 	Limit time.Duration // overall
+	Stall time.Duration // without progress, which is a reason for waiting that is new
 	Tries int
 }
 
@@ -32,6 +33,7 @@ func Stop(err error) error {
 func Wait(ctx context.Context, r *Reporter, p Poll, try func(context.Context) error) error {
 	start := time.Now()
 	pause := p.Every / 16
+	stall := stallClock{since: start, seen: map[string]bool{}}
 	for tries := 1; ; tries++ {
 		err := try(ctx)
 		if err == nil {
@@ -47,6 +49,8 @@ func Wait(ctx context.Context, r *Reporter, p Poll, try func(context.Context) er
 			return err
 		case p.Limit > 0 && time.Since(start) >= p.Limit:
 			return fmt.Errorf("gave up after %s: %w", p.Limit, err)
+		case p.Stall > 0 && stall.note(err, time.Now()) >= p.Stall:
+			return fmt.Errorf("no progress for %s: %w", p.Stall, err)
 		}
 		r.Status("%s", err)
 		select {
