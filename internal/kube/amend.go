@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"errors"
 )
@@ -36,6 +37,16 @@ func (c *Client) Amended(ctx context.Context, fields Object) (bool, error) {
 	}
 	live, err := c.live(ctx, want)
 	return live != nil && holds(map[string]any(live), map[string]any(want)), err
+}
+
+// SetByOthers reports whether someone other than Amend has set a field of this name.
+func (m Meta) SetByOthers(field string) bool {
+	for _, entry := range m.ManagedFields {
+		if entry.Manager != amendManager && bytes.Contains(entry.FieldsV1, []byte(`"f:`+field+`"`)) {
+			return true
+		}
+	}
+	return false
 }
 
 // live returns the cluster's object of the same kind and name, or nil.

@@ -95,20 +95,31 @@ func (c *Client) applyAs(ctx context.Context, manager string, o Object) error {
 }
 
 // Patch changes an existing object with a JSON merge patch, in which nil removes a field.
+// A field that the cluster does not know is an error, and not silently dropped.
 func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, patch Object) error {
 	return c.call(ctx, "change "+r.Plural+"/"+name, func(ctx context.Context) error {
 		data, err := json.Marshal(patch)
 		if err == nil {
-			_, err = c.in(r, namespace).Patch(ctx, name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: fieldManager})
+			_, err = c.in(r, namespace).Patch(ctx, name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
 		}
 		return err
 	})
 }
 
-// Delete removes an object and what it owns. Absent is success.
-func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string) error {
-	err := c.call(ctx, "delete "+r.Plural+"/"+name, func(ctx context.Context) error {
-		return c.in(r, namespace).Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+// PatchSeen is Patch for an object that was read and judged. If anyone has
+// changed it since, nothing is written and the error is Transient.
+func (c *Client) PatchSeen(ctx context.Context, r Resource, seen Meta, patch Object) error {
+	patch.ensure("metadata")["resourceVersion"] = seen.ResourceVersion
+	return c.Patch(ctx, r, seen.Namespace, seen.Name, patch)
+}
+
+// Delete removes an object that was read and judged, and what it owns. Absent is
+// success. If another has taken its name since, that one stays and the error is Transient.
+func (c *Client) Delete(ctx context.Context, r Resource, seen Meta) error {
+	err := c.call(ctx, "delete "+r.Plural+"/"+seen.Name, func(ctx context.Context) error {
+		return c.in(r, seen.Namespace).Delete(ctx, seen.Name, metav1.DeleteOptions{
+			PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(seen.UID),
+		})
 	})
 	if IsNotFound(err) {
 		return nil

@@ -3,23 +3,19 @@ package kube
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"snowiz/internal/engine"
 	"snowiz/internal/wire"
 )
 
@@ -31,6 +27,9 @@ type Client struct {
 	rest    rest.Interface
 	dynamic dynamic.Interface
 	expiry  atomic.Pointer[time.Time]
+
+	contact  *Contact
+	patience time.Duration // how long the API may be away; see RideOut
 }
 
 // ServerExpiry returns when the certificate that the API last showed ends. It
@@ -58,18 +57,12 @@ func (n expiryNoter) RoundTrip(r *http.Request) (*http.Response, error) {
 // Resource names a collection of the API.
 type Resource struct{ Group, Version, Plural string }
 
-// CanLogIn reports whether a kubeconfig holds a whole client certificate with its key, or a token.
-func CanLogIn(kubeconfig []byte) bool {
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
-	if err != nil {
-		return false
-	}
-	_, err = tls.X509KeyPair(config.CertData, config.KeyData)
-	return err == nil || config.BearerToken != ""
-}
-
-// Connect makes a client from a kubeconfig. It sends nothing yet.
+// Connect makes a client from a kubeconfig. It sends nothing yet. It uses the
+// administrator's certificate, and the current context only if there is none.
 func Connect(net wire.Network, kubeconfig []byte) (*Client, error) {
+	if admin, err := AdminConfig(kubeconfig); err == nil {
+		kubeconfig = admin
+	}
 	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
@@ -79,7 +72,7 @@ func Connect(net wire.Network, kubeconfig []byte) (*Client, error) {
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	config.NextProtos = []string{"http/1.1"} // an HTTP/2 connection to a rebooted node hangs every request on it
 	config.UserAgent, config.QPS, config.WarningHandler = "snowiz", -1, rest.NoWarnings{}
-	c := &Client{net: net, config: config}
+	c := &Client{net: net, config: config, contact: &Contact{}}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return expiryNoter{next, c} })
 	raw, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
@@ -95,16 +88,10 @@ func (c *Client) in(r Resource, namespace string) dynamic.ResourceInterface {
 
 // call makes one request and words its failure.
 func (c *Client) call(ctx context.Context, action string, request func(context.Context) error) error {
-	err := c.net.Once(ctx, request)
-	if err == nil {
-		return nil
+	if err := c.classify(c.net.Once(ctx, request)); err != nil {
+		return fmt.Errorf("%s: %w", action, err)
 	}
-	if status, ok := errors.AsType[*apierrors.StatusError](err); !ok {
-		err = wire.Explain(err)
-	} else if code := status.Status().Code; code >= http.StatusInternalServerError || code == http.StatusTooManyRequests {
-		err = engine.Transient(err)
-	}
-	return fmt.Errorf("%s: %w", action, err)
+	return nil
 }
 
 // fetch makes one request and decodes its result as T.
@@ -152,9 +139,3 @@ func (c *Client) Raw(ctx context.Context, path string) (body []byte, err error) 
 	})
 	return body, err
 }
-
-// IsNotFound reports whether the object, or its kind, does not exist.
-func IsNotFound(err error) bool { return apierrors.IsNotFound(err) }
-
-// IsUnauthorized reports whether the cluster refused the credentials.
-func IsUnauthorized(err error) bool { return apierrors.IsUnauthorized(err) }

@@ -177,7 +177,8 @@ func TrustAlso(kubeconfig, ca []byte) ([]byte, error) {
 		return nil, errors.New("the kubeconfig is damaged")
 	}
 	for _, cluster := range config.Clusters {
-		if !bytes.Contains(cluster.CertificateAuthorityData, ca) {
+		// An entry that `oc login` added may have no CA, and must then not get one.
+		if len(cluster.CertificateAuthorityData) > 0 && !bytes.Contains(cluster.CertificateAuthorityData, ca) {
 			cluster.CertificateAuthorityData = slices.Concat(bytes.TrimSpace(cluster.CertificateAuthorityData), []byte("\n"), ca)
 		}
 	}

@@ -73,7 +73,7 @@ func (c *Client) ApprovePending(ctx context.Context, k Kubelet) ([]string, error
 		if len(csr.Status.Conditions) > 0 || !k.owns(csr) {
 			continue
 		}
-		if err := c.call(ctx, "approve "+csr.Metadata.Name, func(ctx context.Context) error { return c.approve(ctx, csr.Metadata.Name) }); err != nil {
+		if err := c.call(ctx, "approve "+csr.Metadata.Name, func(ctx context.Context) error { return c.approve(ctx, csr.Metadata) }); err != nil {
 			return approved, err
 		}
 		approved = append(approved, csr.Metadata.Name)
@@ -81,11 +81,13 @@ func (c *Client) ApprovePending(ctx context.Context, k Kubelet) ([]string, error
 	return approved, err
 }
 
-func (c *Client) approve(ctx context.Context, name string) error {
-	object, err := c.in(csrs, "").Get(ctx, name, metav1.GetOptions{})
+func (c *Client) approve(ctx context.Context, seen Meta) error {
+	object, err := c.in(csrs, "").Get(ctx, seen.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
+	// The update fails unless this is still the very request that was judged.
+	object.SetResourceVersion(seen.ResourceVersion)
 	condition := map[string]any{"type": "Approved", "status": "True", "reason": "SnowizStart", "message": "The node's own request, approved by snowiz start."}
 	if err := unstructured.SetNestedSlice(object.Object, []any{condition}, "status", "conditions"); err != nil {
 		return err

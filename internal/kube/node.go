@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"net/netip"
 	"slices"
 	"time"
@@ -9,11 +10,16 @@ import (
 
 // Meta is the part of an object's metadata that snowiz reads.
 type Meta struct {
-	Name, Namespace   string
-	Generation        int64
-	CreationTimestamp time.Time
-	Labels            map[string]string
-	Annotations       map[string]string
+	Name, Namespace      string
+	UID, ResourceVersion string
+	Generation           int64
+	CreationTimestamp    time.Time
+	Labels               map[string]string
+	Annotations          map[string]string
+	ManagedFields        []struct {
+		Manager  string
+		FieldsV1 json.RawMessage
+	}
 }
 
 // Condition is one entry of an object's status.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // ClusterVersion is OpenShift's own account of its install.
@@ -10,14 +11,30 @@ type ClusterVersion struct {
 	Status struct {
 		Conditions Conditions
 		Desired    struct{ Version string }
-		History    []struct{ State, Version string }
+		History    []Update
 	}
+}
+
+// Update is an install or an upgrade. The newest comes first in a history.
+type Update struct {
+	State, Version string
+	CompletionTime time.Time
 }
 
 // Installed reports whether any release was ever applied to its end. An upgrade
 // under way puts a partial entry first.
 func (v ClusterVersion) Installed() bool {
-	return slices.ContainsFunc(v.Status.History, func(h struct{ State, Version string }) bool { return h.State == "Completed" })
+	return slices.ContainsFunc(v.Status.History, func(u Update) bool { return u.State == "Completed" })
+}
+
+// InstalledAt returns when the first release was completed, by the node's clock.
+func (v ClusterVersion) InstalledAt() time.Time {
+	for _, u := range slices.Backward(v.Status.History) {
+		if u.State == "Completed" {
+			return u.CompletionTime
+		}
+	}
+	return time.Time{}
 }
 
 // ClusterVersion reads the cluster's version.

@@ -97,7 +97,7 @@ func (c *Client) EnableRegistry(ctx context.Context, now *RegistryConfig, claim 
 	}
 	// Storage that the operator manages is deleted with the registry.
 	storage["pvc"], storage["managementState"] = Object{"claim": claim}, "Unmanaged"
-	return c.Patch(ctx, registryConfigs(), "", "cluster", Object{"spec": Object{
+	return c.PatchSeen(ctx, registryConfigs(), now.Metadata, Object{"spec": Object{
 		"managementState": "Managed", "replicas": 1, "rolloutStrategy": "Recreate",
 		"storage": storage, "routes": append(now.routesBut(route.Name), route),
 	}})
@@ -105,5 +105,10 @@ func (c *Client) EnableRegistry(ctx context.Context, now *RegistryConfig, claim 
 
 // DisableRegistry has the operator remove the registry and a route. The storage stays.
 func (c *Client) DisableRegistry(ctx context.Context, now *RegistryConfig, route string) error {
-	return c.Patch(ctx, registryConfigs(), "", "cluster", Object{"spec": Object{"managementState": "Removed", "routes": now.routesBut(route)}})
+	return c.PatchSeen(ctx, registryConfigs(), now.Metadata, Object{"spec": Object{"managementState": "Removed", "routes": now.routesBut(route)}})
+}
+
+// RemoveRegistryRoute takes one route away, and leaves the registry as it is.
+func (c *Client) RemoveRegistryRoute(ctx context.Context, now *RegistryConfig, route string) error {
+	return c.PatchSeen(ctx, registryConfigs(), now.Metadata, Object{"spec": Object{"routes": now.routesBut(route)}})
 }

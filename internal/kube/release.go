@@ -34,5 +34,5 @@ func (c *Client) LatestRevision(ctx context.Context, namespace, release string) 
 
 // Forget removes the record of a revision, and none of what it installed.
 func (c *Client) Forget(ctx context.Context, r *Revision) error {
-	return c.Delete(ctx, Resource{"", "v1", "secrets"}, r.Metadata.Namespace, r.Metadata.Name)
+	return c.Delete(ctx, Resource{"", "v1", "secrets"}, r.Metadata)
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 
@@ -72,7 +73,11 @@ func (c *Client) Aggregated(ctx context.Context, group, version string) error {
 	}
 	// The reason, such as a refused certificate, comes as plain text, which client-go keeps out of its message.
 	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse); found {
-		return fmt.Errorf("%w: %s", err, cause.Message)
+		return fmt.Errorf("%s: %s", err.Error(), cause.Message)
+	}
+	// Any other answer is the backend's, so it is no failure of the API itself.
+	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		return errors.New(err.Error())
 	}
 	return err
 }

@@ -105,6 +105,7 @@ var wrapping = regexp.MustCompile(`failed to (fetch (dependency of "[^"]*"|Agent
 
 func buildHint(cause string) string {
 	for _, known := range []struct{ clue, hint string }{
+		{"GLIBC_", "oc does not start, since this workstation's glibc is too old for it: " + ownClientHint},
 		{"unauthorized", "the registry refused the pull secret: download it afresh, and check image.mirrors"},
 		{"nmstatectl", "install nmstate on this workstation, or correct node.nmstate"},
 		{"exceeds embed area size", "image.manifests must compress to less than about 256 KiB: apply the large ones after the install"},

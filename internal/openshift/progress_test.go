@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,8 @@ func TestReplayOfInstalls(t *testing.T) {
 			var p Progress
 			for raw := range strings.Lines(referenceLog(t, name)) {
 				p.Read(ParseLine(raw), time.Now())
-				if len(p.Failing) > want.failing || p.BootedAgain && !want.bootedAgain || p.HostError != "" {
+				alarming := slices.DeleteFunc(slices.Clone(p.Failing), func(v Validation) bool { return v.Routine })
+				if len(alarming) > want.failing || p.FailedPreparations > 0 || p.BootedAgain && !want.bootedAgain || p.HostError != "" {
 					t.Fatalf("a false alarm at %q: %+v", raw, p)
 				}
 			}
@@ -102,7 +104,7 @@ func readAnything(t rapid.TB, log string) {
 	for raw := range strings.Lines(log) {
 		before, line := p, ParseLine(raw)
 		p.Read(line, time.Time{})
-		if p.Stage < before.Stage || p.Applied < before.Applied || p.DiskPercent < before.DiskPercent || p.DiskPercent > 100 || len(p.Failing) > len(blocking) {
+		if p.Stage < before.Stage || p.Applied < before.Applied || p.DiskPercent < before.DiskPercent || p.DiskPercent > 100 || len(p.Failing) > maxFailing {
 			t.Fatalf("%q took %+v to %+v", raw, before, p)
 		}
 		if strings.ContainsFunc(line.Text, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {

@@ -59,7 +59,9 @@ type Release struct {
 
 const (
 	okdDownloads = "https://github.com/okd-project/okd/releases/download"
-	okdReleases  = "https://api.github.com/repos/okd-project/okd/releases?per_page=100"
+	okdReleases  = "https://api.github.com/repos/okd-project/okd/releases?per_page=%d&page=%d"
+	okdPageSize  = 100 // the most that GitHub gives
+	okdPages     = 10
 )
 
 // file returns the address of a file in a release's or a channel's folder.
@@ -116,26 +118,41 @@ func (s Source) resolve(ctx context.Context, v Version) (Release, error) {
 
 var okdStable = regexp.MustCompile(`^\d+\.\d+\.\d+-okd-scos\.\d+$`)
 
-// newestOKD picks from the list of tags, since OKD has no channels.
+// newestOKD picks from the list of tags, since OKD has no channels. The newest
+// come first, so it reads on until a page has nothing more of the stream.
 func (s Source) newestOKD(ctx context.Context, stream Version) (Release, error) {
-	text, err := s.Downloads.Text(ctx, okdReleases)
-	var releases []struct {
-		Tag Version `json:"tag_name"`
-	}
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &releases)
-	}
-	if err != nil {
-		return Release{}, engine.Failed("list the OKD releases: %w", err).WithHint("an exact cluster.version, such as 4.22.0-okd-scos.9, needs no list")
-	}
 	var newest Version
-	for _, r := range releases {
-		if stream.Admits(r.Tag) && okdStable.MatchString(string(r.Tag)) && slices.Compare(r.Tag.numbers(), newest.numbers()) > 0 {
-			newest = r.Tag
+	for page := 1; page <= okdPages; page++ {
+		tags, err := s.okdTags(ctx, page)
+		if err != nil {
+			return Release{}, engine.Failed("list the OKD releases: %w", err).WithHint("an exact cluster.version, such as 4.22.0-okd-scos.9, needs no list")
+		}
+		for _, tag := range tags {
+			if stream.Admits(tag) && okdStable.MatchString(string(tag)) && slices.Compare(tag.numbers(), newest.numbers()) > 0 {
+				newest = tag
+			}
+		}
+		if len(tags) < okdPageSize || newest != "" && !slices.ContainsFunc(tags, stream.Admits) {
+			break
 		}
 	}
 	if newest == "" {
 		return Release{}, fmt.Errorf("OKD lists no stable release of it: %w", download.ErrNotFound)
 	}
 	return Release{Version: newest}, nil
+}
+
+func (s Source) okdTags(ctx context.Context, page int) (tags []Version, err error) {
+	text, err := s.Downloads.Text(ctx, fmt.Sprintf(okdReleases, okdPageSize, page))
+	if err != nil {
+		return nil, err
+	}
+	var releases []struct {
+		Tag Version `json:"tag_name"`
+	}
+	err = json.Unmarshal([]byte(text), &releases)
+	for _, r := range releases {
+		tags = append(tags, r.Tag)
+	}
+	return tags, err
 }

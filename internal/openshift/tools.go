@@ -36,11 +36,21 @@ type Tool struct {
 	OS, Arch string // as Go names them
 	Pinned   string // the archive's SHA-256, if the user gave one
 	CacheDir string
+	Glibc    Glibc // the workstation's
+}
+
+// forRHEL8 reports whether the workstation needs the build for an older C library.
+func (t Tool) forRHEL8() bool {
+	return t.Name == Client && t.OS == "linux" && t.Version.AtLeast(4, 16) && t.Glibc.before(34)
 }
 
 // Path returns where the program is once it is cached.
 func (t Tool) Path() string {
-	return filepath.Join(t.CacheDir, "tools", fmt.Sprintf("%s-%s-%s", t.Version, t.OS, t.Arch), t.Name)
+	folder := fmt.Sprintf("%s-%s-%s", t.Version, t.OS, t.Arch)
+	if t.forRHEL8() {
+		folder += "-rhel8"
+	}
+	return filepath.Join(t.CacheDir, "tools", folder, t.Name)
 }
 
 // Archive returns the name under which the program is published.
@@ -49,6 +59,9 @@ func (t Tool) Archive() (string, error) {
 	arch, knownArch := map[string]string{"amd64": "", "arm64": "-arm64"}[t.Arch]
 	if !knownOS || !knownArch {
 		return "", engine.Invalid("%s is not published for %s/%s", t.Name, t.OS, t.Arch).WithHint("name your own builds in tools.installer and tools.client")
+	}
+	if t.forRHEL8() {
+		arch = "-" + t.Arch + "-rhel8"
 	}
 	product := map[string]string{Installer: "openshift-install", Client: "openshift-client"}[t.Name]
 	return fmt.Sprintf("%s-%s%s-%s.tar.gz", product, system, arch, t.Version), nil
@@ -83,6 +96,14 @@ func (t Tool) Cached() bool {
 
 // Fetch puts a program in the cache, unpacking it as it arrives.
 func (s Source) Fetch(ctx context.Context, t Tool, waiting func(), progress func(done, total int64)) error {
+	err := s.fetch(ctx, t, waiting, progress)
+	if err == nil || !t.forRHEL8() || engine.IsTransient(err) {
+		return err
+	}
+	return engine.Failed("%w", err).WithHint("with glibc %s, this workstation needs the rhel8 build of oc, so tools.url and tools.clientSHA256 must be for that one; or %s", t.Glibc, ownClientHint)
+}
+
+func (s Source) fetch(ctx context.Context, t Tool, waiting func(), progress func(done, total int64)) error {
 	archive, err := t.Archive()
 	if err != nil {
 		return err

@@ -99,12 +99,13 @@ func (s *sweep) change(what string, write func() error) error {
 // await waits until try succeeds. The hint is for when it never does.
 func (s *sweep) await(ctx context.Context, hint string, try func(context.Context) error) error {
 	if !s.applying {
-		if err := s.Net.Read(ctx, try); err != nil {
-			return gap(fmt.Sprintf("wait: %s", err))
+		err := s.Net.Read(ctx, try)
+		if err == nil || kube.RequestFailed(err) || ctx.Err() != nil {
+			return err
 		}
-		return nil
+		return gap(fmt.Sprintf("wait: %s", err))
 	}
-	err := engine.Wait(ctx, s.report, engine.Poll{Every: s.Pace.Poll, Limit: s.stallTimeout()}, try)
+	err := engine.Wait(ctx, s.report, engine.Poll{Every: s.Pace.Poll, Stall: s.stallTimeout()}, try)
 	if err == nil || ctx.Err() != nil {
 		return err
 	}

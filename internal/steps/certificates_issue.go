@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"snowiz/internal/answers"
+	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/pki"
 	"snowiz/internal/state"
@@ -92,6 +93,26 @@ func (s *sweep) issue(c answers.Certificate, service *kube.Service, main string,
 		return s.State.WriteFile(state.LeafFile(c.Namespace, c.Secret), now.leaf.PEM())
 	})
 	return now, err
+}
+
+// storeOwn is store for a Secret whose name snowiz chose. Nobody asked for that
+// one to be overwritten, so a certificate from another CA in it is a conflict.
+func (s *sweep) storeOwn(ctx context.Context, c answers.Certificate, now issued) error {
+	type secret struct {
+		Metadata kube.Meta
+		Data     map[string][]byte
+	}
+	existing, err := kube.Find[secret](ctx, s.client, coreResource("secrets"), c.Namespace, c.Secret)
+	if err != nil {
+		return err
+	}
+	if existing != nil && existing.Metadata.SetByOthers("tls.crt") {
+		if held, _ := pki.ParseBundle(existing.Data["tls.crt"]); len(held) > 0 && !now.trusted.Signed(held[0]) {
+			return engine.Refused("the Secret %s/%s holds a certificate that snowiz did not issue", c.Namespace, c.Secret).
+				WithHint("to use your own CA, set pki.ca and pki.key; to go on, run `kubectl -n %s delete secret %s`", c.Namespace, c.Secret)
+		}
+	}
+	return s.store(ctx, c, now)
 }
 
 // store keeps a certificate's Secret in line with the disk. Other keys in it stay.

@@ -2,11 +2,9 @@ package steps
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"snowiz/internal/engine"
-	"snowiz/internal/kube"
 	"snowiz/internal/state"
 )
 
@@ -45,18 +43,4 @@ func (in *Install) Credential(name string) ([]byte, error) {
 			WithHint("finish the install, or bring the file back with `snowiz restore %s`", in.restoreSource())
 	}
 	return data, err
-}
-
-// kube returns a client for the cluster. It dials the node's address, so that
-// wrong DNS on the workstation does not matter.
-func (in *Install) kube() (*kube.Client, error) {
-	config, err := in.Credential(state.Kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	client, err := kube.Connect(in.Net.At(in.address()), config)
-	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", in.Answers.Cluster.Domain(), err)
-	}
-	return client, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"snowiz/internal/engine"
@@ -48,8 +47,11 @@ type course struct {
 	best         [5]int
 	idle, silent time.Duration
 	answered     bool // the node has been heard from
-	agentLeft    bool // after the disk was written
-	last         time.Time
+	// noAgent is how long the node has been up with neither its agent nor its API ever listening.
+	noAgent   time.Duration
+	listened  bool
+	agentLeft bool // after the disk was written
+	last      time.Time
 }
 
 // advance folds in a sighting. At most longest counts as the time since the
@@ -66,6 +68,11 @@ func (c *course) advance(s sighting, now time.Time, longest time.Duration) {
 	if s.agent != wire.Silent || !errors.Is(s.apiErr, errNoAnswer) {
 		c.silent, c.answered = 0, true
 	}
+	if c.listened = c.listened || s.agent == wire.Listens || !errors.Is(s.apiErr, errNoAnswer); c.listened {
+		c.noAgent = 0
+	} else if s.agent == wire.Refuses {
+		c.noAgent += elapsed
+	}
 	waiting, _ := s.waitingFor()
 	for i, figure := range [...]int{int(c.stage), s.log.DiskPercent, s.log.Applied, len(s.operators), len(s.operators) - len(waiting)} {
 		if figure > c.best[i] {
@@ -80,15 +87,22 @@ type diagnosis struct {
 	trouble bool
 }
 
-func (in *Install) diagnose(s sighting, c *course) diagnosis {
+// installEvent reports the progress of an install, with its count of operators.
+func installEvent(stage openshift.Stage, text string, healthy, total int) engine.Event {
 	behind := map[openshift.Stage]int{
 		openshift.Validating: 1, openshift.Preparing: 2, openshift.Bootstrapping: 2, openshift.WritingDisk: 2,
 		openshift.Rebooting: 3, openshift.Initializing: 4, openshift.Complete: 4,
 	}
-	e := engine.Event{Kind: engine.KindProgress, Stages: []string{"Boot", "Validate", "Write disk", "Reboot", "Operators"}, Stage: behind[c.stage]}
-	if waiting, _ := s.waitingFor(); c.stage >= openshift.Initializing && len(s.operators) > 0 {
-		e.Unit, e.Total, e.Done = "operators", int64(len(s.operators)), int64(len(s.operators)-len(waiting))
+	e := engine.Event{Kind: engine.KindProgress, Stages: []string{"Boot", "Validate", "Write disk", "Reboot", "Operators"}, Stage: behind[stage], Text: text}
+	if stage >= openshift.Initializing && total > 0 {
+		e.Unit, e.Total, e.Done = "operators", int64(total), int64(healthy)
 	}
+	return e
+}
+
+func (in *Install) diagnose(s sighting, c *course) diagnosis {
+	waiting, _ := s.waitingFor()
+	e := installEvent(c.stage, "", len(s.operators)-len(waiting), len(s.operators))
 	if e.Text, e.Hint = in.trouble(s, c); e.Text != "" {
 		return diagnosis{e, true}
 	}
@@ -101,26 +115,33 @@ func (in *Install) trouble(s sighting, c *course) (cause, fix string) {
 	a := in.Answers
 	console := in.Proxmox().ConsoleURL(s.vm)
 	_, degraded := s.waitingFor()
-	overdue := slices.IndexFunc(s.log.Failing, func(v openshift.Validation) bool { return c.last.Sub(v.Since) >= in.Pace.Validation })
+	overdue := overdueValidations(s.log.Failing, c.last, in.Pace)
+	rebuild := fmt.Sprintf("`snowiz rebuild %s --answers FILE`", in.State.Name)
+	gather := fmt.Sprintf("collect its logs with `ssh core@%s agent-gather -O > agent-gather.tar.xz`", in.address())
 	switch {
 	case c.stage < openshift.Initializing && s.log.BootedAgain, c.stage == openshift.Rebooting && c.agentLeft && s.agent == wire.Listens:
 		return "The ISO booted again after the disk was written, and began a new install",
-			fmt.Sprintf("in Proxmox put the disk first in the boot order of %s, then stop and start the VM; or run `snowiz rebuild`", s.vm)
+			fmt.Sprintf("in Proxmox put the disk first in the boot order of %s, then stop and start the VM; or run `snowiz rebuild %s`", s.vm, in.State.Name)
 	case c.silent >= in.Pace.Silence && (c.stage < openshift.Rebooting || c.silent >= 3*in.Pace.Silence):
 		nic := s.vm.Config["net0"]
 		return fmt.Sprintf("Nothing answers at %s on bridge %s, VLAN %s", in.address(), cmp.Or(proxmox.Property(nic, "bridge"), a.Proxmox.Bridge), cmp.Or(proxmox.Property(nic, "tag"), "none")),
 			fmt.Sprintf("check that this bridge and VLAN carry %s, and that this workstation reaches it; the VM's console is at %s", a.Node.Address.Masked(), console)
-	case overdue >= 0:
-		return "The node fails a validation: " + s.log.Failing[overdue].Text, s.log.Failing[overdue].Fix
+	case c.stage == openshift.Booting && c.noAgent >= in.Pace.Silence:
+		return "The node is up, but its agent has not started: most likely it cannot pull images", fmt.Sprintf(
+			"check %s; the VM's console shows what the node can reach, at %s. After correcting an answer, run %s", wayToRegistry(a), console, rebuild)
+	case len(overdue) > 0:
+		return explainValidations(overdue, rebuild, gather)
+	case s.log.FailedPreparations > 1: // one failure is often made good by the next try
+		return "The node's preparation for the install fails again and again", gather + "; the usual causes are images that cannot be pulled, and a manifest in image.manifests"
 	case s.log.Unregistered && c.idle >= in.Pace.Silence:
 		return "The agent runs, but has not accepted the cluster's configuration", fmt.Sprintf("ask it why: ssh core@%s journalctl -u agent-register-cluster", in.address())
 	case s.log.HostError != "" && c.stage < openshift.Initializing:
-		return "The node reports a failure: " + s.log.HostError, fmt.Sprintf("collect its logs with `ssh core@%s agent-gather -O > agent-gather.tar.xz`, then run `snowiz rebuild`", in.address())
+		return "The node reports a failure: " + s.log.HostError, fmt.Sprintf("%s, then run `snowiz rebuild %s`", gather, in.State.Name)
 	case len(degraded) == 0 || c.idle < in.Pace.Silence: // operators are degraded for a while in every install
 		return "", ""
 	case s.log.SlowDisk != "":
 		return fmt.Sprintf("The storage %s is too slow for etcd, which is the likely reason why %s is degraded", a.Proxmox.Storage, degraded[0].Metadata.Name),
-			"move the VM's disk to an SSD, or set proxmox.storage to one and run `snowiz rebuild`. The node said: " + s.log.SlowDisk
+			"move the VM's disk to an SSD, or set proxmox.storage to one and run " + rebuild + ". The node said: " + s.log.SlowDisk
 	}
 	name := degraded[0].Metadata.Name
 	return fmt.Sprintf("The operator %s is degraded: %.200s", name, degraded[0].Status.Conditions.Get("Degraded").Message), "see `oc describe clusteroperator " + name + "`"

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/openshift"
+	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/wire"
 )
@@ -90,5 +92,64 @@ func TestWorkstationSpace(t *testing.T) {
 	}
 	if _, free, err := FreeSpace(in.State.Dir); err != nil || free <= 0 {
 		t.Errorf("a folder that is yet to be made has %d bytes free, error %v", free, err)
+	}
+}
+
+func TestANodeThatCannotPullIsDiagnosedAfterFiveMinutes(t *testing.T) {
+	in, c, s := offline(t), &course{last: time.Now()}, sighting{agent: wire.Refuses, apiErr: errNoAnswer}
+	in.Answers.Node = answers.Node{Gateway: netip.MustParseAddr("192.0.2.254"), Nameservers: []netip.Addr{netip.MustParseAddr("192.0.2.53")}}
+	in.Answers.Proxy.HTTPS = secret.New("http://me:hunter22@proxy.example:3128")
+	if d := play(in, c, s, 4*time.Minute); d.trouble {
+		t.Errorf("after four minutes: %+v", d)
+	}
+	d := play(in, c, s, time.Minute)
+	for _, want := range []string{"cannot pull images", "gateway 192.0.2.254", "DNS servers 192.0.2.53", "proxy.https", "snowiz rebuild sno"} {
+		if said := d.event.Text + d.event.Hint; !d.trouble || !strings.Contains(said, want) || strings.Contains(said, "hunter22") {
+			t.Errorf("want %q after five minutes: %+v", want, d)
+		}
+	}
+	play(in, c, sighting{agent: wire.Listens, apiErr: errNoAnswer}, time.Minute)
+	if d := play(in, c, s, 10*time.Minute); d.trouble {
+		t.Errorf("after the agent has been seen: %+v", d)
+	}
+}
+
+func TestEveryFailingValidationIsShown(t *testing.T) {
+	const (
+		notReady  = "level=info msg=Cluster is not ready for install. Check validations"
+		ready     = "level=info msg=Cluster is ready for install"
+		preparing = "level=info msg=Preparing cluster for installation"
+		begun     = "level=info msg=Cluster installation in progress"
+		retrying  = "level=error msg=failed to prepare cluster installation, retrying"
+		failed    = "level=warning msg=Host node1 validation: "
+		noImages  = failed + "Failed to fetch container images needed for installation from registry.home.example/release"
+		overlap   = failed + "Address networks are overlapping: Address network 198.18.4.0/24 appears on multiple interfaces [lan0, lan0.40]"
+	)
+	for name, c := range map[string]struct{ log, says []string }{
+		"while preparing":       {[]string{notReady, ready, preparing, noImages, notReady}, []string{"registry.home.example/release", "gateway, DNS, proxy"}},
+		"an unknown one":        {[]string{notReady, overlap}, []string{"lan0.40", "agent-gather"}},
+		"while installing":      {[]string{ready, begun, failed + "Host is disconnected"}, []string{"Host is disconnected"}},
+		"two at once":           {[]string{overlap, failed + "No eligible disks were found"}, []string{"lan0.40", "No eligible disks", "vm.disk", "rebuild sno"}},
+		"a lasting routine one": {[]string{failed + "Missing inventory"}, []string{"Missing inventory"}},
+		"preparing loops":       {[]string{notReady, ready, preparing, ready, retrying, ready, retrying}, []string{"preparation", "agent-gather"}},
+		"it has recovered":      {[]string{ready, preparing, noImages, overlap, notReady, ready}, nil},
+		"one retry":             {[]string{preparing, ready, retrying, preparing}, nil},
+		"the retries succeed":   {[]string{preparing, retrying, retrying, begun}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			course, s := &course{last: time.Now()}, sighting{agent: wire.Listens, apiErr: errNoAnswer}
+			for _, line := range c.log {
+				s.log.Read(openshift.ParseLine(line), course.last)
+			}
+			d := play(offline(t), course, s, 10*time.Minute)
+			if d.trouble != (c.says != nil) {
+				t.Errorf("got %+v", d)
+			}
+			for _, want := range c.says {
+				if !strings.Contains(d.event.Text+d.event.Hint, want) {
+					t.Errorf("want %q in %+v", want, d)
+				}
+			}
+		})
 	}
 }

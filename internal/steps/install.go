@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"snowiz/internal/answers"
+	"snowiz/internal/kube"
 	"snowiz/internal/openshift"
 	"snowiz/internal/proc"
 	"snowiz/internal/proxmox"
@@ -42,6 +43,7 @@ type Pace struct {
 	Probe      time.Duration // how long an address has to answer
 	Silence    time.Duration // from power-on until a silent node is suspect
 	Validation time.Duration // how long a validation may fail before it is reported
+	Settle     time.Duration // how long the operators must stay at rest to count as settled
 	Stall      time.Duration // if set, stands in for install.stallTimeout
 }
 
@@ -49,7 +51,7 @@ type Pace struct {
 func RealPace() Pace {
 	return Pace{
 		Poll: time.Second, Watch: 5 * time.Second, Check: 15 * time.Second, Probe: 700 * time.Millisecond,
-		Silence: 5 * time.Minute, Validation: 2 * time.Minute,
+		Silence: 5 * time.Minute, Validation: 2 * time.Minute, Settle: 90 * time.Second,
 	}
 }
 
@@ -66,7 +68,9 @@ type Install struct {
 
 	pve      lazy[*proxmox.Client]
 	resolved lazy[openshift.Release]
+	glibc    lazy[openshift.Glibc]
 	session  session
+	contact  kube.Contact
 }
 
 // lazy is a result that is worked out by whoever first needs it, and then shared.

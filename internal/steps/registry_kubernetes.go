@@ -50,7 +50,7 @@ func (s *sweep) serveOwnRegistry(ctx context.Context, may renewal) error {
 	if err := s.trustOnNode(ctx, service, now.trusted, login); err != nil {
 		return err
 	}
-	if err := s.store(ctx, certificate, now); err != nil {
+	if err := s.storeOwn(ctx, certificate, now); err != nil {
 		return err
 	}
 	for _, account := range []string{registryName, "default"} {
@@ -78,7 +78,7 @@ func (s *sweep) withdrawOwnRegistry(ctx context.Context) error {
 	for _, resource := range []kube.Resource{registryWorkload().Resource(), coreResource("services")} {
 		found, err := kube.Find[struct{ Metadata kube.Meta }](ctx, s.client, resource, registryName, registryName)
 		if err == nil && found != nil && found.Metadata.Applied() {
-			err = s.client.Delete(ctx, resource, registryName, registryName)
+			err = s.client.Delete(ctx, resource, found.Metadata)
 		}
 		if err != nil {
 			return err

@@ -92,13 +92,15 @@ func (s *sweep) localVolume(ctx context.Context, namespace, size string, source 
 	}
 	// A volume whose claim was deleted remembers that claim, and would refuse its successor.
 	type volume struct {
-		Spec struct{ ClaimRef struct{ UID string } }
+		Metadata kube.Meta
+		Spec     struct{ ClaimRef struct{ UID string } }
 	}
 	volumes := coreResource("persistentvolumes")
-	if v, err := kube.Get[volume](ctx, s.client, volumes, "", registryClaim); err != nil || v.Spec.ClaimRef.UID == "" {
+	v, err := kube.Get[volume](ctx, s.client, volumes, "", registryClaim)
+	if err != nil || v.Spec.ClaimRef.UID == "" {
 		return err
 	}
 	return s.change("free the volume "+registryClaim+" from its deleted claim", func() error {
-		return s.client.Patch(ctx, volumes, "", registryClaim, kube.Object{"spec": kube.Object{"claimRef": kube.Object{"uid": nil, "resourceVersion": nil}}})
+		return s.client.PatchSeen(ctx, volumes, v.Metadata, kube.Object{"spec": kube.Object{"claimRef": kube.Object{"uid": nil, "resourceVersion": nil}}})
 	})
 }

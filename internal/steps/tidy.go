@@ -69,6 +69,9 @@ func (in *Install) recordComplete(ctx context.Context, r *engine.Reporter) error
 		return err
 	}
 	ca, err := client.IngressCA(ctx)
+	if engine.IsTransient(err) {
+		return err
+	}
 	if err == nil {
 		config, err = kube.TrustAlso(config, ca)
 	}
@@ -98,17 +101,13 @@ func (in *Install) eject(ctx context.Context) error {
 	return in.Proxmox().Configure(ctx, vm, changes)
 }
 
-func (in *Install) hasOtherBuilds() bool {
-	builds, _ := os.ReadDir(in.State.Path(state.BuildsDir))
-	return len(builds) > 1
-}
+func (in *Install) hasOtherBuilds() bool { return len(in.State.Builds()) > 1 }
 
 // removeOtherBuilds deletes credentials that never booted, or whose disks are gone.
 func (in *Install) removeOtherBuilds() error {
-	builds, _ := os.ReadDir(in.State.Path(state.BuildsDir))
-	for _, build := range builds {
-		if build.Name() != in.State.Facts().Seal.Build {
-			if err := in.State.Remove(state.BuildFile(build.Name(), "")); err != nil {
+	for _, build := range in.State.Builds() {
+		if build != in.State.Facts().Seal.Build {
+			if err := in.State.Remove(state.BuildFile(build, "")); err != nil {
 				return err
 			}
 		}

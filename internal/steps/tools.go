@@ -102,7 +102,21 @@ func (in *Install) source() openshift.Source {
 }
 
 func (in *Install) tool(name string, version openshift.Version, pinned string) openshift.Tool {
-	return openshift.Tool{Name: name, Version: version, OS: runtime.GOOS, Arch: runtime.GOARCH, Pinned: pinned, CacheDir: in.CacheDir}
+	tool := openshift.Tool{Name: name, Version: version, OS: runtime.GOOS, Arch: runtime.GOARCH, Pinned: pinned, CacheDir: in.CacheDir}
+	if name == openshift.Client && version != "" {
+		tool.Glibc = in.workstationGlibc()
+	}
+	return tool
+}
+
+func (in *Install) workstationGlibc() openshift.Glibc {
+	version, _ := in.glibc.get(func() (openshift.Glibc, error) {
+		// The answer is kept for the whole run, so no caller's context may cut it short.
+		ctx, cancel := context.WithTimeout(context.Background(), in.Pace.Check)
+		defer cancel()
+		return openshift.FindGlibc(ctx, in.Run), nil
+	})
+	return version
 }
 
 // missingTools returns the tools that are neither the user's own nor cached.

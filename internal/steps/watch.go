@@ -26,22 +26,32 @@ const (
 func (in *Install) install() engine.Step {
 	return engine.Step{
 		ID: Installed, Title: "Install", Groups: []string{groupSNO}, Needs: []string{Boot},
-		Observe: func(ctx context.Context) (engine.Finding, error) {
-			facts := in.State.Facts()
-			done := engine.Done("%s", facts.Release.Version)
-			if !facts.Completed.IsZero() {
-				return done, nil
-			}
-			// An API that does not answer is the usual state of an install under way.
-			if client, err := in.kube(); err == nil && facts.Sealed() && in.probe(ctx, apiPort) == wire.Listens {
-				if version, err := client.ClusterVersion(ctx); err == nil && version.Installed() {
-					return done, nil
-				}
-			}
-			return engine.Todo("wait for the node to install itself, which takes 40 to 60 minutes"), nil
-		},
-		Apply: in.watch,
+		Observe: in.observeInstall, Apply: in.watch,
 	}
+}
+
+func (in *Install) observeInstall(ctx context.Context) (engine.Finding, error) {
+	facts, todo := in.State.Facts(), engine.Todo("wait for the node to install itself, which takes 40 to 60 minutes")
+	if !facts.Completed.IsZero() {
+		return engine.Done("%s", facts.Release.Version), nil
+	}
+	// An API that does not answer is the usual state of an install under way.
+	if !facts.Sealed() || in.probe(ctx, apiPort) != wire.Listens {
+		return todo, nil
+	}
+	client, err := in.kube()
+	if err != nil {
+		return todo, err
+	}
+	version, err := client.ClusterVersion(ctx)
+	if kube.IsUnauthorized(err) {
+		return todo, err
+	}
+	if !version.Installed() {
+		return todo, nil
+	}
+	operators, err := client.Operators(ctx)
+	return judgeInstall(facts.Release.Version, max(0, time.Since(version.InstalledAt())), operators, in.Pace), err
 }
 
 func (in *Install) probe(ctx context.Context, port uint16) wire.Presence {
@@ -95,6 +105,12 @@ func (in *Install) watch(ctx context.Context, r *engine.Reporter) error {
 			return engine.Stop(in.stalled(seen, d))
 		}
 		return errors.New(d.event.Text)
+	})
+	if err != nil {
+		return err
+	}
+	err = in.operatorWait(client, nil).run(ctx, func(text string, healthy, total int) {
+		r.Emit(installEvent(openshift.Complete, text, healthy, total))
 	})
 	if err != nil {
 		return err

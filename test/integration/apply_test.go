@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 )
 
@@ -76,8 +77,27 @@ items:
 	if err := cp.Client.Apply(t.Context(), unknown); !errors.Is(err, kube.ErrUnknownKind) {
 		t.Errorf("applying an unknown kind: %v", err)
 	}
+
+	// What was judged is changed or deleted only while it is still the same object.
+	secrets := kube.Resource{Version: "v1", Plural: "secrets"}
+	read := func() kube.Meta {
+		found, err := kube.Get[struct{ Metadata kube.Meta }](t.Context(), cp.Client, secrets, "default", "web")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return found.Metadata
+	}
+	judged := read()
+	cp.Kubectl(t, "", "delete", "secret", "web")
+	cp.Kubectl(t, "", "create", "secret", "generic", "web")
+	theirs := read()
+	patched := cp.Client.PatchSeen(t.Context(), secrets, judged, kube.Object{"stringData": kube.Object{"a": "b"}})
+	deleted := cp.Client.Delete(t.Context(), secrets, judged)
+	if !engine.IsTransient(patched) || !engine.IsTransient(deleted) || read().ResourceVersion != theirs.ResourceVersion {
+		t.Errorf("on someone else's Secret, a patch gave %v and a delete gave %v", patched, deleted)
+	}
 	for range 2 {
-		if err := cp.Client.Delete(t.Context(), kube.Resource{Version: "v1", Plural: "secrets"}, "default", "web"); err != nil {
+		if err := cp.Client.Delete(t.Context(), secrets, theirs); err != nil {
 			t.Fatal(err)
 		}
 	}
