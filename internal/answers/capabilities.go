@@ -2,6 +2,7 @@ package answers
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,14 @@ var (
 	baselineSet    = regexp.MustCompile(`^v4\.1[1-8]$`)
 	capabilityName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 )
+
+// optionalSince gives the 4.x release in which each component became optional.
+// The installers and baseline sets of older releases do not know its name.
+var optionalSince = map[string]int{
+	"baremetal": 11, "marketplace": 11, "openshift-samples": 11, "Console": 12, "CSISnapshot": 12, "Insights": 12, "Storage": 12,
+	"NodeTuning": 13, "Build": 14, "DeploymentConfig": 14, "ImageRegistry": 14, "MachineAPI": 14,
+	"CloudCredential": 15, "OperatorLifecycleManager": 15, "CloudControllerManager": 16, "Ingress": 16, "OperatorLifecycleManagerV1": 18,
+}
 
 func parseBaseline(text string) (string, error) {
 	if set := "v" + strings.TrimPrefix(strings.ToLower(text), "v"); baselineSet.MatchString(set) {
@@ -23,38 +32,54 @@ func parseBaseline(text string) (string, error) {
 }
 
 func (c *Cluster) parseCapability(text string) (string, error) {
-	name, err := oneOf(text, []string{
-		"baremetal", "Build", "CloudControllerManager", "CloudCredential", "Console", "CSISnapshot", "DeploymentConfig", "ImageRegistry", "Ingress", "Insights",
-		"MachineAPI", "marketplace", "NodeTuning", "openshift-samples", "OperatorLifecycleManager", "OperatorLifecycleManagerV1", "Storage",
-	})
+	name, err := oneOf(text, slices.Sorted(maps.Keys(optionalSince)))
 	if err != nil && releaseOf(c.Version) > stream(4, 22) && capabilityName.MatchString(text) {
 		return text, nil // a newer release may have more
 	}
 	return name, err
 }
 
+const keyCapabilities = "image.capabilities"
+
+// lacks reports whether the cluster would be installed without a component.
+func (a *Answers) lacks(name string) bool {
+	baseline, since := a.Image.BaselineCapability, stream(4, optionalSince[name])
+	return baseline != "" && baseline != "vCurrent" && releaseOf(a.Cluster.Version) >= since && releaseOf(baseline) < since &&
+		!slices.Contains(a.Image.Capabilities, name)
+}
+
 func (r *resolver) checkCapabilities() {
-	const key = "image.capabilities"
 	a := r.answers
-	baseline, version := a.Image.BaselineCapability, releaseOf(a.Cluster.Version)
-	if baseline == "" || baseline == "vCurrent" || version == 0 {
-		return
-	}
-	// lacks takes the release that made a component optional: older baseline sets do not name it.
-	lacks := func(name string, since release) bool {
-		return version >= since && releaseOf(baseline) < since && !slices.Contains(a.Image.Capabilities, name)
-	}
 	var needs []string
-	if lacks("Ingress", stream(4, 16)) {
-		needs = append(needs, "Ingress, which the installer requires")
+	refuse := r.refuseBuild
+	if a.lacks("Ingress") {
+		needs, refuse = append(needs, "Ingress, which the installer requires"), r.refuse
 	}
-	if slices.Contains(a.Image.Capabilities, "marketplace") && lacks("OperatorLifecycleManager", stream(4, 15)) {
+	// Every numbered baseline set has marketplace.
+	if !a.lacks("marketplace") && a.lacks("OperatorLifecycleManager") {
 		needs = append(needs, "OperatorLifecycleManager, which marketplace needs")
 	}
-	if a.Registry.Enabled && lacks("ImageRegistry", stream(4, 14)) {
-		needs = append(needs, "ImageRegistry, which registry.enabled needs")
+	if a.Registry.Enabled && a.lacks("ImageRegistry") {
+		needs, refuse = append(needs, "ImageRegistry, which registry.enabled needs"), r.refuse
 	}
 	if len(needs) > 0 {
-		r.refuse(key, "with the baseline set %s, add %s", baseline, strings.Join(needs, ", and "))
+		refuse(keyCapabilities, "with the baseline set %s, add %s", a.Image.BaselineCapability, strings.Join(needs, ", and "))
+	}
+}
+
+// checkCapabilityReleases finds names that came after the release to install.
+func (r *resolver) checkCapabilityReleases() {
+	a := r.answers
+	version := releaseOf(a.Cluster.Version)
+	if version == 0 {
+		return
+	}
+	if baseline := a.Image.BaselineCapability; releaseOf(baseline) > version {
+		r.refuseBuild("image.baselineCapability", "%s is newer than the version %s; use vCurrent or an older set", baseline, a.Cluster.Version)
+	}
+	for _, name := range a.Image.Capabilities {
+		if since := optionalSince[name]; stream(4, since) > version {
+			r.refuseBuild(keyCapabilities, "%s can be named from 4.%d on, and the version is %s; leave it out", name, since, a.Cluster.Version)
+		}
 	}
 }

@@ -19,6 +19,10 @@ type Problem struct {
 	Unavailable bool
 	// Clash means that the answer is well formed, but does not fit another.
 	Clash bool
+	// NewBuild means that the answer has been read, and stops only a build that is
+	// still to be made. Rules that came after the first release are of this kind,
+	// so that they lock nobody out of a cluster.
+	NewBuild bool
 }
 
 func (p Problem) Error() string {

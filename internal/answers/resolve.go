@@ -18,6 +18,10 @@ import (
 func (d *Draft) Resolve(src Sources) (*Answers, Problems) {
 	r := d.resolve(src)
 	r.checkRules()
+	r.checkBuild()
+	if newBuild := func(p Problem) bool { return p.NewBuild }; slices.ContainsFunc(r.problems, newBuild) && src.Built != nil && src.Built(r.answers) {
+		r.problems = slices.DeleteFunc(r.problems, newBuild)
+	}
 	return r.answers, r.problems.sorted()
 }
 

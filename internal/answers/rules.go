@@ -27,7 +27,8 @@ func (r *resolver) checkRules() {
 
 func (r *resolver) checkNode() {
 	n := r.answers.Node
-	if n.Address.IsValid() && n.Gateway.IsValid() {
+	// An NMState may reach its gateway by a route of its own, as from a /32.
+	if n.Address.IsValid() && n.Gateway.IsValid() && r.draft.Get(keyNMState) == "" {
 		if err := checkHostAddress(n.Gateway, n.Address.Masked()); err != nil {
 			r.refuse("node.gateway", "%v", err)
 		} else if n.Gateway == n.Address.Addr() {

@@ -130,7 +130,12 @@ func TestFirstFormatStillLoadsTheSame(t *testing.T) {
 		t.Fatal("no fixtures")
 	}
 	for _, file := range files {
-		d, a := mustLoad(t, readFile(t, file))
+		built := sources()
+		built.Built = func(*Answers) bool { return true }
+		d, a, problems := load(readFile(t, file), built)
+		if problems != nil {
+			t.Fatal(problems)
+		}
 		var want struct {
 			Answers map[string]any
 			Seal    map[string]string

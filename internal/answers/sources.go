@@ -19,6 +19,9 @@ type Sources struct {
 	ReadFile  func(path string) ([]byte, error)
 	ReadDir   func(path string) ([]fs.DirEntry, error)
 	Home      string // what ~ stands for
+	// Built reports whether these are the answers of a cluster that is already
+	// built. Resolve then leaves out the problems that stop only a new build.
+	Built func(*Answers) bool
 }
 
 // maxFile bounds a referenced file. Manifests with large CRDs reach several MiB.

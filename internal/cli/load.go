@@ -21,19 +21,28 @@ type input struct {
 	// unavailable lists references that could not be followed. Whether that
 	// matters depends on what is left to do.
 	unavailable answers.Problems
-	warnings    []engine.Warning
-	saved       func() // if set, is told once the cluster's folder has the answers
+	// newBuild lists what a new build would refuse in the answers of an existing cluster.
+	newBuild answers.Problems
+	warnings []engine.Warning
+	saved    func() // if set, is told once the cluster's folder has the answers
 }
 
 // accept returns the input, or all its problems if one of them is a mistake.
 func (a *app) accept(draft *answers.Draft, resolved *answers.Answers, problems answers.Problems) (input, error) {
-	if resolved != nil {
-		a.world.Redactor.Add(resolved.Secrets()...)
+	a.world.Redactor.Add(resolved.Secrets()...)
+	given := input{draft: draft, resolved: resolved}
+	for _, p := range problems {
+		switch {
+		case p.NewBuild && (given.newBuild != nil || a.isBuilt(resolved)):
+			given.newBuild = append(given.newBuild, p)
+		case p.Unavailable && p.Key != "":
+			given.unavailable = append(given.unavailable, p)
+		default:
+			return input{}, problems
+		}
 	}
-	if slices.ContainsFunc(problems, func(p answers.Problem) bool { return !p.Unavailable || p.Key == "" }) {
-		return input{}, problems
-	}
-	return input{draft: draft, resolved: resolved, unavailable: problems}, nil
+	given.warnings = rebuildWarnings(given.newBuild)
+	return given, nil
 }
 
 // readFile reads the file that a command was given, or in the demo the lab's own.
@@ -90,7 +99,11 @@ func (a *app) clusterName(args []string) (string, error) {
 
 // saved reads the answers in a cluster's folder.
 func (a *app) saved(name string) (input, error) {
-	return a.readFile([]string{filepath.Join(a.store.Dir(name), state.AnswersFile)})
+	draft, resolved, problems := answers.Load(filepath.Join(a.store.Dir(name), state.AnswersFile), a.sources)
+	newBuild := slices.DeleteFunc(slices.Clone(problems), func(p answers.Problem) bool { return !p.NewBuild })
+	given, err := a.accept(draft, resolved, slices.DeleteFunc(problems, func(p answers.Problem) bool { return p.NewBuild }))
+	given.newBuild = newBuild
+	return given, err
 }
 
 // peek opens a saved cluster for reading. It takes no lock, so it works during an install.

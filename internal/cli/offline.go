@@ -27,6 +27,9 @@ func (a *app) validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, w := range given.warnings {
+				a.console.Note("%s (%s)", w.Text, w.Hint)
+			}
 			if a.console.Mode == ui.ModeJSON {
 				_, err := a.console.Write(given.draft.JSON(a.sources))
 				return err

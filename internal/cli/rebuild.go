@@ -33,6 +33,9 @@ func (a *app) rebuildCommand() *cobra.Command {
 }
 
 func (a *app) rebuild(ctx context.Context, in *steps.Install, given input) error {
+	if err := given.newBuild.Err(); err != nil {
+		return err
+	}
 	in.State.Hold()
 	facts := in.State.Facts()
 	if facts.Sealed() {

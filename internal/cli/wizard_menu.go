@@ -110,11 +110,7 @@ func (a *app) draftEntry(name string) entry {
 
 func (a *app) resume(name string) action {
 	return func(ctx context.Context) error {
-		given, err := a.saved(name)
-		if err != nil {
-			return err
-		}
-		return a.install(ctx, given)
+		return a.installFile(ctx, []string{filepath.Join(a.store.Dir(name), state.AnswersFile)})
 	}
 }
 

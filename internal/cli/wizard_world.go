@@ -38,7 +38,7 @@ func (a *app) wizardWorld(isNew bool) wizard.World {
 		}}
 	}
 	return wizard.World{
-		Sources: a.sources, Found: a.findOnWorkstation(), Inspect: a.inspect,
+		Sources: a.wizardSources(), Found: a.findOnWorkstation(), Inspect: a.inspect,
 		Lists: map[string]wizard.List{
 			"proxmox.node":       list("nodes", listNodes),
 			"proxmox.storage":    list("storages for disks", listDiskStorages),

@@ -1,6 +1,7 @@
 package openshift
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -39,6 +40,7 @@ type Config struct {
 	Nameservers               []netip.Addr
 	SearchDomains, NTP        []string
 	NMState                   []byte // replaces Gateway, Nameservers and SearchDomains
+	Card                      string // the name by which NMState calls the VM's network card
 
 	Minimal          bool
 	BootArtifactsURL string
@@ -109,7 +111,7 @@ func (c Config) installConfig() installConfig {
 	ic := installConfig{
 		APIVersion: "v1", Metadata: metadata{quoted(c.Name)}, BaseDomain: quoted(c.BaseDomain),
 		ControlPlane: machinePool{"master", 1, "amd64"}, Compute: []machinePool{{"worker", 0, "amd64"}},
-		Mirrors: c.Mirrors, TrustBundle: string(c.TrustBundle),
+		Mirrors: c.Mirrors, TrustBundle: onlyPEM(c.TrustBundle),
 		PullSecret: c.PullSecret.Reveal(), SSHKey: strings.Join(c.SSHKeys, "\n"),
 	}
 	ic.Networking.Type = "OVNKubernetes"
@@ -131,6 +133,9 @@ func (c Config) installConfig() installConfig {
 		ic.TrustPolicy = "Always" // by default the bundle serves only the proxy
 	}
 	ic.Capabilities.Baseline, ic.Capabilities.Additional = c.BaselineCapability, c.Capabilities
+	if len(c.Capabilities) > 0 && c.BaselineCapability == "" {
+		ic.Capabilities.Baseline = "vCurrent" // the installer has no default once the section is there
+	}
 	return ic
 }
 
@@ -162,13 +167,13 @@ type agentConfig struct {
 
 // Files returns the installer's input, by path within its folder.
 func (c Config) Files() (map[string][]byte, error) {
-	network, label, err := c.network()
+	network, err := c.network()
 	if err != nil {
 		return nil, err
 	}
-	node := host{Hostname: quoted(c.Hostname), Role: "master", Interfaces: []hostInterface{{label, quoted(c.MAC)}}, Network: network}
+	node := host{Hostname: quoted(c.Hostname), Role: "master", Interfaces: []hostInterface{{cmp.Or(c.Card, nicLabel), quoted(c.MAC)}}, Network: network}
 	node.Disk.Serial = quoted(c.DiskSerial)
-	files := map[string][]byte{}
+	files := manifestFiles(c.Manifests)
 	if files[InstallConfigFile], err = encode(c.installConfig()); err != nil {
 		return nil, err
 	}
@@ -176,9 +181,6 @@ func (c Config) Files() (map[string][]byte, error) {
 		APIVersion: "v1beta1", Kind: "AgentConfig", Metadata: metadata{quoted(c.Name)}, RendezvousIP: c.Address.Addr().String(),
 		NTP: c.NTP, Minimal: c.Minimal, BootArtifactsURL: c.BootArtifactsURL, Hosts: []host{node},
 	})
-	for name, data := range c.Manifests {
-		files["openshift/"+name] = data
-	}
 	return files, err
 }
 

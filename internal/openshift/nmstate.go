@@ -1,9 +1,7 @@
 package openshift
 
 import (
-	"cmp"
 	"errors"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -17,7 +15,8 @@ const nicLabel = "enp6s18"
 
 const mainRouteTable = 254
 
-// nmstate is the subset of NMState that snowiz writes for a static address.
+// nmstate is the subset of NMState that snowiz writes: a static address, or
+// DHCP with the user's own nameservers.
 type nmstate struct {
 	Interfaces []nmInterface `yaml:"interfaces"`
 	DNS        struct {
@@ -28,7 +27,7 @@ type nmstate struct {
 	} `yaml:"dns-resolver"`
 	Routes struct {
 		Config []nmRoute `yaml:"config"`
-	} `yaml:"routes"`
+	} `yaml:"routes,omitempty"`
 }
 
 type nmInterface struct {
@@ -43,6 +42,8 @@ type nmInterface struct {
 type nmFamily struct {
 	Enabled   bool        `yaml:"enabled"`
 	DHCP      *bool       `yaml:"dhcp,omitempty"`
+	Autoconf  bool        `yaml:"autoconf,omitempty"`
+	AutoDNS   *bool       `yaml:"auto-dns,omitempty"`
 	Addresses []nmAddress `yaml:"address,omitempty"`
 }
 
@@ -58,58 +59,38 @@ type nmRoute struct {
 	Table       int    `yaml:"table-id"`
 }
 
-// network returns the host's NMState, nil for DHCP, and the name by which it
-// calls the card with the MAC.
-func (c Config) network() (*yaml.Node, string, error) {
+// network returns the host's NMState, or nil for plain DHCP.
+func (c Config) network() (*yaml.Node, error) {
 	text, err := c.networkText()
 	if text == nil || err != nil {
-		return nil, nicLabel, err
+		return nil, err
 	}
 	var document yaml.Node
-	var named struct {
-		Interfaces []struct {
-			Name string `yaml:"name"`
-			Type string `yaml:"type"`
-			MAC  string `yaml:"mac-address"`
-			Bond struct {
-				Ports []string `yaml:"port"`
-			} `yaml:"link-aggregation"`
-			VLAN struct {
-				Base string `yaml:"base-iface"`
-			} `yaml:"vlan"`
-		} `yaml:"interfaces"`
+	if err := yaml.Unmarshal(text, &document); err != nil || len(document.Content) != 1 {
+		return nil, errors.New("node.nmstate is not an NMState document")
 	}
-	if err := errors.Join(yaml.Unmarshal(text, &document), yaml.Unmarshal(text, &named)); err != nil || len(document.Content) != 1 {
-		return nil, "", errors.New("node.nmstate is not an NMState document")
-	}
-	var byMAC, ethernet, port string
-	for _, i := range named.Interfaces {
-		if i.Type == "ethernet" {
-			ethernet = cmp.Or(ethernet, i.Name)
-			if strings.EqualFold(i.MAC, c.MAC) {
-				byMAC = i.Name
-			}
-		}
-		port = cmp.Or(port, cmp.Or(i.Bond.Ports...), i.VLAN.Base)
-	}
-	return document.Content[0], cmp.Or(byMAC, ethernet, port, nicLabel), nil
+	return document.Content[0], nil
 }
 
 func (c Config) networkText() ([]byte, error) {
 	if len(c.NMState) > 0 {
 		return c.NMState, nil
 	}
-	if c.DHCP {
+	if c.DHCP && len(c.Nameservers) == 0 {
 		return nil, nil
 	}
+	var state nmstate
 	nic := nmInterface{Name: nicLabel, Type: "ethernet", State: "up", MAC: quoted(c.MAC)}
-	family, everywhere := &nic.IPv4, "0.0.0.0/0"
-	if c.Address.Addr().Is6() {
-		family, everywhere = &nic.IPv6, "::/0"
+	if c.DHCP {
+		nic.IPv4 = nmFamily{Enabled: true, DHCP: new(true), AutoDNS: new(false)}
+		if len(c.Machine) > 1 {
+			nic.IPv6 = nmFamily{Enabled: true, DHCP: new(true), Autoconf: true, AutoDNS: new(false)}
+		}
+	} else {
+		nic.IPv4 = nmFamily{Enabled: true, DHCP: new(false), Addresses: []nmAddress{{c.Address.Addr().String(), c.Address.Bits()}}}
+		state.Routes.Config = []nmRoute{{"0.0.0.0/0", c.Gateway.String(), nicLabel, mainRouteTable}}
 	}
-	*family = nmFamily{Enabled: true, DHCP: new(false), Addresses: []nmAddress{{c.Address.Addr().String(), c.Address.Bits()}}}
-	state := nmstate{Interfaces: []nmInterface{nic}}
-	state.Routes.Config = []nmRoute{{everywhere, c.Gateway.String(), nicLabel, mainRouteTable}}
+	state.Interfaces = []nmInterface{nic}
 	state.DNS.Config.Search = c.SearchDomains
 	for _, server := range c.Nameservers {
 		state.DNS.Config.Servers = append(state.DNS.Config.Servers, server.String())

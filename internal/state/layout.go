@@ -48,7 +48,7 @@ func (c *Cluster) Keepsakes(build string) (map[string][]byte, error) {
 				return fs.SkipDir
 			}
 		case !entry.Type().IsRegular(), name == lockFile, strings.HasPrefix(name, LogFile), atomicfile.IsTemp(entry.Name()),
-			filepath.Ext(name) == ".iso", filepath.Ext(name) == ".log":
+			filepath.Ext(name) == ".iso", filepath.Ext(name) == ".img", filepath.Ext(name) == ".log":
 		default:
 			files[name], err = c.ReadFile(name)
 		}

@@ -109,13 +109,15 @@ func (in *Install) keepBuild(dir, id string) error {
 	return in.State.Rename(dir, state.BuildFile(id, ""))
 }
 
-// removeISOsBut deletes the local ISOs of other builds. Their credentials stay.
+// removeISOsBut deletes the local ISOs and root file systems of other builds. Their credentials stay.
 func (in *Install) removeISOsBut(keep string) error {
 	builds, _ := os.ReadDir(in.State.Path(state.BuildsDir))
 	for _, build := range builds {
 		if build.Name() != keep {
-			if err := in.State.Remove(state.BuildFile(build.Name(), openshift.ISOFile)); err != nil {
-				return err
+			for _, name := range []string{openshift.RootFSFile, openshift.ISOFile} {
+				if err := in.State.Remove(state.BuildFile(build.Name(), name)); err != nil {
+					return err
+				}
 			}
 		}
 	}

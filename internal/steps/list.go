@@ -32,7 +32,7 @@ func (in *Install) openShiftSteps() []engine.Step {
 	if in.State.Facts().Replacing.Build != "" {
 		vm.Needs = append(vm.Needs, Upload)
 	}
-	return engine.InOrder([]engine.Step{
+	return engine.InOrder(withRootFS(in, []engine.Step{
 		in.tools(),
 		vm,
 		in.localDNS(),
@@ -45,7 +45,7 @@ func (in *Install) openShiftSteps() []engine.Step {
 		in.boot(),
 		in.install(),
 		in.tidy(),
-	})
+	}))
 }
 
 // Checks returns every check that has something left to protect.

@@ -37,7 +37,7 @@ func (in *Install) config(mac string) openshift.Config {
 		TrustBundle: a.Image.TrustBundle, BaselineCapability: a.Image.BaselineCapability, Capabilities: a.Image.Capabilities,
 		Hostname: a.NodeName(), MAC: mac, DiskSerial: in.diskSerial(systemDisk),
 		Address: a.Node.Address, DHCP: a.Node.DHCP, Gateway: a.Node.Gateway, Nameservers: a.Node.Nameservers,
-		SearchDomains: a.Node.SearchDomains, NTP: a.Node.NTP, NMState: a.Node.NMState,
+		SearchDomains: a.Node.SearchDomains, NTP: a.Node.NTP, NMState: a.Node.NMState, Card: a.Node.Card(),
 		Minimal: a.Image.Minimal, BootArtifactsURL: a.Image.BootArtifactsURL, Manifests: map[string][]byte{},
 	}
 	for _, m := range a.Image.Mirrors {

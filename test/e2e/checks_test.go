@@ -166,6 +166,8 @@ func TestRawNMStateNeedsTheRealProgram(t *testing.T) {
 	r := rig.New(t)
 	r.Answer("node.mac", "52:54:00:00:00:50", "node.nmstate", `interfaces:
 - {name: bond0, type: bond, state: up, link-aggregation: {mode: active-backup, port: [eth7]}, ipv4: {enabled: true, address: [{ip: 192.0.2.50, prefix-length: 24}]}}
+dns-resolver: {config: {server: [192.0.2.1]}}
+routes: {config: [{destination: 0.0.0.0/0, next-hop-address: 192.0.2.1, next-hop-interface: bond0}]}
 `)
 	r.Install().Exits(3).Says("nmstatectl")
 	r.Run("render", "--dir", "out").Exits(0)

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/answers/yamldoc"
 )
 
@@ -37,7 +38,7 @@ func (im *importer) agentConfig(root, install field) {
 	rendezvous := root.get("rendezvousIP")
 	ip := im.text(rendezvous)
 	host := im.chooseHost(root.get("hosts"), ip)
-	im.host(host)
+	im.host(host, ip)
 	network := host.get("networkConfig")
 	static := staticAddress(network, ip)
 	length := im.text(static.get("prefix-length"))
@@ -94,7 +95,7 @@ func (im *importer) chooseHost(list field, ip string) field {
 	return hosts[kept]
 }
 
-func (im *importer) host(host field) {
+func (im *importer) host(host field, ip string) {
 	im.take("node.hostname", host.get("hostname"))
 	im.expect(host.get("role"), "master")
 	hints := host.get("rootDeviceHints")
@@ -102,8 +103,10 @@ func (im *importer) host(host field) {
 		hints = device
 	}
 	im.drop(hints, was(hints.scalar())+diskChosen)
-	for i, card := range host.get("interfaces").items() {
-		if i > 0 {
+	cards := host.get("interfaces").items()
+	kept := max(0, slices.IndexFunc(cards, func(card field) bool { return card.get("name").scalar() == cardWith(host.get("networkConfig"), ip) }))
+	for i, card := range cards {
+		if i != kept {
 			im.drop(card, "the VM has one network card")
 			continue
 		}
@@ -114,6 +117,15 @@ func (im *importer) host(host field) {
 			im.text(name)
 		}
 	}
+}
+
+// cardWith returns the name of the network card that carries the node's address in an NMState.
+func cardWith(network field, ip string) string {
+	if network.node == nil {
+		return ""
+	}
+	address, _ := netip.ParseAddr(cmp.Or(ip, staticAddress(network, ip).get("ip").scalar()))
+	return answers.Node{Address: netip.PrefixFrom(address, address.BitLen()), NMState: yamldoc.Dump(network.node)}.Card()
 }
 
 // staticAddress finds the IPv4 entry with this address in NMState, or else the first.
@@ -171,6 +183,11 @@ func (im *importer) network(network field) {
 	case isPlain(network):
 		if im.draft.Get("node.mac") == "" {
 			im.take("node.mac", card.get("mac-address"))
+		}
+		if im.draft.Get("node.dhcp") != "" && im.draft.Get("node.nameservers") == "" {
+			im.drop(card.get("ipv6"), "with DHCP and no nameservers of its own, the node keeps its default network settings, in which IPv6 is on")
+		} else if card.get("ipv4.auto-dns").isFalse() {
+			im.use(card, "ipv4.auto-dns")
 		}
 		im.use(card, "name", "type", "state", "mac-address", "mtu", "ipv4.enabled", "ipv4.dhcp", "ipv6.enabled")
 	case mustStayBehind(network.node):

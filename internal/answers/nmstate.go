@@ -1,0 +1,138 @@
+package answers
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"snowiz/internal/answers/yamldoc"
+)
+
+// nmstate is the part of a user's NMState that must agree with the other
+// answers. Whether the rest is valid is for nmstatectl to say.
+type nmstate struct {
+	interfaces    []nmInterface
+	gateways      []nmGateway // of the IPv4 default routes
+	servers       []netip.Addr
+	searchDomains []string
+}
+
+type nmInterface struct {
+	name, kind, mac, vlan string
+	down                  bool
+	lower                 []string // the interfaces that it is built on
+	ipv4, ipv6            nmFamily
+}
+
+type nmFamily struct {
+	automatic bool
+	addresses []netip.Addr
+}
+
+type nmGateway struct{ address, via string }
+
+func readNMState(data []byte) nmstate {
+	var s nmstate
+	root, _ := parseOne(data) // anything else has no interfaces, which the rules report
+	for _, n := range itemsAt(root, "interfaces") {
+		i := nmInterface{
+			name: textAt(n, "name"), kind: cmp.Or(textAt(n, "type"), "ethernet"), vlan: textAt(n, "vlan", "id"),
+			down: slices.Contains([]string{"down", "absent"}, textAt(n, "state")),
+			ipv4: readFamily(yamldoc.Get(n, "ipv4")), ipv6: readFamily(yamldoc.Get(n, "ipv6")),
+		}
+		i.mac, _ = parseMAC(textAt(n, "mac-address"))
+		if base := cmp.Or(textAt(n, "vlan", "base-iface"), textAt(n, "mac-vlan", "base-iface")); base != "" {
+			i.lower = []string{base}
+		}
+		for _, section := range []string{"link-aggregation", "bridge"} {
+			for _, list := range []string{"port", "ports", "slaves", "ports-config"} {
+				for _, port := range itemsAt(n, section, list) {
+					i.lower = append(i.lower, cmp.Or(port.Value, textAt(port, "name")))
+				}
+			}
+		}
+		s.interfaces = append(s.interfaces, i)
+	}
+	for _, route := range itemsAt(root, "routes", "config") {
+		if textAt(route, "destination") == "0.0.0.0/0" && textAt(route, "state") != "absent" {
+			s.gateways = append(s.gateways, nmGateway{textAt(route, "next-hop-address"), textAt(route, "next-hop-interface")})
+		}
+	}
+	for _, server := range itemsAt(root, "dns-resolver", "config", "server") {
+		if address, err := netip.ParseAddr(server.Value); err == nil {
+			s.servers = append(s.servers, address)
+		}
+	}
+	for _, domain := range itemsAt(root, "dns-resolver", "config", "search") {
+		s.searchDomains = append(s.searchDomains, strings.TrimSuffix(strings.ToLower(domain.Value), "."))
+	}
+	return s
+}
+
+func readFamily(n *yaml.Node) (f nmFamily) {
+	is := func(key string, words ...string) bool { return slices.Contains(words, strings.ToLower(textAt(n, key))) }
+	if is("enabled", "false", "no", "off") {
+		return f
+	}
+	f.automatic = is("dhcp", "true", "yes", "on") || is("autoconf", "true", "yes", "on")
+	for _, entry := range itemsAt(n, "address") {
+		if address, err := netip.ParseAddr(textAt(entry, "ip")); err == nil {
+			f.addresses = append(f.addresses, address)
+		}
+	}
+	return f
+}
+
+func nodeAt(n *yaml.Node, path ...string) *yaml.Node {
+	for _, name := range path {
+		n = yamldoc.Get(n, name)
+	}
+	return cmp.Or(n, &yaml.Node{})
+}
+
+func textAt(n *yaml.Node, path ...string) string        { return nodeAt(n, path...).Value }
+func itemsAt(n *yaml.Node, path ...string) []*yaml.Node { return nodeAt(n, path...).Content }
+
+// stack returns the interface that has the node's address, then those that it
+// is built on, down to the network card. It is empty if none can have that address.
+func (s nmstate) stack(node Node) []nmInterface {
+	top := slices.IndexFunc(s.interfaces, func(i nmInterface) bool { return !i.down && slices.Contains(i.ipv4.addresses, node.Address.Addr()) })
+	if top < 0 {
+		top = slices.IndexFunc(s.interfaces, func(i nmInterface) bool { return !i.down && i.ipv4.automatic && i.mac == node.MAC })
+	}
+	if top < 0 {
+		top = slices.IndexFunc(s.interfaces, func(i nmInterface) bool { return !i.down && i.ipv4.automatic })
+	}
+	if top < 0 {
+		return nil
+	}
+	const deepest = 8 // interfaces may name each other
+	stack := []nmInterface{s.interfaces[top]}
+	for last := stack[0]; len(last.lower) > 0 && len(stack) < deepest; last = stack[len(stack)-1] {
+		// Of a bond's ports, the VM's one card is the one with its MAC, or else the first.
+		port := slices.IndexFunc(last.lower, func(name string) bool { return node.MAC != "" && s.named(name).mac == node.MAC })
+		stack = append(stack, s.named(last.lower[max(port, 0)]))
+	}
+	return stack
+}
+
+// named returns an interface. One that is only named by another is a network card.
+func (s nmstate) named(name string) nmInterface {
+	if i := slices.IndexFunc(s.interfaces, func(i nmInterface) bool { return i.name == name }); i >= 0 {
+		return s.interfaces[i]
+	}
+	return nmInterface{name: name, kind: "ethernet"}
+}
+
+// Card returns the name by which NMState calls the network card that carries
+// the node's address. It is empty if there is no such NMState.
+func (n Node) Card() string {
+	stack := readNMState(n.NMState).stack(n)
+	if len(stack) == 0 {
+		return ""
+	}
+	return stack[len(stack)-1].name
+}
