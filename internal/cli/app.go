@@ -39,6 +39,9 @@ type app struct {
 	flags
 	version string
 	parsed  bool // the command line was understood; a later error is not about usage
+	worked  bool // steps have run
+
+	interrupted <-chan struct{} // closes on a signal that ends the run
 
 	console ui.Console
 	sources answers.Sources
@@ -51,9 +54,13 @@ func newApp(version string) *app {
 	redactor := &secret.Redactor{}
 	a := &app{
 		version: version,
-		console: ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, Mode: ui.ModePlain},
+		console: ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, Mode: ui.ModePlain, Failure: &ui.WriteFailure{}},
 		sources: answers.SystemSources(),
 		world:   steps.World{Redactor: redactor},
+	}
+	readFile := a.sources.ReadFile
+	a.sources.ReadFile = func(path string) ([]byte, error) {
+		return interruptible(a.interrupted, func() ([]byte, error) { return readFile(path) })
 	}
 	a.console.Redact = func(text string) string { return a.aim(redactor.Redact(text)) }
 	return a
@@ -86,7 +93,8 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 
 	home, _ := os.UserHomeDir()
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state"))
-	if a.store.Root, err = filepath.Abs(cmp.Or(a.stateDir, filepath.Join(stateHome, "snowiz"))); err != nil {
+	usualRoot := filepath.Join(stateHome, "snowiz")
+	if a.store.Root, err = filepath.Abs(cmp.Or(a.stateDir, usualRoot)); err != nil {
 		return err
 	}
 	a.world.CacheDir = filepath.Join(a.store.Root, "cache")
@@ -94,14 +102,14 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 		a.world.CacheDir = filepath.Join(cache, "snowiz")
 	}
 	if command.Flags().Changed("demo") {
-		return a.enterDemo(!command.HasParent())
+		return a.enterDemo(!command.HasParent(), usualRoot)
 	}
 	for _, name := range []string{"demo-time", "demo-fault"} {
 		if command.Flags().Changed(name) {
 			return engine.Invalid("--%s needs --demo", name).WithHint("without --demo, snowiz changes real machines")
 		}
 	}
-	return nil
+	return refuseDemoState(a.store)
 }
 
 // newInstall joins answers and a cluster's folder to the world.

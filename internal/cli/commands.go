@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,7 +58,7 @@ func addGroup(root *cobra.Command, group string, commands ...*cobra.Command) {
 // rootArgs tells a mistyped command from an answers file.
 func (a *app) rootArgs(root *cobra.Command, args []string) error {
 	if len(args) > 0 && !a.nonInteractive {
-		if _, err := a.sources.ReadFile(args[0]); err != nil {
+		if info, err := os.Stat(args[0]); err != nil || info.IsDir() { // reading would use up a pipe
 			problem := engine.Invalid("%q is neither a command nor a file that can be read", args[0])
 			if near := root.SuggestionsFor(args[0]); len(near) > 0 {
 				problem = engine.Invalid("%w; did you mean `snowiz %s`?", problem, near[0])

@@ -87,6 +87,11 @@ func (a *app) merge(ctx context.Context, in *steps.Install) error {
 	if err != nil {
 		return err
 	}
+	if edited := in.EditedContext(path); edited != "" {
+		if err := a.confirm(ctx, "Replace the context "+edited+", which was edited?", []string{"replace its cluster and user in " + path + ", and keep a copy of that file"}); err != nil {
+			return err
+		}
+	}
 	name, backup, err := in.Merge(path)
 	if err != nil {
 		return err
@@ -94,6 +99,9 @@ func (a *app) merge(ctx context.Context, in *steps.Install) error {
 	summary := ui.Summary{
 		Title: "The cluster is in your kubeconfig", Rows: []ui.Row{{Label: "Context", Value: name}, {Label: "File", Value: path}},
 		Notes: []string{"Switch to it with `kubectl config use-context " + name + "`."},
+	}
+	if a.lab != nil {
+		summary.Title, summary.Notes = "The cluster is in the lab's kubeconfig", []string{"The demo leaves your own kubeconfig alone."}
 	}
 	if backup != "" {
 		summary.Rows = append(summary.Rows, ui.Row{Label: "Old file", Value: backup})
@@ -107,11 +115,11 @@ func (a *app) merge(ctx context.Context, in *steps.Install) error {
 }
 
 // ownKubeconfig returns the file to which kubectl would add: the first of
-// $KUBECONFIG that exists, else its last.
+// $KUBECONFIG that exists, else its last. The demo passes over those outside its folder.
 func (a *app) ownKubeconfig() string {
 	path := filepath.Join(a.sources.Home, ".kube", "config")
 	for _, listed := range filepath.SplitList(os.Getenv("KUBECONFIG")) {
-		if listed == "" {
+		if listed == "" || a.lab != nil && !a.inLab(listed) {
 			continue
 		}
 		path = listed

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -21,28 +22,36 @@ const finishedMark = "finished"
 const realInstall = 45 * time.Minute
 
 // enterDemo swaps the world for the lab. The steps never learn of it.
-func (a *app) enterDemo(installing bool) (err error) {
+func (a *app) enterDemo(installing bool, usualRoot string) (err error) {
 	dir := a.demo
 	switch dir {
 	case "":
 		return engine.Invalid("--demo= names no folder").WithHint("write --demo, or --demo=DIR")
 	case defaultDemo:
 		dir = filepath.Join(a.store.Root, "demo")
-		if _, err := os.Stat(filepath.Join(dir, finishedMark)); err == nil && installing {
-			if err := os.RemoveAll(dir); err != nil {
-				return err
-			}
-		}
 	}
 	if err := knownFault(a.demoFault); err != nil {
 		return err
 	}
-	if a.lab, err = lab.Open(lab.Options{Dir: dir, InstallTime: a.demoTime, Fault: a.demoFault, Self: a.world.Self}); err != nil {
+	if a.demo == defaultDemo && installing && lab.IsLab(dir) && os.Remove(filepath.Join(dir, finishedMark)) == nil {
+		if err := lab.Reset(dir); err != nil {
+			return err
+		}
+	}
+	a.lab, err = lab.Open(lab.Options{Dir: dir, InstallTime: a.demoTime, Fault: a.demoFault, Self: a.world.Self})
+	switch {
+	case errors.Is(err, lab.ErrOtherFiles):
+		return engine.Refused("%w", err).WithHint("name a new or empty folder with --demo=DIR")
+	case err != nil:
 		return err
-	}
-	if a.stateDir == "" || a.demo == defaultDemo {
+	case a.stateDir == "" || a.demo == defaultDemo:
 		a.store.Root = a.lab.StateDir()
+	default:
+		if err := claimForDemo(a.store, usualRoot); err != nil {
+			return err
+		}
 	}
+	a.sources.Home = a.lab.HomeDir()
 	a.store.Around, a.console.Demo = a.lab.Around, true
 	a.world = LabWorld(a.world, a.lab, a.demoTime)
 	return nil

@@ -17,7 +17,7 @@ What was changed, dropped or is still needed goes to standard error.`,
 		Example: `  snowiz import install-config.yaml agent-config.yaml > answers.yaml
   snowiz answers.yaml    the wizard asks for the rest`,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			files, err := importer.ReadFiles(paths...)
+			files, err := interruptible(a.interrupted, func() ([]importer.File, error) { return importer.ReadFiles(paths...) })
 			if err != nil {
 				return err
 			}

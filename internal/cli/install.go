@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ type arrangement struct {
 }
 
 func (a *app) arrange(in *steps.Install, given input) (arranged arrangement, err error) {
-	if err := in.RefuseNestedBackup(); err != nil {
+	if err := cmp.Or(in.RefuseNestedBackup(), a.refuseRealBackup(in.Answers)); err != nil {
 		return arranged, err
 	}
 	if arranged.selected, err = engine.Select(in.Steps(nil), a.only, a.skip); err != nil {
@@ -105,6 +106,14 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 		}
 		return in.State.Commit()
 	}}
+	// A rebuild that was called off may have switched the VM off, and start works only once the call-off is saved.
+	wholeRun := arranged.selected.HasAny(steps.Installed, steps.API)
+	if wholeRun && !in.State.Facts().Completed.IsZero() && !given.calledOff {
+		gate.Require = in.ConfirmRunning
+	}
+	if err := in.State.Update(func(f *state.Facts) { f.Demo = a.lab != nil }); err != nil {
+		return err
+	}
 	if err := in.Begin(); err != nil {
 		return err
 	}
@@ -125,12 +134,16 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 				return err
 			}
 		}
-		return engine.Run(ctx, list, stream, engine.Options{Selected: arranged.selected, Parallel: a.parallel, Pause: in.Net.Pause})
+		err := engine.Run(ctx, list, stream, engine.Options{Selected: arranged.selected, Parallel: a.parallel, Pause: in.Net.Pause})
+		if err == nil && wholeRun && given.calledOff {
+			return in.ConfirmRunning(ctx)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	a.summarize(in)
+	a.summarize(in, wholeRun)
 	return nil
 }
 
@@ -139,11 +152,19 @@ func resolverUnverified(cluster *state.Cluster) bool {
 	return slices.ContainsFunc(cluster.Facts().DNS.Books, func(b state.DNSBook) bool { return b.Unverified != nil })
 }
 
-func (a *app) summarize(in *steps.Install) {
+// summarize ends a run. Only one that has looked at the cluster says that it runs.
+func (a *app) summarize(in *steps.Install, checked bool) {
 	if in.State.Facts().Completed.IsZero() {
 		a.console.Summary(ui.Summary{
 			Title: "The selected steps are done",
 			Notes: []string{"The cluster is not installed yet: run again without --only and --skip."},
+		})
+		return
+	}
+	if !checked {
+		a.console.Summary(ui.Summary{
+			Title: "The selected steps are done",
+			Notes: []string{"The cluster itself was not checked: `snowiz status " + in.State.Name + "` shows it."},
 		})
 		return
 	}
@@ -158,6 +179,7 @@ func (a *app) summarize(in *steps.Install) {
 
 // watch runs work behind the panes, and keeps its events in the cluster's log.
 func (a *app) watch(ctx context.Context, in *steps.Install, job ui.Job, work func(context.Context, *engine.Stream) error) error {
+	a.worked = true
 	log := openLog(in.State.Path(state.LogFile))
 	defer log.close()
 	defer in.Close()

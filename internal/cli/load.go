@@ -24,7 +24,9 @@ type input struct {
 	// newBuild lists what a new build would refuse in the answers of an existing cluster.
 	newBuild answers.Problems
 	warnings []engine.Warning
-	saved    func() // if set, is told once the cluster's folder has the answers
+	// calledOff means that this run calls off an unfinished rebuild.
+	calledOff bool
+	saved     func() // if set, is told once the cluster's folder has the answers
 }
 
 // accept returns the input, or all its problems if one of them is a mistake.
@@ -49,7 +51,7 @@ func (a *app) accept(draft *answers.Draft, resolved *answers.Answers, problems a
 func (a *app) readFile(args []string) (input, error) {
 	switch {
 	case len(args) > 0:
-		return a.accept(answers.Load(args[0], a.sources))
+		return interruptible(a.interrupted, func() (input, error) { return a.accept(answers.Load(args[0], a.sources)) })
 	case a.lab != nil:
 		return a.accept(answers.Load(a.lab.AnswersPath(), a.sources))
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"snowiz/internal/atomicfile"
 	"snowiz/internal/engine"
 	"snowiz/internal/openshift"
 	"snowiz/internal/state"
@@ -85,7 +84,7 @@ func (a *app) writeBundle(ctx context.Context, name, path string) error {
 	if path == defaultBundle {
 		path = fmt.Sprintf("snowiz-%s-%s.tar.gz", name, time.Now().Format("20060102-150405"))
 	}
-	if err := atomicfile.Write(path, packed.Bytes(), 0o600); err != nil {
+	if err := a.writeUserFiles(filepath.Dir(path), map[string][]byte{filepath.Base(path): packed.Bytes()}); err != nil {
 		return err
 	}
 	a.console.Summary(ui.Summary{

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -33,18 +32,27 @@ func Main(args []string, version string) int {
 	}
 	// The heap is small, so collecting it twice as often costs little, and saves 5 MiB under a flood of log lines.
 	debug.SetGCPercent(50)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := catchSignals()
 	defer stop()
 
 	a := newApp(buildVersion(version))
 	defer a.close()
+	a.interrupted = ctx.Done()
 	root := a.commands()
+	root.SetOut(a.console)
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteContextC(ctx)
+	lost := a.console.Failure.Err()
 	switch {
-	case err == nil:
+	case err == nil && lost == nil:
 		return 0
-	case !a.parsed:
+	case lost != nil && (err == nil || errors.Is(err, lost)):
+		// A reader that has seen enough, such as head, needs no message.
+		if !errors.Is(lost, syscall.EPIPE) || a.worked {
+			a.console.Note("The command finished, but its output is incomplete: %v", lost)
+		}
+		return int(engine.ClassFailed)
+	case !a.parsed && ctx.Err() == nil:
 		err = engine.Invalid("%w", err).WithHint("see `%s --help`", command.CommandPath())
 	case ctx.Err() != nil, errors.Is(err, context.Canceled):
 		if a.console.Mode == ui.ModeJSON { // a reader of events needs a closing one

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"snowiz/internal/atomicfile"
 	"snowiz/internal/engine"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
@@ -77,7 +76,7 @@ func (a *app) renderCommand() *cobra.Command {
 			in := a.newInstall(given.resolved, cluster)
 			files, err := in.Render()
 			if err == nil {
-				err = atomicfile.WriteTree(dir, files)
+				err = a.writeUserFiles(dir, files)
 			}
 			if err != nil {
 				return err

@@ -84,7 +84,7 @@ func (a *app) rehearse(ctx context.Context, given input) error {
 // callOffRebuild keeps an install, or its plan, from erasing a cluster for a rebuild that was left unfinished.
 func callOffRebuild(ctx context.Context, in *steps.Install, given input) (input, error) {
 	calledOff, err := in.CallOffRebuild(ctx)
-	if calledOff {
+	if given.calledOff = calledOff; calledOff {
 		given.warnings = []engine.Warning{{
 			Text: "an unfinished rebuild had not erased the cluster yet; this run calls it off, and keeps the cluster",
 			Hint: "`snowiz rebuild " + in.State.Name + "` begins it anew",

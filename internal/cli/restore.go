@@ -39,6 +39,9 @@ whole domain, chooses among several.`,
 }
 
 func (a *app) restore(ctx context.Context, found restorable) error {
+	if err := a.refuseOtherWorld(found.facts, found.Files[state.AnswersFile]); err != nil {
+		return err
+	}
 	cluster, err := a.store.Lock(found.Cluster, "restore")
 	if err != nil {
 		return err

@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
@@ -37,27 +38,32 @@ func (a *app) listCommand() *cobra.Command {
 	}
 }
 
-// statuses reads all clusters at once. One that cannot be opened still gets a row.
+// listedAtOnce bounds how many clusters are read side by side. Each has its own
+// time limit, which hundreds of TLS handshakes at once would use up.
+const listedAtOnce = 8
+
+// statuses reads all clusters. One that cannot be opened still gets a row.
 func (a *app) statuses(ctx context.Context) ([]steps.Status, error) {
 	names, err := a.store.Names()
 	all := make([]steps.Status, len(names))
-	var wg sync.WaitGroup
+	var wg errgroup.Group
+	wg.SetLimit(listedAtOnce)
 	for i, name := range names {
-		wg.Go(func() {
+		wg.Go(func() error {
 			in, err := a.peek([]string{name})
 			if err == nil {
 				all[i] = in.Status(ctx)
-				return
+				return ctx.Err()
 			}
 			const u = steps.Unknown
 			all[i] = steps.Status{
 				Name: name, Domain: u, Distribution: u, State: "unreadable", VM: u, DNS: u, Node: u, Operators: u, Version: u, CertificateExpiry: u,
 				Notes: []string{err.Error()},
 			}
+			return nil
 		})
 	}
-	wg.Wait()
-	return all, err
+	return all, cmp.Or(wg.Wait(), err)
 }
 
 func (a *app) statusCommand() *cobra.Command {

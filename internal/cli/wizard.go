@@ -61,13 +61,16 @@ type draft struct {
 // openDraft reads an answers file that may be incomplete. What the wizard
 // cannot mend, such as an unknown key, is refused.
 func (a *app) openDraft(path string) (*draft, error) {
-	read, problems := answers.ReadFile(path)
-	if err := problems.Err(); err != nil {
+	read, err := interruptible(a.interrupted, func() (*answers.Draft, error) {
+		read, problems := answers.ReadFile(path)
+		return read, problems.Err()
+	})
+	if err != nil {
 		return nil, err
 	}
 	d := &draft{Draft: read, app: a}
 	// This takes the secrets of an earlier save into memory: their folder may go.
-	_, err := externalize(d.Draft)
+	_, err = externalize(d.Draft)
 	return d, err
 }
 

@@ -21,7 +21,7 @@ import (
 // prepare makes whatever the lab's folder lacks. The world is saved last and
 // under its lock, so neither a kill nor a second process meets half a lab.
 func (l *Lab) prepare() error {
-	if err := os.MkdirAll(l.settings.Dir, 0o700); err != nil {
+	if err := claim(l.settings.Dir); err != nil {
 		return err
 	}
 	return l.store.Update(func(w *world.World) (err error) {

@@ -42,5 +42,14 @@ func (s Store) SaveDraft(name string, answers []byte, secrets map[string][]byte)
 	return nil
 }
 
-// DropDraft removes a draft and its secrets.
-func (s Store) DropDraft(name string) error { return os.RemoveAll(s.DraftDir(name)) }
+// DropDraft removes a draft and its secrets. Files that the user put beside them stay.
+func (s Store) DropDraft(name string) error {
+	for _, own := range []string{SecretsDir, AnswersFile} {
+		if err := os.RemoveAll(filepath.Join(s.DraftDir(name), own)); err != nil {
+			return err
+		}
+	}
+	atomicfile.Sweep(s.DraftDir(name))
+	_ = os.Remove(s.DraftDir(name)) // fails unless it is empty
+	return nil
+}

@@ -13,6 +13,9 @@ const FormatVersion = 2
 type Facts struct {
 	Version int `json:"version"`
 
+	// Demo marks a simulated cluster, so that its backup is never restored among real ones.
+	Demo bool `json:"demo,omitempty"`
+
 	// InstallID marks what this install made. It is the VM's SMBIOS UUID.
 	InstallID string `json:"installID,omitempty"`
 	Domain    string `json:"domain,omitempty"`
@@ -101,6 +104,8 @@ type Seal struct {
 type Merge struct {
 	File    string `json:"file"`
 	Context string `json:"context"`
+	// Digests identify the context as snowiz last wrote it, and as it was before. Any other content is the user's.
+	Digests []string `json:"digests,omitempty"`
 }
 
 // Sealed reports whether a build has been chosen to boot.

@@ -12,10 +12,44 @@ import (
 // MergedContext keeps a context that `kubeconfig --merge` added up to date.
 const MergedContext = "context"
 
-// Merge adds the cluster to one of the user's kubeconfig files. It returns the
-// context's name, and the copy of the old file if there was one.
-func (in *Install) Merge(path string) (name, backup string, err error) {
+// AdminKubeconfig returns the cluster's kubeconfig without whatever `oc login` has added to it.
+func (in *Install) AdminKubeconfig() ([]byte, error) {
 	config, err := in.Credential(state.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	return kube.AdminConfig(config)
+}
+
+// EditedContext returns the name of the cluster's context in a file, if the user has changed it there.
+func (in *Install) EditedContext(path string) string {
+	for _, m := range in.State.Facts().Merged {
+		if file, err := kube.OpenConfig(m.File); m.File == path && err == nil && file.Has(m.Context) && in.isEdited(file, m) {
+			return m.Context
+		}
+	}
+	return ""
+}
+
+func (in *Install) isEdited(file *kube.ConfigFile, m state.Merge) bool {
+	if len(m.Digests) > 0 {
+		return !slices.Contains(m.Digests, file.Digest(m.Context))
+	}
+	// The first release kept no digest.
+	return !file.IsPlain(m.Context, in.APIURL()) && !in.isCurrent(m)
+}
+
+// isCurrent reports whether a merged context has the cluster's present credentials.
+func (in *Install) isCurrent(m state.Merge) bool {
+	config, missing := in.AdminKubeconfig()
+	file, err := kube.OpenConfig(m.File)
+	return missing == nil && err == nil && file.Put(m.Context, config) == nil && !file.Changed()
+}
+
+// Merge adds the cluster to one of the user's kubeconfig files, in place of any
+// earlier merge. It returns the context's name, and the copy of the old file if there was one.
+func (in *Install) Merge(path string) (name, backup string, err error) {
+	config, err := in.AdminKubeconfig()
 	if err != nil {
 		return "", "", err
 	}
@@ -24,72 +58,107 @@ func (in *Install) Merge(path string) (name, backup string, err error) {
 		return "", "", err
 	}
 	merged := in.State.Facts().Merged
-	if i := slices.IndexFunc(merged, func(m state.Merge) bool { return m.File == path }); i >= 0 {
-		name = merged[i].Context
-	} else {
-		name = file.FreeName(in.Answers.Cluster.Domain())
-		if err := in.State.Update(func(f *state.Facts) { f.Merged = append(f.Merged, state.Merge{File: path, Context: name}) }); err != nil {
-			return "", "", err
-		}
+	i := slices.IndexFunc(merged, func(m state.Merge) bool { return m.File == path })
+	if i < 0 {
+		i, merged = len(merged), append(merged, state.Merge{File: path, Context: file.FreeName(in.Answers.Cluster.Domain())})
 	}
-	if err := file.Put(name, config); err != nil {
+	m := &merged[i]
+	// Both digests are saved before the file is, so that a kill in between leaves the context ours.
+	var digests []string
+	if file.Has(m.Context) && !in.isEdited(file, *m) {
+		digests = append(digests, file.Digest(m.Context))
+	}
+	if err := file.Put(m.Context, config); err != nil {
+		return "", "", err
+	}
+	if file.Relink(m.Context); file.Changed() || !slices.Contains(m.Digests, file.Digest(m.Context)) {
+		m.Digests = slices.Compact(append(digests, file.Digest(m.Context)))
+	}
+	if err := in.State.Update(func(f *state.Facts) { f.Merged = merged }); err != nil {
 		return "", "", err
 	}
 	backup, err = file.Save()
-	return name, backup, err
+	return m.Context, backup, err
+}
+
+// ownContexts returns the merged contexts that are as snowiz wrote them, and a warning for each
+// that is edited or cannot be read. One that the user took out stays out.
+func (in *Install) ownContexts(editedHint func(state.Merge) string) (own []state.Merge, left []engine.Warning) {
+	for _, m := range in.State.Facts().Merged {
+		switch file, err := kube.OpenConfig(m.File); {
+		case err != nil:
+			left = append(left, engine.Warning{Text: "the context " + m.Context + " is left as it is: " + err.Error(), Hint: engine.HintOf(err)})
+		case !file.Has(m.Context):
+		case in.isEdited(file, m):
+			left = append(left, engine.Warning{Text: "the context " + m.Context + " in " + m.File + " was edited, so it is left as it is", Hint: editedHint(m)})
+		default:
+			own = append(own, m)
+		}
+	}
+	return own, left
 }
 
 func (in *Install) mergedContext(after string) engine.Step {
-	// each visits the files that still have our context. One that the user took out
-	// stays out, and a file that cannot be read holds nothing up.
-	each := func(visit func(*kube.ConfigFile, state.Merge) error) (unread []engine.Warning, err error) {
-		for _, m := range in.State.Facts().Merged {
-			file, err := kube.OpenConfig(m.File)
-			if err != nil {
-				unread = append(unread, engine.Warning{Text: "the context " + m.Context + " is left as it is: " + err.Error(), Hint: engine.HintOf(err)})
-			} else if file.Has(m.Context) {
-				if err := visit(file, m); err != nil {
-					return unread, err
-				}
-			}
-		}
-		return unread, nil
+	renew := func(state.Merge) string {
+		return "`snowiz kubeconfig " + in.State.Name + " --merge` replaces it with the cluster's present credentials"
+	}
+	remove := func(m state.Merge) string {
+		return "when you no longer need it, delete the context, the cluster and the user named " + m.Context + " with `kubectl config`"
 	}
 	return engine.Step{
 		ID: MergedContext, Title: "Your kubeconfig", Needs: []string{after},
 		Observe: func(context.Context) (engine.Finding, error) {
-			finding := engine.Done("up to date")
-			config, missing := in.Credential(state.Kubeconfig)
-			unread, err := each(func(file *kube.ConfigFile, m state.Merge) error {
-				if missing != nil || file.Put(m.Context, config) != nil || file.Changed() {
-					finding = engine.Todo("renew the context %s in %s", m.Context, m.File)
+			own, left := in.ownContexts(renew)
+			for _, m := range own {
+				if !in.isCurrent(m) {
+					return engine.Todo("renew the context %s in %s", m.Context, m.File).Warn(left...), nil
 				}
-				return nil
-			})
-			return finding.Warn(unread...), err
+			}
+			if len(left) > 0 {
+				return engine.Done("left as it is").Warn(left...), nil
+			}
+			return engine.Done("up to date"), nil
 		},
-		Apply: func(context.Context, *engine.Reporter) error {
-			_, err := each(func(_ *kube.ConfigFile, m state.Merge) error {
-				_, _, err := in.Merge(m.File)
-				return err
-			})
-			return err
+		Apply: func(_ context.Context, r *engine.Reporter) error {
+			own, _ := in.ownContexts(renew)
+			for _, m := range own {
+				_, backup, err := in.Merge(m.File)
+				if err != nil {
+					return err
+				}
+				logCopy(r, m.File, backup)
+			}
+			return nil
 		},
 		Owns: func(context.Context) (owned []string, err error) {
-			_, err = each(func(_ *kube.ConfigFile, m state.Merge) error {
+			own, _ := in.ownContexts(remove)
+			for _, m := range own {
 				owned = append(owned, "remove the context "+m.Context+" from "+m.File)
-				return nil
-			})
-			return owned, err
+			}
+			return owned, nil
 		},
 		Undo: func(_ context.Context, r *engine.Reporter) error {
-			unread, err := each(func(file *kube.ConfigFile, m state.Merge) error {
+			own, left := in.ownContexts(remove)
+			r.Warn(left...)
+			for _, m := range own {
+				file, err := kube.OpenConfig(m.File)
+				if err != nil {
+					return err
+				}
 				file.Remove(m.Context)
-				_, err := file.Save()
-				return err
-			})
-			r.Warn(unread...)
-			return err
+				backup, err := file.Save()
+				if err != nil {
+					return err
+				}
+				logCopy(r, m.File, backup)
+			}
+			return nil
 		},
+	}
+}
+
+func logCopy(r *engine.Reporter, file, backup string) {
+	if backup != "" {
+		r.Log("The earlier %s is kept as %s", file, backup)
 	}
 }

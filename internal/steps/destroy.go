@@ -121,7 +121,7 @@ func (t Teardown) Finish() error {
 		return nil
 	}
 	err := t.cluster.Update(func(f *state.Facts) {
-		kept := state.Facts{Domain: f.Domain, Keys: f.Keys, Volumes: f.Volumes, Destroyed: f.Destroyed}
+		kept := state.Facts{Demo: f.Demo, Domain: f.Domain, Keys: f.Keys, Volumes: f.Volumes, Destroyed: f.Destroyed}
 		if kept.Destroyed.IsZero() {
 			kept.Destroyed = time.Now()
 		}

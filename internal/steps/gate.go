@@ -16,7 +16,9 @@ type Gate struct {
 	// the checks have already found what could be in the way.
 	Survey bool
 	Limit  time.Duration // for the survey
-	Open   func() error  // saves what the run has held back
+	// Require, if set, is a last condition, for when no step has a conflict to explain.
+	Require func(context.Context) error
+	Open    func() error // saves what the run has held back
 
 	opened  bool
 	settled map[string]engine.Finding // every finding of the survey, if it found nothing to do
@@ -63,6 +65,11 @@ func (g *Gate) Pass(ctx context.Context, list []engine.Step) error {
 			for _, p := range plan {
 				g.settled[p.ID] = p.Finding
 			}
+		}
+	}
+	if g.Require != nil {
+		if err := g.Require(ctx); err != nil {
+			return err
 		}
 	}
 	err := g.Open()

@@ -118,7 +118,7 @@ func (in *Install) awaitHealth(ctx context.Context, r *engine.Reporter, poweredO
 	kubelet := kube.Kubelet{Name: in.Answers.NodeName(), Address: in.address()}
 	kubelet.Others = slices.DeleteFunc(slices.Clone(in.Answers.Network.Machine), func(p netip.Prefix) bool { return p.Contains(in.address()) })
 	var lastApproval time.Time
-	err = engine.Wait(ctx, r, engine.Poll{Every: in.Pace.Watch, Limit: in.stallTimeout()}, func(ctx context.Context) error {
+	err = engine.Wait(ctx, r, engine.Poll{Every: in.Pace.Watch, Stall: in.stallTimeout()}, func(ctx context.Context) error {
 		approved, err := client.ApprovePending(ctx, kubelet)
 		for _, name := range approved {
 			r.Log("Approved the node's certificate request %s", name)

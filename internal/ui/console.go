@@ -35,6 +35,7 @@ type Console struct {
 	Mode     Mode
 	Demo     bool
 	Redact   func(string) string // nil redacts nothing
+	Failure  *WriteFailure       // if set, is told when a write to Out fails
 }
 
 // IsTerminal reports whether there is a terminal that can show panes and forms.
@@ -97,13 +98,15 @@ func (c Console) width() int {
 }
 
 // show prints lines that are already clean, with as much style as w can take.
-// A failed write is dropped: a closed terminal must not fail an install.
+// A failed write stops nothing: a closed terminal must not end an install.
 func (c Console) show(w io.Writer, lines ...string) {
 	styled := &colorprofile.Writer{Forward: w, Profile: colorprofile.NoTTY}
 	if c.Mode == ModeTUI {
 		styled = colorprofile.NewWriter(w, c.terminal().Env)
 	}
-	_, _ = io.WriteString(styled, strings.Join(lines, "\n")+"\n")
+	if _, err := io.WriteString(styled, strings.Join(lines, "\n")+"\n"); w == c.Out {
+		c.Failure.record(err)
+	}
 }
 
 // Print prints a line on standard output; in JSON mode on standard error,
@@ -122,7 +125,11 @@ func (c Console) Note(format string, args ...any) {
 }
 
 // Write copies a document, such as a kubeconfig, to standard output unchanged.
-func (c Console) Write(p []byte) (int, error) { return c.Out.Write(p) }
+func (c Console) Write(p []byte) (int, error) {
+	n, err := c.Out.Write(p)
+	c.Failure.record(err)
+	return n, err
+}
 
 // JSON prints a value as one JSON document.
 func (c Console) JSON(value any) error {
@@ -133,6 +140,6 @@ func (c Console) JSON(value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(c.Out, c.clean(text.String()))
+	_, err := io.WriteString(c, c.clean(text.String()))
 	return err
 }

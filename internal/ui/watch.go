@@ -52,9 +52,9 @@ func (c Console) sink(next func(engine.Event)) func(engine.Event) {
 }
 
 func (c Console) printEvent(e engine.Event) {
-	encoder := json.NewEncoder(c.Out)
+	encoder := json.NewEncoder(c)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(e) // a reader that has gone must not fail an install
+	_ = encoder.Encode(e) // a reader that has gone must not stop an install
 }
 
 func (c Console) jobTitle(job Job, separator string) string {

@@ -156,7 +156,7 @@ func TestARestoredStateKnowsTheMergedContext(t *testing.T) {
 	r.Run("destroy").Exits(3).Says("remove the context sno.lab.example")
 
 	// A file that has since been broken holds nothing up.
-	own := filepath.Join(r.Home, ".kube", "config")
+	own := filepath.Join(r.HomeDir(), ".kube", "config")
 	broken := slices.Concat(contentOf(r, own), []byte("broken: ["))
 	r.Check(os.WriteFile(own, broken, 0o600))
 	r.Run("destroy", "--yes").Exits(0).Says("the context sno.lab.example is left")

@@ -87,7 +87,7 @@ func TestEachMistakeIsFoundBeforeAnyChange(t *testing.T) {
 		{"pull secret that reads only the public image", `cluster.pullSecret {"auths":{"other.example":{"auth":"aWQ6cGFzcwo="}}}`, nil, "pull-secret", stop, []string{"no login", "ocp-v4.0-art-dev"}},
 		{"pull secret not needed at a mirror", "image.mirrors [{source: quay.io/openshift-release-dev,mirrors: [registry.lab.example/openshift-release-dev]}]",
 			func(w *world.World) { w.Mirror.PullAuthHash = world.Hash("other:login") }, "pull-secret", pass, []string{"registry.lab.example"}},
-		{"backup under a file", "backup.dir /dev/null/backup", nil, "backup", stop, []string{"backup.dir"}},
+		{"backup under a file", "backup.dir world.json/backup", nil, "backup", stop, []string{"backup.dir"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -51,7 +51,7 @@ func TestStatusStopAndStart(t *testing.T) {
 	}
 	r.WritesNothing(func() {
 		r.Run("stop").Exits(0)
-		r.Install().Exits(0).Says("is switched off") // a finished cluster that was switched off stays off
+		r.Install().Exits(3).Says("is switched off", "`snowiz start sno").Omits("runs OpenShift") // a finished cluster that was switched off stays off
 	})
 
 	r.Stage(func(w *world.World) { w.Pass(7 * 24 * time.Hour) })
@@ -88,7 +88,7 @@ contexts:
       user: me
 current-context: work
 `
-	path, link := filepath.Join(r.Home, "real"), filepath.Join(r.Home, "link")
+	path, link := filepath.Join(r.Dir(), "real"), filepath.Join(r.Dir(), "link")
 	r.Check(errors.Join(os.WriteFile(path, []byte(own), 0o600), os.Symlink(path, link)))
 	r.Env = []string{"KUBECONFIG=" + link}
 	read := func() string {

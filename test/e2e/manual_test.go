@@ -53,7 +53,7 @@ func TestExamplesInstallWithTheTokenOfTheREADME(t *testing.T) {
 				r.Check(err)
 				return data
 			}
-			r.Check(atomicfile.WriteTree(r.Home, map[string][]byte{"pull-secret.json": secret("pull-secret.json"), ".ssh/id_ed25519.pub": secret("id_ed25519.pub")}))
+			r.Check(atomicfile.WriteTree(r.HomeDir(), map[string][]byte{"pull-secret.json": secret("pull-secret.json"), ".ssh/id_ed25519.pub": secret("id_ed25519.pub")}))
 			for variable, file := range map[string]string{
 				"PROXMOX_TOKEN_SECRET": "proxmox-token", "OPNSENSE_KEY": "opnsense-key", "OPNSENSE_SECRET": "opnsense-secret", "DME_KEY": "dme-key", "DME_SECRET": "dme-secret",
 			} {

@@ -55,7 +55,7 @@ func TestAnInstallCarriesOnWithARebuildThatHasErasedTheCluster(t *testing.T) {
 		r.Env = nil
 	}
 	killRebuild("before:" + swap)
-	r.Install().Exits(0).Says("calls it off", "is switched off")
+	r.Install().Exits(3).Says("calls it off", "is switched off")
 	r.Run("start").Exits(0)
 	if passwordOf(r) != password || slices.ContainsFunc(r.Now().ISOs, func(iso *world.ISO) bool { return !iso.Foreign }) {
 		t.Error("the old cluster is gone, or the new one's ISO is left")

@@ -19,7 +19,7 @@ func changesNothing(r *rig.Rig, work func()) {
 	r.T.Helper()
 	files := func() map[string]string {
 		found := map[string]string{}
-		for _, dir := range []string{r.StateDir(), backupDir(r), filepath.Join(r.Home, ".kube")} {
+		for _, dir := range []string{r.StateDir(), backupDir(r), filepath.Join(r.HomeDir(), ".kube")} {
 			_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 				if err == nil && entry.Type().IsRegular() && entry.Name() != "lock" && entry.Name() != state.LogFile {
 					found[path] = string(contentOf(r, path))
@@ -96,6 +96,53 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 		})
 	})
 
+	run("a cluster that is off, or gone with no token at hand, is not said to run", func(_ *testing.T, r *rig.Rig) {
+		r.Run("stop").Exits(0)
+		r.Answer("vm.memory", "40GiB")
+		changesNothing(r, func() {
+			r.Install().Exits(3).Says("switched off", "`snowiz start sno", "--only vm").Omits("runs OpenShift")
+		})
+		r.Install("--only=vm").Exits(0).Says("was not checked").Omits("runs OpenShift")
+		r.Stage(func(w *world.World) { w.VMs = slices.DeleteFunc(w.VMs, func(vm *world.VM) bool { return !vm.Foreign }) })
+		r.Answer("proxmox.tokenSecret", "env:NOT_SET")
+		changesNothing(r, func() {
+			r.Install().Exits(3).Says("could not be checked", "`snowiz status sno").Omits("runs OpenShift")
+			r.Run("status").Exits(0)
+		})
+	})
+
+	run("an edited context is replaced only when confirmed, and never removed", func(t *testing.T, r *rig.Rig) {
+		path := filepath.Join(r.HomeDir(), ".kube", "config")
+		r.Install().Exits(0) // which renews the clone's backup
+		merged := string(contentOf(r, path))
+		edited := strings.Replace(merged, "https://api.sno.lab.example:6443", "https://localhost:16443", 1)
+		r.Check(os.WriteFile(path, []byte(edited), 0o600))
+		changesNothing(r, func() {
+			r.Install().Exits(0).Says("was edited")
+			r.Run("kubeconfig", "--merge").Exits(3).Says("--yes")
+		})
+		if r.Run("kubeconfig", "--merge", "--yes").Exits(0); string(contentOf(r, path)) != merged {
+			t.Error("the confirmed merge did not replace the context")
+		}
+		r.Check(os.WriteFile(path, []byte(edited), 0o600))
+		if r.Run("destroy", "--yes").Exits(0).Says("was edited"); string(contentOf(r, path)) != edited {
+			t.Error("destroy changed the edited context")
+		}
+	})
+
+	run("the demo and real clusters stay apart", func(t *testing.T, r *rig.Rig) {
+		own := filepath.Join(r.Home, "own-kubeconfig")
+		r.Env = []string{"KUBECONFIG=" + own}
+		r.Run("kubeconfig", "--merge").Exits(0).Says(r.HomeDir())
+		r.Answer("backup.dir", filepath.Join(r.Home, "backups"))
+		r.Install().Exits(2).Says("backup.dir", "outside")
+		r.Flags = nil
+		r.Run("restore", backupDir(r)).Exits(3).Says("simulated cluster")
+		if entries, _ := os.ReadDir(r.Home); len(entries) != 1 {
+			t.Errorf("the home folder holds more than the lab: %v", entries)
+		}
+	})
+
 	run("destroy keeps the user's files, and refused runs keep the answers", func(t *testing.T, r *rig.Rig) {
 		cluster := r.Cluster("sno")
 		own := []string{"manifests/app.yaml", "pki/my-ca.key", "builds/notes.txt", "linked-backup/kubeconfig"}
@@ -113,4 +160,18 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 			r.Run("rebuild", "--answers", r.AnswersPath()).Exits(3).Says("changed nothing")
 		})
 	})
+}
+
+func TestAKubernetesClusterThatIsOffIsNotSaidToRun(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Answer(rig.Kubernetes()...)
+	r.Install().Exits(0)
+	r.Run("stop").Exits(0)
+	changesNothing(r, func() { r.Install().Exits(3).Says("`snowiz start sno").Omits("runs Kubernetes") })
+
+	// Calling off a rebuild must work while the VM is off, since start refuses until then.
+	r.Run("rebuild", "--yes", "--demo-fault=upload-413").Exits(1)
+	r.Install().Exits(3).Says("calls it off", "`snowiz start sno")
+	r.Run("start").Exits(0)
 }
