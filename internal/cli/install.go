@@ -100,13 +100,14 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 	if err != nil {
 		return err
 	}
-	gate := &steps.Gate{Selected: arranged.selected, Survey: in.State.Facts().Started(), Limit: in.Pace.Check, Open: func() error {
+	// A rebuild may have switched the VM off, and start works only once the call-off
+	// is saved. So a run that calls one off looks at the cluster last, not first.
+	gate := &steps.Gate{Selected: arranged.selected, Survey: in.State.Facts().Started() && !given.calledOff, Limit: in.Pace.Check, Open: func() error {
 		if err := given.save(in.State); err != nil {
 			return err
 		}
 		return in.State.Commit()
 	}}
-	// A rebuild that was called off may have switched the VM off, and start works only once the call-off is saved.
 	wholeRun := arranged.selected.HasAny(steps.Installed, steps.API)
 	if wholeRun && !in.State.Facts().Completed.IsZero() && !given.calledOff {
 		gate.Require = in.ConfirmRunning
