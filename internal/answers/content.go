@@ -1,11 +1,13 @@
 package answers
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
@@ -26,6 +28,10 @@ func (c content) refers(text string) bool {
 }
 
 func (c content) read(r *resolver, text string) (parsed, tidy string, err error) {
+	if held := r.draft.held[text]; !held.IsZero() {
+		parsed, err = c.parse(held.Reveal())
+		return parsed, text, err
+	}
 	if !c.refers(text) {
 		parsed, err = c.parse(text)
 		return parsed, parsed, err
@@ -33,14 +39,17 @@ func (c content) read(r *resolver, text string) (parsed, tidy string, err error)
 	if text, tidy, err = r.follow(text); err != nil {
 		return "", tidy, err
 	}
-	if parsed, err = c.parse(text); err != nil {
-		return "", tidy, fmt.Errorf("%s: %w", tidy, err)
+	if parsed, err = c.parse(strings.TrimSpace(text)); err != nil {
+		if e, ok := errors.AsType[*yamldoc.Error](err); ok {
+			e.Line += strings.Count(text[:len(text)-len(strings.TrimLeftFunc(text, unicode.IsSpace))], "\n")
+		}
+		return "", tidy, unavailable("%s: %w", tidy, err)
 	}
 	return parsed, tidy, nil
 }
 
 func (c content) value(kind Kind, s shape, store func(string), frozen func() string) value {
-	return value{kind: kind, shape: s, frozen: frozen, read: func(r *resolver, in input) (*yaml.Node, error) {
+	return value{kind: kind, shape: s, refers: c.refers, frozen: frozen, read: func(r *resolver, in input) (*yaml.Node, error) {
 		parsed, tidy, err := c.read(r, in.text)
 		store(parsed)
 		return spelled(tidy), err
@@ -85,7 +94,7 @@ func document(place *[]byte, s shape, check func(string) error) value {
 			if err := check(text); err != nil {
 				return "", err
 			}
-			return text + "\n", nil
+			return yamldoc.ToValid(text) + "\n", nil
 		},
 		isPath: func(text string) bool {
 			return !strings.ContainsAny(text, "\n{") && !strings.Contains(text, ": ") && !strings.HasSuffix(text, ":") && !strings.HasPrefix(text, "-----")
@@ -96,12 +105,12 @@ func document(place *[]byte, s shape, check func(string) error) value {
 			*place = []byte(text)
 		}
 	}
-	return c.value(KindPath, s, store, func() string { return digest(string(*place)) })
+	return c.value(KindPath, s, store, func() string { return documentDigest(string(*place)) })
 }
 
 func checkYAML(text string) error {
 	if len(text) > yamldoc.MaxSize {
-		return nil // left to the program that applies it
+		return yamldoc.CheckValues(text) // the rest is left to the program that applies it
 	}
 	documents, err := yamldoc.Parse([]byte(text))
 	for _, d := range documents {
@@ -129,10 +138,12 @@ func files(place *[]File, extensions ...string) value {
 		},
 		frozen: func() string {
 			var all strings.Builder
+			mark := ""
 			for _, f := range *place {
 				fmt.Fprintf(&all, "%q %s\n", f.Name, digest(string(f.Data)))
+				mark = cmp.Or(mark, markOf(string(f.Data)))
 			}
-			return digest(all.String())
+			return digest(all.String()) + mark
 		},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/crypto/ssh"
@@ -27,6 +28,9 @@ const OKDPullSecret = `{"auths":{"fake":{"auth":"aWQ6cGFzcwo="}}}`
 // writing a secret gives the same one.
 func parsePullSecret(text string) (string, error) {
 	data := []byte(unwrapJSON(text))
+	if err := yamldoc.CheckUTF8(text); err != nil && !utf8.Valid(data) {
+		return "", err
+	}
 	var whole map[string]any
 	var parsed struct {
 		Auths map[string]struct{ Auth, CredsStore string }
@@ -147,7 +151,7 @@ func (c *Cluster) parseSSHKeys(text string) (string, error) {
 		case strings.Contains(key.Type(), "-cert-"), strings.HasPrefix(key.Type(), "sk-") && c.Distribution != Kubernetes:
 			return "", fmt.Errorf("the node refuses keys of type %s; use ssh-ed25519, ssh-rsa or ecdsa-sha2-nistp256", key.Type())
 		}
-		keys = append(keys, strings.Join(strings.Fields(string(ssh.MarshalAuthorizedKey(key))+comment), " "))
+		keys = append(keys, strings.Join(strings.Fields(string(ssh.MarshalAuthorizedKey(key))+yamldoc.ToValid(comment)), " "))
 	}
 	if len(keys) == 0 {
 		return "", errors.New("it holds no public key")

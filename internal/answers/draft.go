@@ -14,14 +14,14 @@ type Draft struct {
 	file     string // as the user named it
 	dir      string // where relative paths start; empty is the working folder
 	entries  map[string]entry
-	sections map[string]*yaml.Node // where the file names each, to place a missing key
-	reported map[string]bool       // keys and sections that Read has a problem for
+	sections map[string]*yaml.Node   // where the file names each, to place a missing key
+	reported map[string]bool         // keys and sections that Read has a problem for
+	held     map[string]secret.Value // what Externalize has moved out, by the reference that took its place
 }
 
 type entry struct {
 	text string
-	node *yaml.Node   // nil if the text was typed
-	held secret.Value // the secret that Externalize replaced with text
+	node *yaml.Node // nil if the text was typed
 }
 
 // NewDraft returns a draft with no answers.

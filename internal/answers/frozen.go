@@ -1,6 +1,9 @@
 package answers
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Frost says what changing an answer means once the cluster has booted.
 type Frost int
@@ -44,9 +47,27 @@ func (a *Answers) Changed(seal map[string]string) []Change {
 	frozen := a.Frozen()
 	for _, f := range Fields() {
 		was, sealed := seal[f.Key]
-		if now, known := frozen[f.Key]; sealed && known && was != now {
+		if now, known := frozen[f.Key]; sealed && known && was != now && !isReencoded(was, now) {
 			changes = append(changes, Change{f.Key, was, now, f.Frost})
 		}
 	}
 	return changes
+}
+
+// replacedMark follows the digest of a file in which bytes that are not UTF-8 were replaced.
+const replacedMark = " (not all UTF-8)"
+
+func markOf(text string) string {
+	if strings.Contains(text, "\ufffd") {
+		return replacedMark
+	}
+	return ""
+}
+
+func documentDigest(text string) string { return digest(text) + markOf(text) }
+
+// isReencoded reports whether two digests cannot be compared. The first release
+// read such a file as Windows-1252, and so sealed another digest of the same bytes.
+func isReencoded(was, now string) bool {
+	return was != "" && !strings.HasSuffix(was, replacedMark) && strings.HasSuffix(now, replacedMark)
 }

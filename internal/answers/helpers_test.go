@@ -111,6 +111,18 @@ func mustLoad(t *testing.T, text string, files ...string) (*Draft, *Answers) {
 	return d, a
 }
 
+// mustLoadBuilt is mustLoad for the answers of a cluster that is already built.
+func mustLoadBuilt(t *testing.T, text string) *Draft {
+	t.Helper()
+	src := sources()
+	src.Built = func(*Answers) bool { return true }
+	d, _, problems := load(text, src)
+	if len(problems) > 0 {
+		t.Fatalf("%v\nin:\n%s", problems, text)
+	}
+	return d
+}
+
 func wantSame(t *testing.T, text string, files ...string) {
 	t.Helper()
 	_, want := mustLoad(t, base)

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
+
+	"snowiz/internal/answers/yamldoc"
 )
 
 var (
@@ -46,7 +47,10 @@ func matching(pattern *regexp.Regexp, what string) func(string) (string, error) 
 
 // parseLine does not show the text, so it also serves for secrets.
 func parseLine(text string) (string, error) {
-	if strings.ContainsFunc(text, unicode.IsControl) || !utf8.ValidString(text) {
+	if err := yamldoc.CheckUTF8(text); err != nil {
+		return "", err
+	}
+	if strings.ContainsFunc(text, unicode.IsControl) {
 		return "", errNotOneLine
 	}
 	return text, nil

@@ -11,10 +11,14 @@ const keyNMState = "node.nmstate"
 // disagree, the ISO is built and boots, and then the node never answers.
 func (r *resolver) checkNMState() {
 	a := r.answers
-	if a.Node.NMState == nil || !a.Node.Address.IsValid() || r.failed("node.mac") {
+	if a.Node.NMState == nil || !a.Node.Address.IsValid() || r.failed("node.mac", "node.nameservers", "node.searchDomains") {
 		return
 	}
 	s, address := readNMState(a.Node.NMState), a.Node.Address.Addr()
+	if max(len(s.interfaces), len(s.gateways), len(s.servers)) > maxValues {
+		r.refuseBuild(keyNMState, "has more than %d interfaces, default routes or nameservers", maxValues)
+		return
+	}
 	stack := s.stack(a.Node)
 	if len(stack) == 0 {
 		found := "no IPv4 address"

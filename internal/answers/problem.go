@@ -15,7 +15,7 @@ type Problem struct {
 	Line, Column int
 	Key, Text    string
 	// Unavailable means that a file or variable which the answer refers to could
-	// not be had. The answer is then left zero.
+	// not be had, or holds nothing usable. The answer is then left zero.
 	Unavailable bool
 	// Clash means that the answer is well formed, but does not fit another.
 	Clash bool

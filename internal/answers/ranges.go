@@ -12,6 +12,9 @@ const (
 	keyServices = "network.services"
 )
 
+// maxRanges is one for IPv4 and one for IPv6.
+const maxRanges = 2
+
 // claim is addresses that something uses, and the key to blame for them.
 type claim struct {
 	key, what string
@@ -20,6 +23,9 @@ type claim struct {
 
 func (r *resolver) checkRanges() {
 	a := r.answers
+	if max(len(a.Network.Machine), len(a.Network.Pods), len(a.Network.Services)) > maxRanges {
+		return // it has been refused, and comparing each range with each would take long
+	}
 	r.checkFamilies()
 	r.checkRangeSizes()
 	if address := a.Node.Address.Addr(); address.IsValid() && len(a.Network.Machine) > 0 && !a.Network.Machine[0].Contains(address) {
@@ -118,7 +124,7 @@ func (r *resolver) checkFamilies() {
 	keys := []string{keyPods, keyServices, keyMachine}
 	lists := [][]netip.Prefix{a.Network.Pods, a.Network.Services, a.Network.Machine}
 	for i, list := range lists {
-		if len(list) > 2 || len(list) > 0 && !list[0].Addr().Is4() || len(list) == 2 && list[1].Addr().Is4() {
+		if len(list) > 0 && !list[0].Addr().Is4() || len(list) == 2 && list[1].Addr().Is4() {
 			r.refuse(keys[i], "expected one IPv4 range and, for dual stack, one IPv6 range after it")
 		}
 	}

@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 func record[T any](place **T, members func(*T) []Field) value {
 	return value{
 		kind: KindFileOnly, shape: shapeRecord, members: func() []Field { return members(new(T)) },
+		stored: func() []Field { return members(cmp.Or(*place, new(T))) },
 		read: func(r *resolver, in input) (*yaml.Node, error) {
 			n, err := in.structure()
 			if err != nil {
@@ -21,7 +23,7 @@ func record[T any](place **T, members func(*T) []Field) value {
 			}
 			item, before := new(T), len(r.problems)
 			tidy := r.readRecord(in.key, n, members(item))
-			if len(r.problems) == before {
+			if r.isWhole(before) {
 				*place = item
 			}
 			return tidy, nil
@@ -34,6 +36,12 @@ func records[T any](place *[]T, members func(*T) []Field, identity func(T) strin
 	return value{
 		kind: KindFileOnly, shape: shapeRecords, members: func() []Field { return members(new(T)) },
 		frozen: func() string { return joinAll(*place) },
+		stored: func() (fields []Field) {
+			for i := range *place {
+				fields = append(fields, members(&(*place)[i])...)
+			}
+			return fields
+		},
 		read: func(r *resolver, in input) (*yaml.Node, error) {
 			n, err := in.structure()
 			if err != nil {
@@ -47,16 +55,17 @@ func records[T any](place *[]T, members func(*T) []Field, identity func(T) strin
 			for i, entry := range n.Content {
 				item, key, before := new(T), fmt.Sprintf("%s[%d]", in.key, i), len(r.problems)
 				tidyItem := r.readRecord(key, entry, members(item))
-				if id := identity(*item); len(r.problems) == before && seen[id] != "" {
+				if id := identity(*item); r.isWhole(before) && seen[id] != "" {
 					r.report(input{key: key, node: entry}, fmt.Errorf("%s is already in %s", id, seen[id]))
 				} else {
 					seen[id] = key
 				}
 				all, tidy.Content, malformed = append(all, *item), append(tidy.Content, tidyItem), malformed || tidyItem == nil
 			}
-			if len(r.problems) == start {
+			if r.isWhole(start) {
 				*place = all
 			}
+			r.checkLength(in, len(n.Content), start)
 			if malformed {
 				return nil, nil
 			}

@@ -61,6 +61,11 @@ func (v value) name() string {
 
 func (f Field) description() string {
 	text := f.Help
+	if limit := f.value.limit(); f.value.shape == shapeLines {
+		text += fmt.Sprintf(" At most %d files.", limit)
+	} else if limit > 0 {
+		text += fmt.Sprintf(" At most %d.", limit)
+	}
 	if f.when.text != "" {
 		text += " Used only " + f.when.text + "."
 	}

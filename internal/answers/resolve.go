@@ -19,6 +19,7 @@ func (d *Draft) Resolve(src Sources) (*Answers, Problems) {
 	r := d.resolve(src)
 	r.checkRules()
 	r.checkBuild()
+	r.problems = slices.DeleteFunc(r.problems, func(p Problem) bool { return !src.Needs.has(p.Key) })
 	if newBuild := func(p Problem) bool { return p.NewBuild }; slices.ContainsFunc(r.problems, newBuild) && src.Built != nil && src.Built(r.answers) {
 		r.problems = slices.DeleteFunc(r.problems, newBuild)
 	}
@@ -27,7 +28,8 @@ func (d *Draft) Resolve(src Sources) (*Answers, Problems) {
 
 // resolver is one pass over a draft.
 type resolver struct {
-	origin
+	origin   // for the key that is being read
+	all      Sources
 	draft    *Draft
 	answers  *Answers
 	fields   []Field
@@ -46,11 +48,12 @@ type outcome struct {
 type input struct {
 	key, text string
 	node      *yaml.Node // where the file has it, if anywhere
+	limit     int        // the most entries, if it is a list
 }
 
 func (d *Draft) resolve(src Sources) *resolver {
 	a := new(Answers)
-	r := &resolver{origin: origin{src, d.dir}, draft: d, answers: a, fields: fieldsOf(a, d)}
+	r := &resolver{origin: origin{src, d.dir}, all: src, draft: d, answers: a, fields: fieldsOf(a, d)}
 	r.outcomes = r.readFields(d, "", r.fields)
 	if a.Cluster.Distribution == OKD && d.Get("cluster.pullSecret") == "" {
 		a.Cluster.PullSecret = secret.New(OKDPullSecret)
@@ -72,12 +75,13 @@ func (r *resolver) readFields(d *Draft, section string, fields []Field) map[stri
 		if !applies && (!f.lingers || e.text == "" || d.Get(f.when.decidedBy) == "") {
 			continue
 		}
-		in := input{join(section, f.Key), e.text, e.node}
+		in := input{key: join(section, f.Key), text: e.text, node: e.node, limit: f.value.limit()}
 		o := outcome{applies: applies, kept: true, fallback: f.fallback.get()}
-		if !e.held.IsZero() {
-			in.text = e.held.Reveal()
-		} else if e.text == "" && !d.wasReported(f.Key) {
+		if e.text == "" && !d.wasReported(f.Key) {
 			in.text = o.fallback
+		}
+		if section == "" {
+			r.Sources = r.all.only(f.Key)
 		}
 		before := len(r.problems)
 		if in.text != "" {

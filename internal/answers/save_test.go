@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -130,19 +131,23 @@ func TestFirstFormatStillLoadsTheSame(t *testing.T) {
 		t.Fatal("no fixtures")
 	}
 	for _, file := range files {
-		built := sources()
-		built.Built = func(*Answers) bool { return true }
-		d, a, problems := load(readFile(t, file), built)
-		if problems != nil {
-			t.Fatal(problems)
-		}
+		d := mustLoadBuilt(t, readFile(t, file))
+		a, _ := d.Resolve(sources())
 		var want struct {
 			Answers map[string]any
 			Seal    map[string]string
 		}
 		var got map[string]any
-		if err := errors.Join(json.Unmarshal([]byte(readFile(t, strings.TrimSuffix(file, "yaml")+"json")), &want), json.Unmarshal(d.JSON(sources()), &got)); err != nil {
+		// YAML documents in place are no longer printed. The seal and the loop below hold their content.
+		saved := readFile(t, strings.TrimSuffix(file, "yaml")+"json")
+		masked := regexp.MustCompile(`("(config|values|nmstate)": )".*\\n"`).ReplaceAllString(saved, `$1"`+secret.Mask+`"`)
+		if err := errors.Join(json.Unmarshal([]byte(masked), &want), json.Unmarshal(d.JSON(sources()), &got)); err != nil {
 			t.Fatal(err)
+		}
+		for _, chart := range a.Kubernetes.Charts {
+			if quoted, _ := json.Marshal(string(chart.Values)); chart.Values != nil && !strings.Contains(saved, string(quoted)) {
+				t.Errorf("%s: the values of %s are now %s", file, chart.Name, quoted)
+			}
 		}
 		wantSubset(t, file, got, want.Answers)
 		if changes := a.Changed(want.Seal); changes != nil || len(want.Seal) == 0 {

@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -77,6 +78,9 @@ func describeValue(schema *yaml.Node, f Field) {
 		allowed = append(allowed, "null")
 	}
 	yamldoc.Put(schema, "type", stringList(allowed...))
+	if limit := f.value.limit(); limit > 0 {
+		yamldoc.Put(schema, "maxItems", yamldoc.Scalar("!!int", strconv.Itoa(limit)))
+	}
 	switch f.value.shape {
 	case shapeList, shapeLines:
 		yamldoc.Put(schema, "items.type", yamldoc.String("string"))

@@ -22,6 +22,15 @@ type Sources struct {
 	// Built reports whether these are the answers of a cluster that is already
 	// built. Resolve then leaves out the problems that stop only a new build.
 	Built func(*Answers) bool
+	Needs Needs
+}
+
+// only returns the sources for one key, which are empty if it is not needed.
+func (s Sources) only(key string) Sources {
+	if s.Needs.has(key) {
+		return s
+	}
+	return Sources{Home: s.Home}
 }
 
 // maxFile bounds a referenced file. Manifests with large CRDs reach several MiB.
@@ -34,6 +43,21 @@ func SystemSources() Sources {
 	return Sources{LookupEnv: os.LookupEnv, ReadFile: readFile, ReadDir: os.ReadDir, Home: home}
 }
 
+// RegularSources is SystemSources without pipes and devices, on which a read may wait for ever.
+func RegularSources() Sources {
+	src := SystemSources()
+	readFile := src.ReadFile
+	src.ReadFile = func(path string) ([]byte, error) {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+			return nil, errors.New("it is not a regular file")
+		}
+		return readFile(path)
+	}
+	return src
+}
+
+// unavailableError is a file or variable that cannot be read, or whose content
+// cannot be used. It stops only the commands that need it.
 type unavailableError struct{ error }
 
 func unavailable(format string, args ...any) error {
@@ -88,7 +112,7 @@ func (o origin) readFile(path string) ([]byte, error) {
 	case err != nil:
 		return nil, unavailable("cannot read %q: %w", path, err)
 	case len(data) > maxFile:
-		return nil, fmt.Errorf("%q is larger than %d MiB", path, maxFile>>20)
+		return nil, unavailable("%q is larger than %d MiB", path, maxFile>>20)
 	}
 	return data, nil
 }
@@ -107,7 +131,7 @@ func (o origin) readFiles(path string, extensions []string) ([]File, error) {
 		}
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("the folder %q holds no %s file", path, strings.Join(extensions, " or "))
+		return nil, unavailable("the folder %q holds no %s file", path, strings.Join(extensions, " or "))
 	}
 	var files []File
 	for _, path := range paths {
@@ -117,9 +141,9 @@ func (o origin) readFiles(path string, extensions []string) ([]File, error) {
 		}
 		text := yamldoc.Text(data)
 		if err := checkYAML(text); err != nil {
-			return nil, fmt.Errorf("%q: %w", path, err)
+			return nil, unavailable("%q: %w", path, err)
 		}
-		files = append(files, File{Name: filepath.Base(path), Data: []byte(text)})
+		files = append(files, File{Name: filepath.Base(path), Data: []byte(yamldoc.ToValid(text))})
 	}
 	return files, nil
 }
@@ -146,7 +170,7 @@ func (o origin) follow(reference string) (content, tidy string, err error) {
 		return "", "", err
 	}
 	data, err := o.readFile(path)
-	if content = strings.TrimSpace(yamldoc.Text(data)); err == nil && content == "" {
+	if content = yamldoc.Text(data); err == nil && strings.TrimSpace(content) == "" {
 		err = unavailable("the file %q is empty", path)
 	}
 	return content, "file:" + path, err

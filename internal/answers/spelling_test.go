@@ -153,19 +153,18 @@ func utf16(t *testing.T, order unicode.Endianness, bom unicode.BOMPolicy, text s
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	crlf := strings.ReplaceAll(base, "\n", "\r\n")
 	for name, text := range map[string]string{
-		"BOM":                "\ufeff" + base,
-		"CRLF":               crlf,
-		"UTF-16 LE":          utf16(t, unicode.LittleEndian, unicode.UseBOM, crlf),
-		"UTF-16 BE":          utf16(t, unicode.BigEndian, unicode.UseBOM, base),
-		"UTF-16 with no BOM": utf16(t, unicode.LittleEndian, unicode.IgnoreBOM, base),
-		"Windows-1252":       "# caf\xe9\n" + base,
-		"document markers":   "---\n" + base + "...\n---\n",
-		"comments":           "# top\n" + strings.ReplaceAll(base, "\n", " # why\n"),
-		"anchors":            edit("gateway: &router 192.0.2.1", "nameservers: [*router]"),
-		"merge keys":         "x-size: &size {cores: 8, memory: 64GiB}\n" + base + "  <<: *size\n",
-		"Markdown fence":     "```yaml\n" + base + "```\n",
-		"no-break spaces":    strings.ReplaceAll(base, " ", "\u00a0"),
-		"empty sections":     base + "dns:\nbackup: {}\n",
+		"BOM":              "\ufeff" + base,
+		"CRLF":             crlf,
+		"UTF-16 LE":        utf16(t, unicode.LittleEndian, unicode.UseBOM, crlf),
+		"UTF-16 BE":        utf16(t, unicode.BigEndian, unicode.UseBOM, base),
+		"Latin-1 comment":  "# caf\xe9\n" + base,
+		"document markers": "---\n" + base + "...\n---\n",
+		"comments":         "# top\n" + strings.ReplaceAll(base, "\n", " # why\n"),
+		"anchors":          edit("gateway: &router 192.0.2.1", "nameservers: [*router]"),
+		"merge keys":       "x-size: &size {cores: 8, memory: 64GiB}\n" + base + "  <<: *size\n",
+		"Markdown fence":   "```yaml\n" + base + "```\n",
+		"no-break spaces":  strings.ReplaceAll(base, " ", "\u00a0"),
+		"empty sections":   base + "dns:\nbackup: {}\n",
 	} {
 		t.Run(name, func(t *testing.T) { wantSame(t, text) })
 	}

@@ -13,7 +13,7 @@ func networkPages(a *Answers, c conditions) []Page {
 				value: one(&a.Node.Hostname, parseHostname)},
 			{Key: "node.mac", Label: "MAC address", Help: "Of the VM's network card. Empty makes one up, once.", Placeholder: "52:54:00:00:02:50", Frost: Hard,
 				value: one(&a.Node.MAC, parseMAC), when: c.proxmox},
-			{Key: "node.dhcp", Label: "Use DHCP", Help: "The node gets its address from a DHCP reservation for its MAC.", Frost: Hard,
+			{Key: "node.dhcp", Label: "Use DHCP", Help: "The node gets its address from a DHCP reservation for its MAC. Any node.nameservers replace the DHCP server's.", Frost: Hard,
 				value: boolean(&a.Node.DHCP), when: c.proxmox, fallback: fallback{text: "false"}},
 		}},
 		{ID: "node-network", Title: "Node network", Fields: []Field{
@@ -26,21 +26,21 @@ func networkPages(a *Answers, c conditions) []Page {
 		}},
 		{ID: "ranges", Title: "Cluster ranges", Fields: []Field{
 			{Key: "network.machine", Label: "Machine network", Help: "The subnets that the node is in, IPv4 first.", Frost: Hard,
-				value: several(&a.Network.Machine, parseRange), fallback: fallback{"the node's subnet", subnet}},
+				value: atMost(maxRanges, several(&a.Network.Machine, parseRange)), fallback: fallback{"the node's subnet", subnet}},
 			{Key: "network.pods", Label: "Pod range", Help: "Addresses for pods, which nothing else that the cluster talks to may use.", Frost: Hard,
-				value: several(&a.Network.Pods, parseRange), fallback: byDistribution(a, "10.128.0.0/14", "10.244.0.0/16")},
+				value: atMost(maxRanges, several(&a.Network.Pods, parseRange)), fallback: byDistribution(a, "10.128.0.0/14", "10.244.0.0/16")},
 			{Key: "network.hostPrefix", Label: "Host prefix", Help: "The prefix length of one node's share of the IPv4 pod range.", Frost: Hard,
 				value: number(&a.Network.HostPrefix, 1, 30), fallback: byDistribution(a, "23", "24")},
 			{Key: "network.services", Label: "Service range", Help: "Addresses for Services, which nothing else may use either.", Frost: Hard,
-				value: several(&a.Network.Services, parseRange), fallback: byDistribution(a, "172.30.0.0/16", "10.96.0.0/12")},
+				value: atMost(maxRanges, several(&a.Network.Services, parseRange)), fallback: byDistribution(a, "172.30.0.0/16", "10.96.0.0/12")},
 		}},
 		{ID: "proxy", Title: "Proxy", Fields: []Field{
 			{Key: "proxy.http", Label: "HTTP proxy", Help: "The node's proxy for http. With a password in it, it is a secret.", Placeholder: "http://proxy.lab.example:3128", Frost: Hard,
 				value: secretOf(&a.Proxy.HTTP, shapeText, content{parse: parseHTTPProxy}), when: c.agentOnly},
-			{Key: "proxy.https", Label: "HTTPS proxy", Help: "The node's proxy for https.", Placeholder: "http://proxy.lab.example:3128", Frost: Hard,
+			{Key: "proxy.https", Label: "HTTPS proxy", Help: "The node's proxy for https. Before 4.23 its own address must begin with http://.", Placeholder: "http://proxy.lab.example:3128", Frost: Hard,
 				value: secretOf(&a.Proxy.HTTPS, shapeText, content{parse: parseProxy}), when: c.agentOnly},
 			{Key: "proxy.noProxy", Label: "No proxy for", Help: "Domains, addresses and ranges that the node reaches directly.", Placeholder: ".lab.example", Frost: Hard,
-				value: several(&a.Proxy.NoProxy, parseNoProxy), when: c.agentOnly},
+				value: atMost(500, several(&a.Proxy.NoProxy, parseNoProxy)), when: c.agentOnly},
 		}},
 	}
 }
@@ -49,9 +49,9 @@ func imagePages(a *Answers, c conditions) []Page {
 	i, t := &a.Image, &a.Tools
 	return []Page{
 		{ID: "image", Title: "Install image", Fields: []Field{
-			{Key: "image.minimal", Label: "Minimal ISO", Help: "The node downloads its root file system at boot. Needs 4.18 or newer.", Frost: Hard,
+			{Key: "image.minimal", Label: "Minimal ISO", Help: "The node downloads its root file system at boot, with an address from DHCP. Needs 4.18 or newer.", Frost: Hard,
 				value: boolean(&i.Minimal), when: c.agentOnly, fallback: fallback{text: "false"}},
-			{Key: "image.bootArtifactsURL", Label: "Boot artifacts URL", Help: "Your server for that root file system, in place of the vendor's.", Frost: Hard,
+			{Key: "image.bootArtifactsURL", Label: "Boot artifacts URL", Help: "Your server for that root file system. The install stops after the build until you have put the file there.", Frost: Hard,
 				value: one(&i.BootArtifactsURL, parseDownloadURL), when: c.agentOnly},
 			{Key: "image.trustBundle", Label: "Trust bundle", Help: "Further CA certificates that the node trusts, in PEM.", Frost: Soft,
 				value: certificates(&i.TrustBundle), when: c.agentOnly},
@@ -61,7 +61,7 @@ func imagePages(a *Answers, c conditions) []Page {
 		{ID: "capabilities", Title: "Capabilities", Fields: []Field{
 			{Key: "image.baselineCapability", Label: "Baseline set", Help: "The optional components to start from: None, vCurrent, or v4.11 to v4.18.", Frost: Hard,
 				value: one(&i.BaselineCapability, parseBaseline), when: c.agentOnly},
-			{Key: "image.capabilities", Label: "Further capabilities", Help: "Components to add to the baseline set.", Placeholder: "Ingress, Console", Frost: Hard,
+			{Key: "image.capabilities", Label: "Further capabilities", Help: "Components to add to the baseline set, which is vCurrent unless you give one.", Placeholder: "Ingress, Console", Frost: Hard,
 				value: several(&i.Capabilities, a.Cluster.parseCapability), when: c.agentOnly},
 			{Key: "image.mirrors", Label: "Mirrors", Help: "Registries that stand in for the sources of the release's images.", Frost: Hard,
 				value: records(&i.Mirrors, mirrorMembers, func(m Mirror) string { return m.Source }), when: c.agentOnly},

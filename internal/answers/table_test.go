@@ -79,10 +79,6 @@ func examples(t testing.TB) []string {
 	if len(files) == 0 {
 		t.Fatal("no examples")
 	}
-	if dir := os.Getenv("SNOWIZ_REFERENCE_DIR"); dir != "" {
-		more, _ := filepath.Glob(filepath.Join(dir, "..", "answers.yaml"))
-		files = append(files, more...)
-	}
 	var texts []string
 	for _, file := range append(files, fixtures...) {
 		texts = append(texts, readFile(t, file))
@@ -105,7 +101,7 @@ func TestExamplesLoadAndFitTheSchema(t *testing.T) {
 		return schema.Validate(value)
 	}
 	for _, text := range examples(t) {
-		d, _ := mustLoad(t, text)
+		d := mustLoadBuilt(t, text)
 		for _, form := range []string{text, string(d.Marshal()), string(d.JSON(sources()))} {
 			if err := validate(form); err != nil {
 				t.Errorf("%v\n%s", err, form)

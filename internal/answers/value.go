@@ -17,11 +17,14 @@ import (
 
 // value is how one field is read into its place in the Answers.
 type value struct {
-	kind    Kind
-	shape   shape
-	choices []string
-	members func() []Field // of a record
-	secret  *secret.Value  // the place, if it holds a secret
+	kind     Kind
+	shape    shape
+	choices  []string
+	members  func() []Field    // of a record
+	stored   func() []Field    // the members of each record that was read
+	ownLimit int               // see limit
+	refers   func(string) bool // tells a reference from content, if the key takes both
+	secret   *secret.Value     // the place, if it holds a secret
 	// read stores the value and returns its one spelling, or nil if it is malformed.
 	// A reference has a spelling even if what it leads to is missing or wrong.
 	read func(*resolver, input) (*yaml.Node, error)
@@ -166,7 +169,12 @@ func gather[T any](r *resolver, in input, place *[]T, split func(string) []strin
 	if len(items) == 0 {
 		r.report(in, errors.New("lists nothing"))
 	}
+	given := map[string]bool{}
 	for _, item := range items {
+		if given[item.text] {
+			continue
+		}
+		given[item.text] = true
 		values, spelling, err := read(item.text)
 		r.report(item, err)
 		if !seen[spelling] {
@@ -176,6 +184,7 @@ func gather[T any](r *resolver, in input, place *[]T, split func(string) []strin
 	if len(r.problems) == before {
 		*place = all
 	}
+	r.checkLength(in, max(len(all), len(tidy.Content), len(r.problems)-before), before)
 	if seen[""] || len(items) == 0 {
 		return nil
 	}
@@ -187,13 +196,13 @@ func (in input) items(split func(string) []string) []input {
 	if in.node != nil && in.node.Kind == yaml.SequenceNode {
 		for _, n := range in.node.Content {
 			text, _ := shapeText.text(n) // Read has accepted each
-			items = append(items, input{in.key, text, n}.items(split)...)
+			items = append(items, input{key: in.key, text: text, node: n}.items(split)...)
 		}
 		return items
 	}
 	for _, text := range split(in.text) {
 		if text = strings.TrimSpace(text); text != "" {
-			items = append(items, input{in.key, text, in.node})
+			items = append(items, input{key: in.key, text: text, node: in.node})
 		}
 	}
 	return items

@@ -20,8 +20,8 @@ func Guard(pipe io.Reader) {
 	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
 }
 
-func startGuard(self string) (group int, release func(), err error) {
-	guard := &exec.Cmd{Path: self, Args: []string{GuardName}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+func startGuard(self string, env []string) (group int, release func(), err error) {
+	guard := &exec.Cmd{Path: self, Args: []string{GuardName}, Env: env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
 	pipe, err := guard.StdinPipe()
 	if err != nil {
 		return 0, nil, err

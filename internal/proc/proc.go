@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -18,6 +17,7 @@ type Command struct {
 	Path   string // a file, or a name to find on PATH
 	Args   []string
 	Env    []string // KEY=value, added to snowiz's own environment
+	Unset  []string // variables of snowiz's own environment that the child does not get
 	Dir    string
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -35,12 +35,12 @@ const stopGrace = 2 * time.Second
 func Real(self string) Runner {
 	return func(ctx context.Context, c Command) error {
 		cmd := exec.CommandContext(ctx, c.Path, c.Args...)
-		cmd.Env = append(os.Environ(), c.Env...)
+		cmd.Env = append(environWithout(c.Unset), c.Env...)
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Stdin, c.Stdout, c.Stderr
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		cmd.WaitDelay = stopGrace
 		if self != "" {
-			group, release, err := startGuard(self)
+			group, release, err := startGuard(self, cmd.Env)
 			if err != nil {
 				return fmt.Errorf("start the guard of %s: %w", c.Path, err)
 			}

@@ -25,6 +25,9 @@ var shapes = []struct {
 	{"auths", regexp.MustCompile(`()\{[\s\\n]*\\*"auths\\*"\s*:.*\}`)},
 	{"PRIVATE KEY", regexp.MustCompile(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)},
 	{"://", regexp.MustCompile(`(://[^/\s:@]+:)[^/\s@]+(?:@)`)},
+	{"@", regexp.MustCompile(`((?:https?|oci)://)[^/\s:@]+(?:@)`)},
+	{"?", regexp.MustCompile(`(?i)((?:[?&]|\\u0026)[\w-]*(?:token|key|secret|password|sig|signature|credential)=)[^&\s"'\\]+`)},
+	{"token", regexp.MustCompile(`(token\W{1,4}[a-z0-9]{6}\.)[a-z0-9]{16}\b`)}, // kubeadm's
 }
 
 // Redactor masks known secrets in text. The zero value is ready to use.

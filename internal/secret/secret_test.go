@@ -28,6 +28,9 @@ func TestRedact(t *testing.T) {
 		`Invalid value: "{\"auths\":{\"quay.io\":{\"token\":\"MARK\"}}}": no auth`: `Invalid value: "[redacted]": no auth`,
 		"http://me:MARK@proxy.example:3128/":                                       "http://me:[redacted]@proxy.example:3128/",
 		"-----BEGIN EC PRIVATE KEY-----\nMARK\n-----END EC PRIVATE KEY-----.":      "[redacted].",
+		"oci://MARK@charts.example/a, ssh://me@host.example":                       "oci://[redacted]@charts.example/a, ssh://me@host.example",
+		`"https://m.example/a?page=2\u0026X-Amz-Signature=MARK" ?token=MARK&a=b`:   `"https://m.example/a?page=2\u0026X-Amz-Signature=[redacted]" ?token=[redacted]&a=b`,
+		"join --token abcdef.0123456789abcdef":                                     "join --token abcdef.[redacted]",
 		"https://api.example:6443 on pve1":                                         "https://api.example:6443 on pve1",
 	} {
 		if got := r.Redact(text); got != want {

@@ -28,7 +28,7 @@ func (in *Install) wantedCertificates() []answers.Certificate {
 // Certs lists the trusted CAs and the certificates that the answers ask for,
 // from the cluster's folder alone.
 func (in *Install) Certs() ([]Cert, error) {
-	signer, err := in.signer()
+	current, err := signerChain(in)
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +36,8 @@ func (in *Install) Certs() ([]Cert, error) {
 	if err != nil {
 		return nil, err
 	}
-	current := trusted
-	if signer != nil {
-		current = signer.Chain
+	if current == nil {
+		current = trusted
 	}
 	certs := []Cert{}
 	for i, ca := range trusted {
@@ -63,6 +62,18 @@ func (in *Install) Certs() ([]Cert, error) {
 		certs = append(certs, cert)
 	}
 	return certs, nil
+}
+
+// signerChain returns the certificates of the signer, if there is one. It does not need the user's key.
+func signerChain(in *Install) (pki.Bundle, error) {
+	if in.ownSigner() {
+		return pki.ParseBundle(in.Answers.PKI.CA)
+	}
+	signer, err := in.signer()
+	if signer == nil {
+		return nil, err
+	}
+	return signer.Chain, err
 }
 
 func lifeLeft(expires time.Time) string {

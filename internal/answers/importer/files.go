@@ -89,12 +89,17 @@ func candidates(dir string) []string {
 
 var iniLine = regexp.MustCompile(`(?m)^(\[[\w:-]+\]|` + proxmoxHost + `\s+\w+=.*)\s*$`)
 
+var iniComment = regexp.MustCompile(`(?m)^[ \t]*[#;].*| #.*`)
+
 func (f File) documents() ([]*yaml.Node, error) {
 	text := yamldoc.Text(f.Data)
 	switch {
 	case strings.HasPrefix(text, vaultHeader):
 		return nil, errVault
 	case len(f.Data) <= yamldoc.MaxSize && iniLine.MatchString(text):
+		if err := yamldoc.CheckUTF8(iniComment.ReplaceAllString(text, "")); err != nil {
+			return nil, err
+		}
 		return []*yaml.Node{fromINI(text)}, nil
 	}
 	return yamldoc.Parse(f.Data)

@@ -93,6 +93,10 @@ func TestSmallInputs(t *testing.T) {
 		{"i.yaml", "baseDomain: a.example\n---\nbaseDomain: b.example", "one cluster at a time"},
 		{"i.yaml", "pullSecret: '" + marker, "i.yaml:1:13: this is not valid YAML"},
 		{"vault.yml", "$ANSIBLE_VAULT;1.1;AES256\n" + marker, "encrypted with Ansible Vault"},
+		{"hosts.ini", "[all:vars]\n; caf\xe9\nsno_vlan=40 # caf\xe9\n", "vlan: 40"},
+		{"hosts.ini", "[all:vars]\nsno_credentials_dir=/caf\xe9\n", "hosts.ini:2:1: a value holds a byte that is not UTF-8; save the file as UTF-8"},
+		{"v.yml", "# caf\xe9\nsno_credentials_dir: /Grüße", "dir: /Grüße"},
+		{"v.yml", "# caf\xe9\nsno_credentials_dir: /caf\xe9", "v.yml:2:1: a value holds a byte that is not UTF-8"},
 		{"other.yaml", "kind: Pod", "found no install-config"},
 	} {
 		if got := run(t, File{Name: c.name, Data: []byte(c.text)}); !strings.Contains(got, c.want) || strings.Contains(got, marker) {

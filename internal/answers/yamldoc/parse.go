@@ -37,8 +37,12 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 	}
 	text := unpaste(Text(data))
 	if at := strings.IndexFunc(text, isBinary); at >= 0 {
-		return nil, &Error{1 + strings.Count(text[:at], "\n"), 1, "the line holds a control character; is this a text file?"}
+		return nil, &Error{1 + strings.Count(text[:at], "\n"), 1, "the line holds a control character; is this a text file? If so, save the file as UTF-8"}
 	}
+	if err := CheckValues(text); err != nil {
+		return nil, err
+	}
+	text = ToValid(text)
 	loader, err := yaml.NewLoader(strings.NewReader(text))
 	if err != nil {
 		return nil, syntaxError(err, text)

@@ -1,21 +1,17 @@
-// Package yamldoc owns reading YAML that people wrote: any encoding that an
-// editor saves, bounded size, and errors that quote nothing from the file.
+// Package yamldoc owns reading YAML that people wrote: UTF-8, or UTF-16 with a
+// byte order mark, of bounded size, and errors that quote nothing from the file.
 package yamldoc
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 // ReadFile reads one byte past the limit at most, so that the caller can tell a
@@ -32,31 +28,12 @@ func ReadFile(path string, limit int64) (data []byte, err error) {
 	return data, err
 }
 
-// Text returns a file's content as UTF-8 with no byte order mark and with Unix
-// line ends.
+// Text returns a file's content with no byte order mark and with Unix line ends.
+// It is taken for UTF-8 unless a mark says UTF-16. Bytes that are not UTF-8 stay
+// as they are, for the reader to judge: they do no harm in a comment.
 func Text(data []byte) string {
-	if decoded, err := encodingOf(data).NewDecoder().Bytes(data); err == nil {
-		data = decoded
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff"))
-}
-
-// encodingOf relies on a file beginning with a byte order mark or an ASCII character.
-func encodingOf(data []byte) encoding.Encoding {
-	begins := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	switch {
-	case begins("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case begins("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case begins("\xff\xfe"), len(data) > 1 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case begins("\xfe\xff"), begins("\x00"):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(data) && !begins("\xef\xbb\xbf"):
-		return charmap.Windows1252
-	}
-	return unicode.UTF8
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace what they cannot read
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 }
 
 var (
