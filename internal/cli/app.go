@@ -43,11 +43,12 @@ type app struct {
 
 	interrupted <-chan struct{} // closes on a signal that ends the run
 
-	console ui.Console
-	sources answers.Sources
-	world   steps.World
-	store   state.Store
-	lab     *lab.Lab // nil outside the demo
+	console  ui.Console
+	sources  answers.Sources
+	world    steps.World
+	store    state.Store
+	withheld proc.Withheld // the variables that env: answers name
+	lab      *lab.Lab      // nil outside the demo
 }
 
 func newApp(version string) *app {
@@ -89,7 +90,7 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 	if a.world.Self, err = os.Executable(); err != nil {
 		return err
 	}
-	a.world.Net, a.world.Run, a.world.Pace, a.world.FreeSpace = wire.System(), proc.Real(a.world.Self), steps.RealPace(), steps.FreeSpace
+	a.world.Net, a.world.Run, a.world.Pace, a.world.FreeSpace = wire.System(), a.withheld.From(proc.Real(a.world.Self)), steps.RealPace(), steps.FreeSpace
 
 	home, _ := os.UserHomeDir()
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state"))

@@ -14,7 +14,7 @@ import (
 
 func (a *app) certsCommand() *cobra.Command {
 	command := a.clusterCommand("certs", "List a cluster's certificates, or rotate them", func(_ *cobra.Command, args []string) error {
-		in, err := a.peek(args)
+		in, err := a.peekFor("certs", args)
 		if err != nil {
 			return err
 		}

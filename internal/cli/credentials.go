@@ -25,7 +25,7 @@ type credentials struct {
 
 func (a *app) credentialsCommand() *cobra.Command {
 	return a.clusterCommand("credentials", "Show the console's address and the password", func(_ *cobra.Command, args []string) error {
-		in, err := a.peek(args)
+		in, err := a.peekFor("credentials", args)
 		if err != nil {
 			return err
 		}
@@ -66,9 +66,9 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 	var merge bool
 	command := a.clusterCommand("kubeconfig", "Print a cluster's kubeconfig, or add it to your own", func(command *cobra.Command, args []string) error {
 		if merge {
-			return a.locked(command, args, func(in *steps.Install, _ input) error { return a.merge(command.Context(), in) })
+			return a.lockedFor("kubeconfig --merge", args, func(in *steps.Install, _ input) error { return a.merge(command.Context(), in) })
 		}
-		in, err := a.peek(args)
+		in, err := a.peekFor("kubeconfig", args)
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ func (a *app) keepDNSKeys(given input, cluster *state.Cluster) (input, error) {
 	if books.IsZero() {
 		return given, nil
 	}
-	saved, err := a.saved(cluster.Name)
+	saved, err := a.saved(cluster.Name, answers.Needs{"dns"})
 	if err != nil {
 		return given, nil //nolint:nilerr // the steps then say which records are left
 	}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,7 +8,6 @@ import (
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
-	"snowiz/internal/state"
 	"snowiz/internal/steps"
 )
 
@@ -32,6 +29,8 @@ type input struct {
 // accept returns the input, or all its problems if one of them is a mistake.
 func (a *app) accept(draft *answers.Draft, resolved *answers.Answers, problems answers.Problems) (input, error) {
 	a.world.Redactor.Add(resolved.Secrets()...)
+	variables, _ := draft.References(a.sources.Home)
+	a.withheld.Add(variables...)
 	given := input{draft: draft, resolved: resolved}
 	for _, p := range problems {
 		switch {
@@ -63,24 +62,6 @@ func (i input) require(needed func(key string) bool) error {
 	return slices.DeleteFunc(slices.Clone(i.unavailable), func(p answers.Problem) bool { return !needed(p.Key) }).Err()
 }
 
-// save keeps the answers in the cluster's folder, each typed secret in a file of its own.
-func (i input) save(cluster *state.Cluster) error {
-	draft := i.draft.Clone()
-	secrets, err := externalize(draft)
-	for _, key := range slices.Sorted(maps.Keys(secrets)) {
-		if err == nil {
-			err = cluster.WriteFile(filepath.Join(state.SecretsDir, key), secrets[key])
-		}
-	}
-	if err == nil {
-		err = cluster.WriteFile(state.AnswersFile, draft.Marshal())
-	}
-	if err == nil && i.saved != nil {
-		i.saved()
-	}
-	return err
-}
-
 // clusterName returns the cluster that a command means.
 func (a *app) clusterName(args []string) (string, error) {
 	names, err := a.store.Names()
@@ -99,17 +80,11 @@ func (a *app) clusterName(args []string) (string, error) {
 	return args[0], nil
 }
 
-// saved reads the answers in a cluster's folder.
-func (a *app) saved(name string) (input, error) {
-	draft, resolved, problems := answers.Load(filepath.Join(a.store.Dir(name), state.AnswersFile), a.sources)
-	newBuild := slices.DeleteFunc(slices.Clone(problems), func(p answers.Problem) bool { return !p.NewBuild })
-	given, err := a.accept(draft, resolved, slices.DeleteFunc(problems, func(p answers.Problem) bool { return p.NewBuild }))
-	given.newBuild = newBuild
-	return given, err
-}
+// peek opens a saved cluster to read its status. It takes no lock, so it works during an install.
+func (a *app) peek(args []string) (*steps.Install, error) { return a.peekFor("status", args) }
 
-// peek opens a saved cluster for reading. It takes no lock, so it works during an install.
-func (a *app) peek(args []string) (*steps.Install, error) {
+// peekFor is peek for another command.
+func (a *app) peekFor(command string, args []string) (*steps.Install, error) {
 	name, err := a.clusterName(args)
 	if err != nil {
 		return nil, err
@@ -118,7 +93,7 @@ func (a *app) peek(args []string) (*steps.Install, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved, err := a.saved(name)
+	saved, err := a.saved(name, needsOf(command))
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +105,7 @@ func (a *app) locked(command *cobra.Command, args []string, work func(*steps.Ins
 	return a.lockedFor(command.Name(), args, work)
 }
 
-// lockedFor is locked, with the purpose that a second snowiz is told.
+// lockedFor is locked, with the purpose that a second snowiz is told. It also decides which answers are read.
 func (a *app) lockedFor(purpose string, args []string, work func(*steps.Install, input) error) error {
 	name, err := a.clusterName(args)
 	if err != nil {
@@ -141,7 +116,7 @@ func (a *app) lockedFor(purpose string, args []string, work func(*steps.Install,
 		return err
 	}
 	defer cluster.Close()
-	saved, err := a.saved(name)
+	saved, err := a.saved(name, needsOf(purpose))
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/openshift"
 	"snowiz/internal/state"
@@ -59,9 +60,11 @@ func logLine(e engine.Event) string {
 func (a *app) writeBundle(ctx context.Context, name, path string) error {
 	dir := a.store.Dir(name)
 	files := map[string][]byte{"about.txt": fmt.Appendf(nil, "snowiz %s on %s/%s, demo: %t\n", a.version, runtime.GOOS, runtime.GOARCH, a.lab != nil)}
-	if saved, err := a.saved(name); err == nil {
-		files["answers.json"] = saved.draft.JSON(a.sources)
-	}
+	// Every secret that can be had without waiting is read, in order to redact it.
+	a.sources.ReadFile = answers.RegularSources().ReadFile
+	draft, resolved, _ := answers.Load(filepath.Join(dir, state.AnswersFile), a.sources)
+	a.world.Redactor.Add(resolved.PossibleSecrets()...)
+	files["answers.json"] = draft.JSON(answers.Sources{})
 	if in, err := a.peek([]string{name}); err == nil {
 		files["status.json"], _ = json.MarshalIndent(in.Status(ctx), "", "  ")
 		files["installer.log"], _ = in.State.ReadFile(state.BuildFile(in.State.Facts().Build.ID, openshift.LogFile))

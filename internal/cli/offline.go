@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
@@ -30,7 +31,7 @@ func (a *app) validateCommand() *cobra.Command {
 				a.console.Note("%s (%s)", w.Text, w.Hint)
 			}
 			if a.console.Mode == ui.ModeJSON {
-				_, err := a.console.Write(given.draft.JSON(a.sources))
+				_, err := a.console.Write(given.draft.JSON(answers.Sources{}))
 				return err
 			}
 			c := given.resolved.Cluster

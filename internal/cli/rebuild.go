@@ -13,7 +13,11 @@ import (
 func (a *app) rebuildCommand() *cobra.Command {
 	var file string
 	command := a.clusterCommand("rebuild", "Install a cluster again, on new disks", func(command *cobra.Command, args []string) error {
-		return a.locked(command, args, func(in *steps.Install, given input) (err error) {
+		purpose := "rebuild"
+		if file != "" {
+			purpose = "rebuild --answers"
+		}
+		return a.lockedFor(purpose, args, func(in *steps.Install, given input) (err error) {
 			if file != "" {
 				if given, err = a.readFile([]string{file}); err != nil {
 					return err
