@@ -33,6 +33,9 @@ func (in *Install) openShiftChecks() []engine.Check {
 func (in *Install) checkRelease(ctx context.Context) engine.Outcome {
 	a := in.Answers
 	version := openshift.Version(a.Cluster.Version)
+	if err := in.workstationGlibc().Refusal(); err != nil && a.Tools.Client == "" {
+		return engine.VerdictStop.Because(err)
+	}
 	switch pinned := in.pinnedVersion(); {
 	case a.Cluster.Distribution == answers.OKD && !version.AtLeast(4, 19):
 		return engine.VerdictStop.Say("the agent-based install of OKD %s fails when the node pivots to its own system; it works from 4.19 on", version).

@@ -29,7 +29,7 @@ func (in *Install) image() engine.Step {
 func (in *Install) observeImage(ctx context.Context) (engine.Finding, error) {
 	facts := in.State.Facts()
 	if facts.Sealed() {
-		return engine.Done("sealed"), nil
+		return in.observeSealedImage(ctx)
 	}
 	if facts.Build.ID == "" {
 		return engine.Todo("build the agent ISO"), nil
@@ -89,10 +89,10 @@ func (in *Install) buildImage(ctx context.Context, r *engine.Reporter) error {
 		return err
 	}
 	build.Time = time.Now()
-	if err := in.State.Update(func(f *state.Facts) { f.Build = build }); err != nil {
+	if err := in.adoptBuild(ctx, build); err != nil {
 		return err
 	}
-	return in.removeISOsBut(build.ID)
+	return in.removeISOsBut(in.State.Facts().Build.ID)
 }
 
 // keepBuild makes what the installer left durable, and moves it into place.
