@@ -29,20 +29,21 @@ import (
 // controlPlaneName is the API's name in the kubeconfig. It is never resolved.
 const controlPlaneName = "api.sno.lab.example"
 
-// controlPlane is a real etcd and kube-apiserver on loopback, with OpenShift's
-// kinds as CRDs. No controller runs, so a test plays the ones that it needs.
+// controlPlane is a real etcd and kube-apiserver on loopback.
+// No controller runs, so a test plays the ones that it needs.
 type controlPlane struct {
 	// Kubeconfig names controlPlaneName, so dial it through Network.At(127.0.0.1).
 	Kubeconfig []byte
 	Client     *kube.Client
 
 	dir, port string
+	operators map[string]bool // the ClusterOperators that exist
 }
 
 func startControlPlane(t *testing.T) *controlPlane {
 	t.Helper()
 	ports := unusedPorts(t, 3)
-	cp := &controlPlane{dir: t.TempDir(), port: ports[0]}
+	cp := &controlPlane{dir: t.TempDir(), port: ports[0], operators: map[string]bool{}}
 	token := rand.Text()
 	cert, key := controlPlaneCertificate(t)
 	cp.Kubeconfig = fmt.Appendf(nil, `apiVersion: v1
@@ -82,10 +83,6 @@ rules: [{level: Metadata, users: [admin], verbs: [create, update, patch, delete,
 		_, err := cp.Client.Raw(ctx, "/readyz")
 		return err
 	})
-	cp.define(t, "config.openshift.io", "ClusterVersion", "Cluster")
-	cp.define(t, "config.openshift.io", "ClusterOperator", "Cluster")
-	cp.define(t, "imageregistry.operator.openshift.io", "Config", "Cluster")
-	cp.define(t, "route.openshift.io", "Route", "Namespaced")
 	return cp
 }
 
@@ -143,29 +140,6 @@ func (cp *controlPlane) await(t *testing.T, try func(context.Context) error) {
 	}
 }
 
-// define installs a kind of version v1 that takes any fields, with a status subresource.
-func (cp *controlPlane) define(t *testing.T, group, kind, scope string) {
-	t.Helper()
-	plural := strings.ToLower(kind) + "s"
-	cp.Apply(t, fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[1]s.%[2]s}
-spec:
-  group: %[2]s
-  scope: %[4]s
-  names: {plural: %[1]s, kind: %[3]s}
-  versions:
-  - {name: v1, served: true, storage: true, subresources: {status: {}},
-     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`, plural, group, kind, scope))
-	cp.await(t, func(ctx context.Context) error {
-		served, err := cp.Client.Raw(ctx, "/apis/"+group+"/v1")
-		if err == nil && !bytes.Contains(served, []byte(`"`+plural+`"`)) {
-			return fmt.Errorf("%s is not served", plural)
-		}
-		return err
-	})
-}
-
 // Kubectl runs kubectl as the administrator, and returns what it printed.
 func (cp *controlPlane) Kubectl(t *testing.T, stdin string, args ...string) string {
 	t.Helper()
@@ -182,13 +156,29 @@ func (cp *controlPlane) Kubectl(t *testing.T, stdin string, args ...string) stri
 // Apply creates or changes objects as someone other than snowiz would.
 func (cp *controlPlane) Apply(t *testing.T, manifest string) {
 	t.Helper()
-	cp.Kubectl(t, manifest, "apply", "--server-side", "--force-conflicts", "--validate=false", "-f", "-")
+	cp.Kubectl(t, manifest, "apply", "--server-side", "--force-conflicts", "--validate=false", "-f", "-") // the server itself refuses unknown fields in an apply
 }
 
-// SetStatus merges YAML into the status of an object such as "clusterversion/version".
-func (cp *controlPlane) SetStatus(t *testing.T, object, status string) {
+// SetStatus applies YAML as the status of an object that is not in a namespace.
+// The server holds it against the schema, so a test cannot invent a field for snowiz to read.
+func (cp *controlPlane) SetStatus(t *testing.T, apiVersion, kind, name, status string) {
 	t.Helper()
-	cp.Kubectl(t, "", "patch", object, "--subresource=status", "--type=merge", "-p", "status: "+status)
+	manifest := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nstatus: %s", apiVersion, kind, name, status)
+	cp.Kubectl(t, manifest, "apply", "--server-side", "--subresource=status", "--validate=false", "-f", "-")
+}
+
+// SetOperator gives a ClusterOperator, which it makes if need be, the conditions that hold.
+func (cp *controlPlane) SetOperator(t *testing.T, name string, conditions ...string) {
+	t.Helper()
+	var list []string
+	for _, condition := range conditions {
+		list = append(list, fmt.Sprintf(`{type: %s, status: "True"}`, condition))
+	}
+	if !cp.operators[name] {
+		cp.operators[name] = true
+		cp.Apply(t, "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: "+name+"}}")
+	}
+	cp.SetStatus(t, "config.openshift.io/v1", "ClusterOperator", name, "{conditions: ["+strings.Join(list, ", ")+"]}")
 }
 
 // Writes counts snowiz's requests so far, dry runs included, that were not reads.

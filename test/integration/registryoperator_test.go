@@ -5,6 +5,7 @@ package integration
 import (
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,8 +58,8 @@ type operatedCluster struct {
 	install *steps.Install
 }
 
-func startOperatedCluster(t *testing.T) *operatedCluster {
-	c := &operatedCluster{controlPlane: startControlPlane(t)}
+func startOperatedCluster(t *testing.T, cp *controlPlane) *operatedCluster {
+	c := &operatedCluster{controlPlane: cp}
 	c.Apply(t, freshOpenShift)
 	c.report(t, "Removed")
 
@@ -87,7 +88,7 @@ func startOperatedCluster(t *testing.T) *operatedCluster {
 		t.Fatal(err)
 	}
 	c.install = &steps.Install{
-		World: steps.World{Net: network, Redactor: &secret.Redactor{}, Pace: steps.Pace{Poll: 100 * time.Millisecond, Stall: time.Minute}},
+		World: steps.World{Net: network, Redactor: &secret.Redactor{}, Pace: steps.Pace{Poll: 100 * time.Millisecond, Watch: 100 * time.Millisecond, Stall: time.Minute}},
 		State: folder,
 		Answers: &answers.Answers{
 			Cluster:  answers.Cluster{Name: "sno", BaseDomain: "lab.example", Distribution: answers.OpenShift},
@@ -120,7 +121,8 @@ func (c *operatedCluster) routeCertificate(hello *tls.ClientHelloInfo) (*tls.Cer
 // report has the operator say that it has seen the Config, and is Available for a reason.
 func (c *operatedCluster) report(t *testing.T, reason string) {
 	generation := c.get(t, operatorConfig, ".metadata.generation")
-	c.SetStatus(t, operatorConfig, fmt.Sprintf(`{observedGeneration: %s, conditions: [{type: Available, status: "True", reason: %s, message: %[2]s}]}`, generation, reason))
+	c.SetStatus(t, "imageregistry.operator.openshift.io/v1", "Config", "cluster", fmt.Sprintf(`{observedGeneration: %s, storage: {}, storageManaged: false,
+  conditions: [{type: Available, status: "True", reason: %s, message: %[2]s, lastTransitionTime: "2026-01-02T03:00:00Z"}]}`, generation, reason))
 }
 
 func (c *operatedCluster) get(t *testing.T, object, path string) string {
@@ -189,15 +191,19 @@ func (c *operatedCluster) expectRefusal(t *testing.T, want string) {
 	}
 }
 
-func TestOpenShiftRegistryOnRealAPIServer(t *testing.T) {
-	c := startOperatedCluster(t)
+func TestOpenShiftRegistryOnRealAPIServer(t *testing.T) { onEachRelease(t, testOpenShiftRegistry) }
+
+func testOpenShiftRegistry(t *testing.T, cp *controlPlane) {
+	c := startOperatedCluster(t, cp)
+	expectStrictness(t, cp)
 	a := c.install.Answers
 	a.Registry.StorageClass = "fast"
 	c.expectRefusal(t, `no class "fast"`)
 	a.Registry.StorageClass = ""
 
-	c.mustRun(t, "Removed", "Ready")
-	c.expect(t, operatorConfig, ".spec", `{"managementState":"Managed","replicas":1,"rolloutStrategy":"Recreate",`+
+	c.SetOperator(t, "insights", "Degraded") // it was broken before, so it holds nothing up
+	mentions(t, c.mustRun(t, "Removed", "Ready"), "wait for the operators to settle", "are not waited for: insights")
+	c.expect(t, operatorConfig, ".spec", `{"logLevel":"Normal","managementState":"Managed","operatorLogLevel":"Normal","replicas":1,"rolloutStrategy":"Recreate",`+
 		`"routes":[{"hostname":"theirs.lab.example","name":"theirs"},{"hostname":"registry.apps.sno.lab.example","name":"snowiz","secretName":"registry-certificates"}],`+
 		`"storage":{"managementState":"Unmanaged","pvc":{"claim":"snowiz-registry"}}}`)
 	c.expect(t, "pvc/snowiz-registry", ".spec", `{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"100Gi"}},`+
@@ -235,12 +241,24 @@ func TestOpenShiftRegistryOnRealAPIServer(t *testing.T) {
 	c.mustRun(t)
 	c.expect(t, "pvc/snowiz-registry", ".spec['storageClassName','volumeName']", "fast")
 
-	c.Kubectl(t, "", "patch", operatorConfig, "--type=merge", "-p", `{"spec": {"storage": {"pvc": null, "s3": {"bucket": "theirs"}}}}`)
+	other, err := pki.NewCA("other.example", time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: registry-certificates, namespace: %s}, data: {tls.crt: %s}}", operatorNamespace, base64.StdEncoding.EncodeToString(other)))
+	c.expectRefusal(t, "a certificate that snowiz did not issue")
+
+	// The user moves the registry to storage of their own, which removing it would delete.
+	c.Kubectl(t, "", "patch", operatorConfig, "--type=merge", "-p",
+		`{"spec": {"managementState": "Unmanaged", "storage": {"pvc": null, "managementState": "Managed", "s3": {"bucket": "theirs"}}}}`)
 	c.expectRefusal(t, "with its images in s3")
+	a.Registry.Enabled = false
+	mentions(t, c.mustRun(t), "the registry keeps running")
+	c.expect(t, operatorConfig, ".spec['managementState','routes']", `Unmanaged [{"hostname":"theirs.lab.example","name":"theirs"}]`)
 }
 
 func TestOwnSignerOnRealAPIServer(t *testing.T) {
-	c := startOperatedCluster(t)
+	c := startOperatedCluster(t, startOpenShift(t, newestRelease))
 	a := c.install.Answers
 	c.Apply(t, `
 apiVersion: v1

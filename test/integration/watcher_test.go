@@ -59,8 +59,9 @@ func watched(t *testing.T, cp *controlPlane) *steps.Install {
 	}}
 }
 
-func TestWatcherAgainstARealAPIServer(t *testing.T) {
-	cp := startControlPlane(t)
+func TestWatcherAgainstARealAPIServer(t *testing.T) { onEachRelease(t, testWatcher) }
+
+func testWatcher(t *testing.T, cp *controlPlane) {
 	in := watched(t, cp)
 	list := in.Steps(nil)
 	install := list[slices.IndexFunc(list, func(s engine.Step) bool { return s.ID == steps.Installed })]
@@ -86,19 +87,32 @@ func TestWatcherAgainstARealAPIServer(t *testing.T) {
 		}
 	}
 
-	for _, object := range []string{"ClusterVersion version", "ClusterOperator console", "ClusterOperator etcd"} {
-		kind, name, _ := strings.Cut(object, " ")
-		cp.Apply(t, fmt.Sprintf("{apiVersion: config.openshift.io/v1, kind: %s, metadata: {name: %s}}", kind, name))
+	const began, completed = "2026-01-02T03:00:00Z", "2026-01-02T03:45:00Z"
+	update := func(state, version, end string) string {
+		return fmt.Sprintf(`{state: %s, version: %s, image: registry.example/release, verified: false, startedTime: %q, completionTime: %s}`, state, version, began, end)
 	}
-	const healthy = `{conditions: [{type: Available, status: "True"}, {type: Degraded, status: "False"}]}`
-	cp.SetStatus(t, "clusteroperator/etcd", healthy)
+	setHistory := func(updates ...string) {
+		cp.SetStatus(t, "config.openshift.io/v1", "ClusterVersion", "version", fmt.Sprintf(`{ desired: {version: 4.20.33, image: registry.example/release}, observedGeneration: 1, versionHash: x, availableUpdates: null,
+  conditions: [{type: Available, status: "True", lastTransitionTime: %q}], history: [%s]}`, began, strings.Join(updates, ", ")))
+	}
+	cp.Apply(t, "{apiVersion: config.openshift.io/v1, kind: ClusterVersion, metadata: {name: version}, spec: {clusterID: 8d5c7e0a-3b1f-4c62-9a47-52f0d6e1b9c3}}")
+	cp.SetOperator(t, "console")
+	cp.SetOperator(t, "etcd", "Available")
 	expect("1/2 Waiting for console")
 	// Neither healthy operators nor an available version is success.
-	cp.SetStatus(t, "clusterversion/version", `{history: [{state: Partial, version: 4.20.33}], conditions: [{type: Available, status: "True"}]}`)
-	cp.SetStatus(t, "clusteroperator/console", healthy)
+	setHistory(update("Partial", "4.20.33", "null"))
+	cp.SetOperator(t, "console", "Available")
 	expect("2/2 Waiting for the cluster to report its version complete")
 
-	cp.SetStatus(t, "clusterversion/version", "{history: [{state: Partial, version: 4.20.34}, {state: Completed, version: 4.20.33}]}")
+	// Nor is a complete version, while an operator still rolls out.
+	cp.SetOperator(t, "etcd", "Available", "Progressing")
+	setHistory(update("Partial", "4.20.34", "null"), update("Completed", "4.20.33", `"`+completed+`"`))
+	expect("1/2 Waiting for etcd to settle")
+	version, err := cp.Client.ClusterVersion(t.Context())
+	if err != nil || version.InstalledAt().Format(time.RFC3339) != completed || version.Status.Desired.Version != "4.20.33" || !in.State.Facts().Completed.IsZero() {
+		t.Errorf("read %+v (%v), with the install complete at %s", version, err, in.State.Facts().Completed)
+	}
+	cp.SetOperator(t, "etcd", "Available")
 	if err := <-ended; err != nil || in.State.Facts().Completed.IsZero() {
 		t.Errorf("the watch ended with %v", err)
 	}
