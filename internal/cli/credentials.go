@@ -72,7 +72,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		config, err := in.Credential(state.Kubeconfig)
+		config, err := in.AdminKubeconfig()
 		if err == nil {
 			_, err = a.console.Write(config)
 		}

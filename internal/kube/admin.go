@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
@@ -77,12 +78,16 @@ func AdminConfig(kubeconfig []byte) ([]byte, error) {
 		return nil, err
 	}
 	user, cluster, context := config.AuthInfos[found.user], config.Clusters[found.cluster], cmp.Or(found.context, found.user)
-	return clientcmd.Write(api.Config{
+	only, err := clientcmd.Write(api.Config{
 		AuthInfos:      map[string]*api.AuthInfo{found.user: {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}},
 		Clusters:       map[string]*api.Cluster{found.cluster: {Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData}},
 		Contexts:       map[string]*api.Context{context: {Cluster: found.cluster, AuthInfo: found.user}},
 		CurrentContext: context,
 	})
+	if whole, _ := clientcmd.Write(*config); bytes.Equal(whole, only) {
+		return kubeconfig, err // there is nothing else in it, so keep its own layout
+	}
+	return only, err
 }
 
 // AdminContext returns the name of the context that uses the administrator's

@@ -106,3 +106,28 @@ func (c *Client) stuckPod(ctx context.Context, namespace string, matchLabels map
 	}
 	return ""
 }
+
+// PodProgress says how far the cluster's pods are, as the reason of a wait that
+// something else ends. It never returns nil.
+func (c *Client) PodProgress(ctx context.Context) error {
+	type pod struct {
+		Status struct {
+			Phase      string
+			Conditions Conditions
+		}
+	}
+	pods, err := List[pod](ctx, c, Resource{"", "v1", "pods"}, "", "")
+	if err != nil {
+		return err
+	}
+	var started, ready int
+	for _, p := range pods {
+		if p.Status.Phase != "Pending" {
+			started++
+		}
+		if p.Status.Phase == "Succeeded" || p.Status.Conditions.Is("Ready") {
+			ready++
+		}
+	}
+	return fmt.Errorf("of the cluster's %d pods, %d have started and %d are ready", len(pods), started, ready)
+}

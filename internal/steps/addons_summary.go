@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"snowiz/internal/kube"
 	"snowiz/internal/remote"
 	"snowiz/internal/state"
 )
@@ -42,7 +43,12 @@ func (in *Install) RegistryAccess() (*RegistryAccess, error) {
 	}
 	if in.Answers.IsOpenShift() {
 		kubeconfig, err := in.CredentialFile(state.Kubeconfig)
-		access.Login = fmt.Sprintf("oc --kubeconfig %s create token builder -n default | %s", remote.Quote(in.State.Path(kubeconfig)), login("builder"))
+		oc := "oc --kubeconfig " + remote.Quote(in.State.Path(kubeconfig))
+		// After an `oc login`, the file's current context has a token that expires.
+		if config, _ := in.State.ReadFile(kubeconfig); kube.AdminContext(config) != "" {
+			oc += " --context " + remote.Quote(kube.AdminContext(config))
+		}
+		access.Login = oc + " create token builder -n default | " + login("builder")
 		return access, err
 	}
 	password, err := in.registryPassword()

@@ -3,9 +3,23 @@ package steps
 import (
 	"fmt"
 
+	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/state"
 )
+
+// AdminKubeconfig returns the cluster's kubeconfig without what the user's own
+// `oc login` or `kubectl config` has added to the file.
+func (in *Install) AdminKubeconfig() ([]byte, error) {
+	config, err := in.Credential(state.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	if config, err = kube.AdminConfig(config); err != nil {
+		return nil, engine.Failed("%w", err).WithHint("bring the file back with `snowiz restore %s`", in.restoreSource())
+	}
+	return config, nil
+}
 
 // kube returns a client for the cluster. It dials the node's address, so that
 // wrong DNS on the workstation does not matter. Any step that uses it rides out

@@ -12,15 +12,6 @@ import (
 // MergedContext keeps a context that `kubeconfig --merge` added up to date.
 const MergedContext = "context"
 
-// AdminKubeconfig returns the cluster's kubeconfig without whatever `oc login` has added to it.
-func (in *Install) AdminKubeconfig() ([]byte, error) {
-	config, err := in.Credential(state.Kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	return kube.AdminConfig(config)
-}
-
 // EditedContext returns the name of the cluster's context in a file, if the user has changed it there.
 func (in *Install) EditedContext(path string) string {
 	for _, m := range in.State.Facts().Merged {

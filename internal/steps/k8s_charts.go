@@ -2,6 +2,8 @@ package steps
 
 import (
 	"context"
+	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -9,7 +11,6 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/helm"
 	"snowiz/internal/kube"
-	"snowiz/internal/state"
 )
 
 func (in *Install) charts() engine.Step { return in.chartsStep(Charts, "Charts", in.chartsThat(false)) }
@@ -99,14 +100,29 @@ func (in *Install) installChart(ctx context.Context, r *engine.Reporter, c answe
 			return err
 		}
 	}
-	kubeconfig, err := in.CredentialFile(state.Kubeconfig)
+	// helm would follow the current context, which is the user's to change.
+	admin, err := in.AdminKubeconfig()
 	if err != nil {
 		return err
 	}
-	limit := in.stallTimeout()
-	if !wait {
-		limit = 0
+	dir, err := in.State.Scratch("helm-" + c.Namespace + "-" + c.Name)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(in.State.Path(dir))
+	program := helm.Program{Run: in.Run, Kubeconfig: in.State.Path(dir, "kubeconfig")}
+	if err := os.WriteFile(program.Kubeconfig, admin, 0o600); err != nil {
+		return err
 	}
 	r.Status("Installing %s in the namespace %s", c.Name, c.Namespace)
-	return helm.Program{Run: in.Run, Kubeconfig: in.State.Path(kubeconfig)}.Install(ctx, r, helmRelease(c), limit)
+	if !wait {
+		return program.Install(ctx, r, helmRelease(c), 0)
+	}
+	err = whileProgressing(ctx, engine.Poll{Every: in.Pace.Watch, Stall: in.stallTimeout()}, client.PodProgress, func(ctx context.Context) error {
+		return program.Install(ctx, r, helmRelease(c), helmLimit)
+	})
+	if errors.Is(err, errStalled) {
+		return engine.Failed("install the chart %s: %w", c.Name, err).WithHint("see why with `kubectl -n %s describe pods`; then run again", c.Namespace)
+	}
+	return err
 }

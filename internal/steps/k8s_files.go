@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/kube"
 	"snowiz/internal/kubeadm"
 	"snowiz/internal/state"
 )
@@ -50,7 +51,7 @@ func (in *Install) kubeadmCerts() engine.Step {
 
 // access reads the public part of the workstation's kubeconfig.
 func (in *Install) access() (kubeadm.Access, error) {
-	config, err := in.Credential(state.Kubeconfig)
+	config, err := in.AdminKubeconfig()
 	if err != nil {
 		return kubeadm.Access{}, err
 	}
@@ -66,7 +67,9 @@ func (in *Install) kubeconfigs() engine.Step {
 			if work := report.KubeconfigWork(); len(work) > 0 {
 				return phasesTodo(work), nil
 			}
-			if saved, _ := in.Credential(state.Kubeconfig); !report.Holds(kubeadm.AdminFile, saved) {
+			saved, _ := in.Credential(state.Kubeconfig)
+			admin, _ := kube.AdminConfig(saved) // contexts that the user has added are no reason to copy it again
+			if !report.Holds(kubeadm.AdminFile, saved) && !report.Holds(kubeadm.AdminFile, admin) {
 				return engine.Todo("copy %s to this workstation", kubeadm.AdminFile), nil
 			}
 			return engine.Done("the administrator's is on this workstation"), nil

@@ -80,12 +80,15 @@ func startOpenShift(t *testing.T, release string) *controlPlane {
 	return cp
 }
 
-// onEachRelease runs a test against the oldest and the newest CRDs, side by side.
-func onEachRelease(t *testing.T, test func(*testing.T, *controlPlane)) {
+func TestOpenShiftOnRealAPIServer(t *testing.T) {
 	for _, release := range []string{oldestRelease, newestRelease} {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
-			test(t, startOpenShift(t, release))
+			cp := startOpenShift(t, release)
+			// The registry goes on the cluster that the watcher has seen installed.
+			if t.Run("watcher", func(t *testing.T) { testWatcher(t, cp) }) {
+				t.Run("registry", func(t *testing.T) { testOpenShiftRegistry(t, cp) })
+			}
 		})
 	}
 }

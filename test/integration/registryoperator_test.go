@@ -191,8 +191,6 @@ func (c *operatedCluster) expectRefusal(t *testing.T, want string) {
 	}
 }
 
-func TestOpenShiftRegistryOnRealAPIServer(t *testing.T) { onEachRelease(t, testOpenShiftRegistry) }
-
 func testOpenShiftRegistry(t *testing.T, cp *controlPlane) {
 	c := startOperatedCluster(t, cp)
 	expectStrictness(t, cp)

@@ -59,8 +59,6 @@ func watched(t *testing.T, cp *controlPlane) *steps.Install {
 	}}
 }
 
-func TestWatcherAgainstARealAPIServer(t *testing.T) { onEachRelease(t, testWatcher) }
-
 func testWatcher(t *testing.T, cp *controlPlane) {
 	in := watched(t, cp)
 	list := in.Steps(nil)
