@@ -3,6 +3,7 @@ package dns
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
@@ -19,11 +20,7 @@ func (p Plan) Apply(ctx context.Context, provider Provider, r *engine.Reporter, 
 		if err := ctx.Err(); err != nil {
 			return touched, err
 		}
-		if c.Writes() {
-			r.Log("%s", c)
-		} else if c.Op == Forget && !c.Claim.Pending {
-			r.Log("%s is gone already, or is no longer the record that snowiz wrote; it is left as it is", c.Claim.Record().Label())
-		}
+		c.announce(r)
 		before, intent := l.claims, c.intent()
 		if intent.Pending {
 			if err := l.put(intent); err != nil {
@@ -31,6 +28,14 @@ func (p Plan) Apply(ctx context.Context, provider Provider, r *engine.Reporter, 
 			}
 		}
 		id, err := c.write(ctx, provider, intent.ID)
+		if errors.Is(err, ErrExists) && !slices.ContainsFunc(p.claims, func(old Claim) bool { return old.Pending && old.covers(c.To) }) {
+			// No earlier try of ours can have arrived late, so another run has just made it.
+			l.claims = before
+			if err := save(before); err != nil {
+				return touched, err
+			}
+			continue
+		}
 		if err != nil && !engine.IsTransient(err) && ctx.Err() == nil {
 			// The provider said no. A claim left behind would take a row that the user then makes by hand.
 			return touched, errors.Join(err, save(before))
@@ -38,7 +43,7 @@ func (p Plan) Apply(ctx context.Context, provider Provider, r *engine.Reporter, 
 		touched = touched || c.Writes()
 		switch {
 		case err != nil:
-		case c.Op == Forget, c.Op == Remove, c.Op == Restore:
+		case c.Op == Forget, c.Op == Leave, c.Op == Remove, c.Op == Restore:
 			err = l.drop(c.Claim)
 		default:
 			intent.ID, intent.Pending, intent.Earlier = id, false, ""
@@ -49,6 +54,20 @@ func (p Plan) Apply(ctx context.Context, provider Provider, r *engine.Reporter, 
 		}
 	}
 	return touched, nil
+}
+
+func (c Change) announce(r *engine.Reporter) {
+	switch label := c.Claim.Record().Label(); {
+	case c.Writes():
+		r.Log("%s", c)
+	case c.Op == Leave:
+		r.Warn(engine.Warning{
+			Text: fmt.Sprintf("snowiz leaves %s, %s", label, c.whyLeft()),
+			Hint: "it no longer counts as this cluster's record; delete it by hand if nothing needs it",
+		})
+	case c.Op == Forget && c.Row.ID == "" && !c.Claim.Pending:
+		r.Log("%s is gone already", label)
+	}
 }
 
 // intent returns the claim that must be saved ahead of the write, if it is Pending.

@@ -25,18 +25,26 @@ func (c Claim) Borrowed() bool { return c.Original != "" }
 
 func (c Claim) covers(r Record) bool { return c.Name == r.Name && c.Type == r.Type }
 
-// Find returns the claimed row, if it is still ours. A row that was renamed is
-// not, nor is a borrowed one that its owner has changed since.
+// Find returns the claimed row, if it is still ours. A row that somebody has
+// renamed or pointed elsewhere is not.
 func (c Claim) Find(rows []Row) (Row, bool) {
 	i := slices.IndexFunc(rows, func(r Row) bool { return r.ID == c.ID && c.covers(r.Record) })
 	if i < 0 && c.Pending && c.Earlier == "" {
 		// The reply that held the new row's ID was lost. No such row was there before.
 		i = slices.IndexFunc(rows, func(r Row) bool { return c.covers(r.Record) && r.Value == c.Value && !r.Disabled && r.Fixed == "" })
 	}
-	if i < 0 || c.Borrowed() && rows[i].Value != c.Value && rows[i].Value != c.Earlier {
+	if i < 0 || rows[i].Value != c.Value && rows[i].Value != c.Earlier {
 		return Row{}, false
 	}
 	return rows[i], true
+}
+
+// present returns the row that has the claim's ID, whatever it holds now.
+func (c Claim) present(rows []Row) (Row, bool) {
+	if i := slices.IndexFunc(rows, func(r Row) bool { return r.ID == c.ID }); i >= 0 {
+		return rows[i], true
+	}
+	return Row{}, false
 }
 
 // Settled reports whether every claim is a finished write of a wanted record.

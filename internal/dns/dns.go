@@ -5,6 +5,7 @@ package dns
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -68,9 +69,14 @@ type Row struct {
 	Fixed string
 	// Caution says what else a change of the row touches.
 	Caution string
+	// Aliased rows have aliases, which the provider deletes with them. snowiz makes none.
+	Aliased bool
 	// Guarded rows are also steered by the provider. Even one of ours is changed only with consent.
 	Guarded bool
 }
+
+// ErrExists means that a provider refused to create a record because it has the same one.
+var ErrExists = errors.New("the record exists already")
 
 // Provider holds records. None of its writes is sent twice: after a Transient
 // error the caller lists again.

@@ -9,9 +9,10 @@ import (
 // Op is what a Change does.
 type Op int
 
-// Forget and Confirm touch only the claims; the rest write to the provider.
+// Forget, Leave and Confirm touch only the claims; the rest write to the provider.
 const (
-	Forget  Op = iota // the row is gone, or no longer ours
+	Forget  Op = iota // the row is gone, or the rest of the plan deals with it
+	Leave             // somebody has changed the row since snowiz wrote it, so it stays
 	Confirm           // an interrupted write took effect
 	Create
 	Update  // a row of ours
@@ -23,8 +24,8 @@ const (
 // Change is one difference between the wanted records and a provider's rows.
 type Change struct {
 	Op    Op
-	Row   Row    // as it is; unset for Create and Forget
-	To    Record // unset for Remove and Forget
+	Row   Row    // as it is; unset for Create, and if the row is gone
+	To    Record // unset for Remove, Leave and Forget
 	Claim Claim  // unset for Create and Borrow
 }
 
@@ -34,6 +35,8 @@ func (c Change) Writes() bool { return c.Op > Confirm }
 func (c Change) String() string {
 	var text string
 	switch {
+	case c.Op == Leave:
+		return fmt.Sprintf("leave %s, %s", c.Claim.Record().Label(), c.whyLeft())
 	case !c.Writes():
 		return "update the saved facts of " + c.Claim.Record().Label()
 	case c.Op == Create:
@@ -55,6 +58,17 @@ func (c Change) String() string {
 	return text
 }
 
+// whyLeft says what has become of a row that snowiz wrote.
+func (c Change) whyLeft() string {
+	switch {
+	case !c.Claim.covers(c.Row.Record):
+		return fmt.Sprintf("which somebody has changed to %s (%s)", c.Row.Label(), strings.TrimSpace(c.Row.Type+" "+c.Row.Value))
+	case c.Row.Value != c.Claim.Value:
+		return fmt.Sprintf("which somebody has pointed to %s in place of %s", c.Row.Value, c.Claim.Value)
+	}
+	return fmt.Sprintf("which points to %s and has aliases that somebody added", c.Row.Value)
+}
+
 // Plan is how to get from a provider's rows to the wanted records.
 type Plan struct {
 	Changes []Change // removals first, then in the order of the wanted records
@@ -71,10 +85,17 @@ func Compare(wanted []Record, rows []Row, claims []Claim) Plan {
 	var held []Change
 	for _, claim := range claims {
 		row, found := claim.Find(rows)
+		now, exists := claim.present(rows)
+		w := slices.IndexFunc(wanted, claim.covers)
+		stillWanted := w >= 0 && claim.covers(now.Record)
 		switch {
+		case !found && stillWanted && !claim.Borrowed() && now.Value == wanted[w].Value:
+			held = append(held, Change{Row: now, Claim: claim}) // the row and the answers were changed alike
+		case !found && (!exists || stillWanted || claim.Borrowed() && now.Value == claim.Original):
+			p.Changes = append(p.Changes, Change{Op: Forget, Row: now, Claim: claim})
 		case !found:
-			p.Changes = append(p.Changes, Change{Op: Forget, Claim: claim})
-		case slices.ContainsFunc(wanted, claim.covers):
+			p.Changes = append(p.Changes, Change{Op: Leave, Row: now, Claim: claim})
+		case w >= 0:
 			held = append(held, Change{Row: row, Claim: claim})
 		default:
 			p.Changes = append(p.Changes, release(row, claim))
@@ -131,10 +152,12 @@ func (p *Plan) keep(want Record, row Row, claim Claim, held bool) {
 func release(row Row, claim Claim) Change {
 	original := Record{Name: claim.Name, Type: claim.Type, Value: claim.Original, TTL: claim.OriginalTTL}
 	switch {
+	case !claim.Borrowed() && row.Aliased:
+		return Change{Op: Leave, Row: row, Claim: claim}
 	case !claim.Borrowed():
 		return Change{Op: Remove, Row: row, Claim: claim}
 	case row.Record == original:
-		return Change{Op: Forget, Claim: claim}
+		return Change{Op: Forget, Row: row, Claim: claim}
 	}
 	return Change{Op: Restore, Row: row, To: original, Claim: claim}
 }
@@ -168,6 +191,11 @@ func Delegations(zone string, wanted []Record, rows []Row) []string {
 
 // Writes reports whether the plan reaches the provider.
 func (p Plan) Writes() bool { return slices.ContainsFunc(p.Changes, Change.Writes) }
+
+// GivesUp reports whether the plan ends a claim and keeps its row.
+func (p Plan) GivesUp(claim Claim) bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Claim == claim && (c.Op == Leave || c.Op == Forget && c.Row.ID != "") })
+}
 
 // NeedsConsent returns the part of the plan that the user must confirm.
 func (p Plan) NeedsConsent() Plan {

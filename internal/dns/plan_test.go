@@ -23,6 +23,10 @@ func TestCompare(t *testing.T) {
 		{name: "ours would double another", wanted: wanted, rows: []Row{row("1", older), row("2", right)}, claims: claim(Claim{ID: "1", Value: older}), plan: "remove " + name},
 		{name: "reply lost", rows: []Row{row("7", right)}, claims: claim(Claim{ID: "proposed", Value: right, Pending: true}), plan: "remove " + name},
 		{name: "remade by hand", rows: []Row{row("7", right)}, claims: claim(Claim{ID: "1", Value: right}), plan: "update the saved facts of " + name},
+		{name: "repointed, and not wanted", rows: []Row{row("1", wrong)}, claims: claim(Claim{ID: "1", Value: right}),
+			plan: "leave " + name + ", which somebody has pointed to " + wrong + " in place of " + right},
+		{name: "repointed as the answers were", rows: []Row{row("1", right)}, wanted: wanted, claims: claim(Claim{ID: "1", Value: older}), plan: "update the saved facts of " + name},
+		{name: "update cut short", rows: []Row{row("1", older)}, claims: claim(Claim{ID: "1", Value: right, Earlier: older, Pending: true}), plan: "remove " + name},
 		{name: "update of a borrowed row cut short", rows: []Row{row("1", older)},
 			claims: claim(Claim{ID: "1", Value: right, Earlier: older, Original: wrong, Pending: true}), plan: "restore " + name + " to " + wrong},
 	} {
@@ -30,6 +34,20 @@ func TestCompare(t *testing.T) {
 		obstacles := strings.Join(plan.Obstacles, "; ")
 		if plan.String() != c.plan || !strings.Contains(obstacles, c.obstacle) || (obstacles == "") != (c.obstacle == "") {
 			t.Errorf("%s: plan %q, obstacles %q", c.name, plan, obstacles)
+		}
+	}
+}
+
+func TestOfTwoRunsOneGivesWay(t *testing.T) {
+	record := Record{Name: "api.sno.lab.example", Type: A, Value: "192.0.2.50"}
+	rows := []Row{{Record: record, ID: "1"}, {Record: record, ID: "2"}}
+	for _, c := range []struct {
+		id               string
+		giveWay, removes bool
+	}{{"1", false, false}, {"2", false, true}, {"1", true, true}} {
+		plan, waiting := Doubles(rows, []Claim{{Name: record.Name, Type: A, Value: record.Value, ID: c.id}}, c.giveWay)
+		if plan.Writes() != c.removes || waiting == c.removes || c.removes && plan.Changes[0].Row.ID != c.id {
+			t.Errorf("%+v: plan %q, waiting %t", c, plan, waiting)
 		}
 	}
 }

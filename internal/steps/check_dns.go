@@ -110,7 +110,7 @@ func (in *Install) checkAnswers(ctx context.Context) engine.Outcome {
 	}
 	records := in.lanRecords()
 	if in.forwardsApps() {
-		records = records[:2] // a query for the apps would wait for the node
+		records = in.withoutApps(records) // a query for the apps would wait for the node
 	}
 	for _, record := range records {
 		records = append(records, dns.Record{Name: record.Name, Type: dns.AAAA})
@@ -160,7 +160,7 @@ func (f *firewall) conflicts() engine.Outcome {
 	if !f.in.named() {
 		return engine.VerdictNotChecked.Say("the cluster has no name yet")
 	}
-	wanted := f.in.firewallRecords()
+	wanted := f.wanted()
 	plan, clashes := f.plan(wanted), f.clashes(wanted)
 	if !f.in.address().IsValid() {
 		return clashes // the step judges the values, once it has the address

@@ -38,7 +38,7 @@ func (in *Install) observeManualDNS(ctx context.Context) engine.Finding {
 	if wrong := replies.Wrong(); len(wrong) > 0 {
 		return engine.Done("manual; %d of %s still to add", len(wrong.Records()), countRecords(records)).Warn(in.lacking(wrong))
 	}
-	return engine.Done("manual; %s answer", countRecords(records))
+	return engine.Done("manual; %s in place", countRecords(records))
 }
 
 // lacking words wrong replies, with the records ready to copy.
@@ -70,13 +70,14 @@ func (in *Install) dnsAdvice(ctx context.Context) []engine.Warning {
 	var wg sync.WaitGroup
 	wg.Go(func() { lan = in.querier().Ask(ctx, in.nameservers(), records) })
 	// Only the node itself uses api-int.
-	here := in.querier().AskWorkstation(ctx, slices.Delete(slices.Clone(records), 1, 2))
+	internal := func(r dns.Record) bool { return r.Name == internalAPIPrefix+in.Answers.Cluster.Domain() }
+	here := in.querier().AskWorkstation(ctx, slices.DeleteFunc(slices.Clone(records), internal))
 	wg.Wait()
 
 	var advice []engine.Warning
 	if wrong := lan.Wrong(); len(wrong) > 0 {
 		warning := in.lacking(wrong)
-		if in.forwardsApps() && slices.Equal(wrong.Records(), records[2:]) {
+		if in.forwardsApps() && len(in.withoutApps(wrong.Records())) == 0 {
 			warning.Hint = "the firewall forwards these queries to port 53 of the node: allow that, or set dns.local.apps: wildcard and run snowiz again"
 		}
 		// The step has seen the firewall answer for api.

@@ -40,6 +40,11 @@ func (in *Install) applyPlan(ctx context.Context, r *engine.Reporter, plan dns.P
 	})
 }
 
+// stillOurs returns the book's claims whose rows are as snowiz wrote them.
+func stillOurs(book state.DNSBook, rows []dns.Row) []dns.Claim {
+	return slices.DeleteFunc(claimsOf(book.Claims), func(c dns.Claim) bool { _, found := c.Find(rows); return !found })
+}
+
 // placeOf names a book's zone or firewall.
 func placeOf(book state.DNSBook) string { return cmp.Or(book.Zone, book.URL) }
 
@@ -47,16 +52,19 @@ func placeOf(book state.DNSBook) string { return cmp.Or(book.Zone, book.URL) }
 func undoLines(book state.DNSBook) []string {
 	var lines []string
 	for _, c := range claimsOf(book.Claims) {
-		line := fmt.Sprintf("remove %s (%s)", c.Record().Label(), c.Value)
-		if c.Borrowed() {
-			line = fmt.Sprintf("restore %s to %s", c.Record().Label(), c.Original)
-		}
-		lines = append(lines, line)
+		lines = append(lines, undoLine(c))
 	}
 	if book.Unverified != nil {
 		lines = append(lines, "apply Unbound's settings")
 	}
 	return lines
+}
+
+func undoLine(c dns.Claim) string {
+	if c.Borrowed() {
+		return fmt.Sprintf("restore %s to %s", c.Record().Label(), c.Original)
+	}
+	return fmt.Sprintf("remove %s (%s)", c.Record().Label(), c.Value)
 }
 
 // dnsAccount is one provider's books, and the means to clear them. A book is
@@ -66,6 +74,8 @@ type dnsAccount struct {
 	provider string
 	keys     string // the answers' section that holds the key and the secret
 	hasKey   bool
+	// planClear returns what clear would do, or why it would fail. It changes nothing.
+	planClear func(context.Context, state.DNSBook) (dns.Plan, error)
 	// clear removes what a book's claims made, and restores what they changed.
 	clear func(context.Context, *engine.Reporter, state.DNSBook) error
 }
@@ -141,47 +151,16 @@ func (a dnsAccount) tryClear(ctx context.Context, r *engine.Reporter, book state
 	return book, err
 }
 
-func (a dnsAccount) owns(context.Context) ([]string, error) {
-	var lines []string
-	for _, book := range a.books() {
-		for _, line := range undoLines(book) {
-			lines = append(lines, line+" at "+placeOf(book))
-		}
-	}
-	return lines, nil
-}
-
-// undo clears every book. It fails over the place that the answers name, given
-// by its URL; what it cannot clear elsewhere it names, and forgets.
-func (a dnsAccount) undo(ctx context.Context, r *engine.Reporter, url string) error {
-	for _, book := range a.books() {
-		err := a.missingKey("remove the records at " + placeOf(book))
-		if a.hasKey {
-			book, err = a.tryClear(ctx, r, book)
-		}
-		if err == nil {
-			continue
-		}
-		if ctx.Err() != nil || book.URL == url && !book.Abandoned && !zoneIsGone(err) {
-			return err
-		}
-		r.Warn(a.leftBehind(book, err.Error()))
-		if err := a.in.State.Update(func(f *state.Facts) { f.DNS.Drop(book) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // observeWithoutKey judges a resumed install by its saved facts and real queries.
-func (a dnsAccount) observeWithoutKey(ctx context.Context, current state.DNSBook, wanted []dns.Record) (engine.Finding, error) {
+func (a dnsAccount) observeWithoutKey(ctx context.Context, current state.DNSBook, records func(held []dns.Claim) []dns.Record) (engine.Finding, error) {
 	books := a.books()
 	i := slices.IndexFunc(books, func(b state.DNSBook) bool {
-		return b.URL == current.URL && b.Unverified == nil && dns.Settled(claimsOf(b.Claims), wanted)
+		return b.URL == current.URL && b.Unverified == nil && dns.Settled(claimsOf(b.Claims), records(claimsOf(b.Claims)))
 	})
 	if i < 0 {
 		return engine.Finding{}, a.missingKey("write the records")
 	}
+	wanted := records(nil)
 	replies := a.in.querier().Ask(ctx, books[i].Servers, answerable(wanted))
 	if books[i].Zone != "" {
 		replies = authoritative(replies)

@@ -33,7 +33,8 @@ func (in *Install) firewallAccount() dnsAccount {
 	local := in.Answers.DNS.Local
 	return dnsAccount{
 		in: in, provider: answers.ProviderOPNsense, keys: "dns.local",
-		hasKey: !local.Key.IsZero() && !local.Secret.IsZero(), clear: in.clearFirewall,
+		hasKey:    !local.Key.IsZero() && !local.Secret.IsZero(),
+		planClear: in.planClearFirewall, clear: in.clearFirewall,
 	}
 }
 
@@ -142,6 +143,11 @@ func (in *Install) currentFirewall(ctx context.Context) (*firewall, error) {
 	return f, nil
 }
 
+// wanted returns the records that this firewall should hold.
+func (f *firewall) wanted() []dns.Record {
+	return f.in.firewallRecords(stillOurs(f.book, f.seen.Rows))
+}
+
 func (f *firewall) plan(wanted []dns.Record) dns.Plan {
 	return dns.Compare(wanted, f.seen.Rows, claimsOf(f.book.Claims))
 }
@@ -168,11 +174,11 @@ func (f *firewall) readiness() engine.Outcome {
 
 // clashes judges whether Unbound would survive a restart with the wanted records.
 func (f *firewall) clashes(wanted []dns.Record) engine.Outcome {
-	known := f.book.Claims
+	known := slices.DeleteFunc(claimsOf(f.book.Claims), f.plan(wanted).GivesUp)
 	if f.book.Unverified != nil { // rows that are already removed may still be served
-		known = slices.Concat(known, f.book.Unverified.Before)
+		known = append(known, claimsOf(f.book.Unverified.Before)...)
 	}
-	clashes := f.seen.Clashes(wanted, claimsOf(known))
+	clashes := f.seen.Clashes(wanted, known)
 	if len(clashes) == 0 {
 		return engine.VerdictPass.Say("nothing at %s is in the way", f.book.URL)
 	}

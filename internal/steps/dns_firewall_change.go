@@ -61,6 +61,10 @@ func (f *firewall) change(ctx context.Context, r *engine.Reporter, plan dns.Plan
 		return err
 	}
 	touched, err := f.in.applyPlan(ctx, r, plan, f.client, &f.book)
+	doubled := false
+	if err == nil && plan.Adds() {
+		doubled, err = f.in.removeDoubles(ctx, r, f.client, &f.book)
+	}
 	switch {
 	case err != nil && fresh && !touched:
 		f.book.Unverified = nil
@@ -69,7 +73,10 @@ func (f *firewall) change(ctx context.Context, r *engine.Reporter, plan dns.Plan
 		// The write may still be on its way. The next try lists the rows again, and then settles.
 		return err
 	}
-	return errors.Join(err, f.settle(ctx, r))
+	if err = errors.Join(err, f.settle(ctx, r)); err == nil && doubled {
+		return errOtherRun
+	}
+	return err
 }
 
 // baseline notes what works now, so that only a real regression is rolled back.
@@ -210,6 +217,25 @@ func (f *firewall) regression(ctx context.Context) string {
 		}
 	}
 	return ""
+}
+
+// planClearFirewall returns what clearFirewall would do, or why it would fail.
+func (in *Install) planClearFirewall(ctx context.Context, book state.DNSBook) (dns.Plan, error) {
+	f, err := in.inspectFirewall(ctx, book)
+	if err != nil {
+		return dns.Plan{}, err
+	}
+	plan := f.plan(nil)
+	i := slices.IndexFunc(plan.Changes, dns.Change.Writes)
+	if i < 0 {
+		return plan, nil
+	}
+	// The restart would also apply an edit that somebody saved and that stops Unbound.
+	if clashes := f.clashes(nil); clashes.Verdict == engine.VerdictStop && f.seen.Status == opnsense.Running {
+		return plan, engine.Refused("removing the records restarts Unbound, and %s", clashes.Text).
+			WithHint("remove or disable that under Services > Unbound DNS > Overrides")
+	}
+	return plan, f.client.TryWrite(ctx, plan.Changes[i].Row)
 }
 
 // clearFirewall takes a book's rows off its firewall.

@@ -17,7 +17,9 @@ func (in *Install) localDNS() engine.Step {
 		ID: LocalDNS, Title: "Local DNS", Groups: []string{groupOPNsense}, Needs: []string{Preflight},
 		Observe: in.observeLocalDNS,
 		Apply:   in.applyLocalDNS,
-		Owns:    func(ctx context.Context) ([]string, error) { return in.firewallAccount().owns(ctx) },
+		Owns: func(ctx context.Context) ([]string, error) {
+			return in.firewallAccount().owns(ctx, in.firewallBook().URL)
+		},
 		Undo: func(ctx context.Context, r *engine.Reporter) error {
 			return in.firewallAccount().undo(ctx, r, in.firewallBook().URL)
 		},
@@ -30,9 +32,9 @@ func (in *Install) observeLocalDNS(ctx context.Context) (engine.Finding, error) 
 	case !in.usesFirewall():
 		return account.withStale(in.observeManualDNS(ctx), book), nil
 	case !in.address().IsValid():
-		return engine.Todo("add %s at %s, once the host's address is known", countRecords(in.firewallRecords()), book.URL), nil
+		return engine.Todo("add %s at %s, once the host's address is known", countRecords(in.firewallRecords(nil)), book.URL), nil
 	case !account.hasKey:
-		return account.observeWithoutKey(ctx, book, in.firewallRecords())
+		return account.observeWithoutKey(ctx, book, in.firewallRecords)
 	}
 	f, err := in.currentFirewall(ctx)
 	if err != nil {
@@ -46,7 +48,7 @@ func (in *Install) observeLocalDNS(ctx context.Context) (engine.Finding, error) 
 }
 
 func (f *firewall) observe(ctx context.Context) engine.Finding {
-	wanted := f.in.firewallRecords()
+	wanted := f.wanted()
 	plan := f.plan(wanted)
 	for _, o := range []engine.Outcome{f.readiness(), objection(plan, f.book.URL)} {
 		if conflict, refused := f.in.refusal(o); refused {
@@ -79,6 +81,9 @@ func (f *firewall) observe(ctx context.Context) engine.Finding {
 // remarks warns of forwards for apps, ours or a leftover.
 func (f *firewall) remarks() []engine.Warning {
 	apps := "apps." + f.in.Answers.Cluster.Domain()
+	if !slices.ContainsFunc(f.wanted(), func(r dns.Record) bool { return r.Name == apps || r.Name == "*."+apps }) {
+		return nil
+	}
 	if f.in.forwardsApps() {
 		return []engine.Warning{{
 			Text: fmt.Sprintf("%s is forwarded to the node, so it answers only while the node is up, and a query that the node passes back can loop", apps),
@@ -123,7 +128,7 @@ func (in *Install) applyFirewall(ctx context.Context, r *engine.Reporter) error 
 			return err
 		}
 	}
-	wanted := in.firewallRecords()
+	wanted := f.wanted()
 	plan := f.plan(wanted)
 	if !plan.Writes() && f.book.Unverified == nil {
 		if why, _ := f.unserved(ctx, wanted); why == "" {

@@ -123,6 +123,12 @@ func TestOurRowsAreMendedAndApplied(t *testing.T) {
 		w.Records = w.Records[:len(w.Records)-1]
 	})
 	g.must(g.lab.Reconfigure())
+	repointed := g.everything()
+	g.wantFailure(g.run(), engine.ClassRefused, "change sno.lab.example from "+dnsOther, "--yes")
+	if g.everything() != repointed {
+		t.Fatal("a run without consent changed something")
+	}
+	g.Yes = true
 	g.must(g.run())
 	g.wantOurs(localRows()...)
 	g.wantSettled()
@@ -214,8 +220,13 @@ func TestFirewallThatIsGoneIsNamedAndNotAskedAgain(t *testing.T) {
 	g.wantOurs(localRows()...)
 	g.wantText(g.warnings(), "left at https://old.lab.example", "remove api.sno.lab.example")
 	g.wantSettled()
+	g.must(g.destroy())
+	g.wantText(g.warnings(), "left at https://old.lab.example", "`snowiz destroy sno` tries once more")
+	g.wantNoClaimOfRemoval()
+	g.wantText(strings.Join(RecordsLeft(g.State.Facts().DNS), "\n"), "remove api.sno.lab.example (192.0.2.50) at https://old.lab.example")
+	g.must(g.State.Update(func(f *state.Facts) { f.Destroyed = time.Now() }))
 	g.wantDestroyedTo(before)
-	g.wantText(g.warnings(), "left at https://old.lab.example")
+	g.wantText(g.warnings(), "left at https://old.lab.example", "remove api.sno.lab.example", "no longer keeps track")
 }
 
 func TestFirewallNameWithAnAddressPerInterface(t *testing.T) {
@@ -392,5 +403,5 @@ func TestHostWhoseAddressComesLater(t *testing.T) {
 	g.wantFailure(g.run(), engine.ClassFailed, "address is not known")
 	g.must(g.State.Update(func(f *state.Facts) { f.Kubeadm.Address = dnsNode }))
 	g.must(g.run())
-	g.wantOurs(slices.Delete(localRows(), 1, 2)...)
+	g.wantOurs(localRows()[0])
 }

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (in *Install) publicDNS() engine.Step {
 			report = r
 			return in.applyPublicDNS(ctx, r)
 		},
-		Owns: func(ctx context.Context) ([]string, error) { return in.publicAccount().owns(ctx) },
+		Owns: func(ctx context.Context) ([]string, error) { return in.publicAccount().owns(ctx, in.publicBook().URL) },
 		Undo: func(ctx context.Context, r *engine.Reporter) error {
 			return in.publicAccount().undo(ctx, r, in.publicBook().URL)
 		},
@@ -35,7 +36,8 @@ func (in *Install) publicAccount() dnsAccount {
 	public := in.Answers.DNS.Public
 	return dnsAccount{
 		in: in, provider: answers.ProviderDNSMadeEasy, keys: "dns.public",
-		hasKey: !public.Key.IsZero() && !public.Secret.IsZero(), clear: in.clearZone,
+		hasKey:    !public.Key.IsZero() && !public.Secret.IsZero(),
+		planClear: in.planClearZone, clear: in.clearZone,
 	}
 }
 
@@ -56,6 +58,7 @@ func (in *Install) dnsMadeEasy(url string, r *engine.Reporter) *dnsmadeeasy.Clie
 type publicZone struct {
 	provider dns.Provider
 	book     state.DNSBook
+	rows     []dns.Row
 	plan     dns.Plan
 	warnings []engine.Warning
 }
@@ -81,7 +84,8 @@ func (in *Install) readPublicZone(ctx context.Context, r *engine.Reporter) (*pub
 	if err != nil {
 		return nil, err
 	}
-	wanted := in.publicRecords()
+	wanted := in.publicRecords(stillOurs(book, rows))
+	z.rows = rows
 	z.plan = dns.Compare(wanted, rows, claimsOf(book.Claims))
 	z.plan.Obstacles = append(z.plan.Obstacles, dns.Delegations(domain.Name, wanted, rows)...)
 	if strangers := domain.Strangers(); len(strangers) > 0 {
@@ -104,7 +108,7 @@ func (in *Install) readPublicZone(ctx context.Context, r *engine.Reporter) (*pub
 // askZone asks the zone's own servers, since the LAN's resolver answers with the
 // local records. Many firewalls redirect port 53 to that resolver all the same.
 func (in *Install) askZone(ctx context.Context, book state.DNSBook) dns.Replies {
-	return authoritative(in.querier().Ask(ctx, book.Servers, in.publicRecords()))
+	return authoritative(in.querier().Ask(ctx, book.Servers, in.publicRecords(nil)))
 }
 
 // authoritative discounts wrong replies that a resolver gave in the name of a zone's server.
@@ -123,7 +127,7 @@ func (in *Install) observePublicDNS(ctx context.Context, r *engine.Reporter) (en
 	case !in.usesPublicDNS():
 		return account.withStale(engine.Unwanted("not asked for"), state.DNSBook{}), nil
 	case !account.hasKey:
-		return account.observeWithoutKey(ctx, in.publicBook(), in.publicRecords())
+		return account.observeWithoutKey(ctx, in.publicBook(), in.publicRecords)
 	}
 	z, err := in.readPublicZone(ctx, r)
 	if r == nil && errors.Is(err, dnsmadeeasy.ErrRateLimit) {
@@ -139,7 +143,7 @@ func (in *Install) observePublicDNS(ctx context.Context, r *engine.Reporter) (en
 		finding = engine.Todo("at %s, %s", z.book.Zone, z.plan)
 	default:
 		replies := in.askZone(ctx, z.book)
-		finding = engine.Done("%s at %s", countRecords(in.publicRecords()), z.book.Zone).Warn(unqueried(replies)...)
+		finding = engine.Done("%s at %s", countRecords(in.publicRecords(stillOurs(z.book, z.rows))), z.book.Zone).Warn(unqueried(replies)...)
 		if wrong := replies.Wrong(); len(wrong) > 0 {
 			finding = engine.Todo("wait for the zone's name servers: %s", wrong)
 		}
@@ -168,6 +172,11 @@ func (in *Install) applyPublicDNS(ctx context.Context, r *engine.Reporter) error
 	if _, err := in.applyPlan(ctx, r, z.plan, z.provider, &z.book); err != nil {
 		return err
 	}
+	if z.plan.Adds() {
+		if doubled, err := in.removeDoubles(ctx, r, z.provider, &z.book); err != nil || doubled {
+			return cmp.Or(err, errOtherRun)
+		}
+	}
 	return engine.Wait(ctx, r, engine.Poll{Every: 4 * in.Pace.Poll, Tries: 34}, func(ctx context.Context) error {
 		if wrong := in.askZone(ctx, z.book).Wrong(); len(wrong) > 0 {
 			return engine.Failed("the records are saved, but %s", wrong).
@@ -175,6 +184,15 @@ func (in *Install) applyPublicDNS(ctx context.Context, r *engine.Reporter) error
 		}
 		return nil
 	})
+}
+
+// planClearZone returns what clearZone would do, or why it would fail.
+func (in *Install) planClearZone(ctx context.Context, book state.DNSBook) (dns.Plan, error) {
+	rows, err := in.dnsMadeEasy(book.URL, nil).Zone(book.ZoneID, book.Zone).List(ctx)
+	if err != nil {
+		return dns.Plan{}, err
+	}
+	return dns.Compare(nil, rows, claimsOf(book.Claims)), nil
 }
 
 // clearZone takes a book's records out of its zone.

@@ -68,7 +68,7 @@ func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
 	t.Cleanup(cluster.Close)
 	g.must(cluster.Update(func(f *state.Facts) { f.InstallID = uuid.NewString() }))
 
-	network := wire.Network{Dial: g.dial, LookupHost: g.lab.LookupHost, Roots: g.lab.Roots(), Timeout: time.Minute, Pause: 100 * time.Microsecond}
+	network := wire.Network{Dial: g.dial, LookupHost: g.lab.LookupHost, LocalAddrs: g.lab.LocalAddrs, Roots: g.lab.Roots(), Timeout: time.Minute, Pause: 100 * time.Microsecond}
 	firewall := answers.Endpoint{URL: "https://" + world.FirewallName}
 	shown, err := network.Inspect(t.Context(), firewall.URL, wire.Trust{})
 	g.must(err)

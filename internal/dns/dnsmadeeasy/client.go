@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"snowiz/internal/dns"
 	"snowiz/internal/engine"
 	"snowiz/internal/secret"
 	"snowiz/internal/wire"
@@ -145,8 +146,10 @@ func (c *Client) refusal(resp *http.Response, body []byte) error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return engine.Failed("DNS Made Easy refuses the key or its secret: %s", text).
 			WithHint("check dns.public.key and dns.public.secret; the API needs the Business plan or higher")
-	case status >= http.StatusInternalServerError, strings.Contains(text, "already exists"):
-		// A duplicate is an earlier try that arrived late. The next listing shows it.
+	case strings.Contains(text, "already exists"):
+		// It is an earlier try that arrived late, or somebody else's. The next listing shows it.
+		return engine.Transient(fmt.Errorf("%w: HTTP %d: %s", dns.ErrExists, status, text))
+	case status >= http.StatusInternalServerError:
 		return engine.Transient(fmt.Errorf("HTTP %d: %s", status, text))
 	}
 	return fmt.Errorf("HTTP %d: %s", status, text)

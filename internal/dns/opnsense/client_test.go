@@ -50,7 +50,7 @@ func TestListJoinsNamesAndAliases(t *testing.T) {
 		fmt.Fprintf(w, `{"rows":[%s]}`, replies[path.Base(r.URL.Path)])
 	}).List(t.Context())
 	want := []dns.Row{
-		{Record: dns.Record{Name: "lab.example", Type: dns.AAAA, Value: "2001:db8::1"}, ID: "1", Caution: "its aliases go with it"},
+		{Record: dns.Record{Name: "lab.example", Type: dns.AAAA, Value: "2001:db8::1"}, ID: "1", Caution: "its aliases go with it", Aliased: true},
 		{Record: dns.Record{Name: "www.lab.example", Type: dns.AAAA, Value: "2001:db8::1"}, ID: "2", Fixed: "an alias of lab.example"},
 	}
 	if err != nil || !slices.Equal(rows, want) {

@@ -55,7 +55,7 @@ func (c *Client) List(ctx context.Context) ([]dns.Row, error) {
 			continue // the running resolver's data still shows it
 		}
 		parent := &rows[i]
-		parent.Caution = "its aliases go with it"
+		parent.Caution, parent.Aliased = "its aliases go with it", true
 		// An alias takes whichever part of its name it leaves empty from its parent.
 		alias := a.row(dns.Join(cmp.Or(a.Hostname, hosts[i].Hostname), cmp.Or(a.Domain, hosts[i].Domain)), parent.Type)
 		alias.Value, alias.Fixed, alias.Disabled = parent.Value, "an alias of "+parent.Name, alias.Disabled || parent.Disabled

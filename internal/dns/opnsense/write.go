@@ -75,6 +75,16 @@ func (c *Client) Update(ctx context.Context, row dns.Row) error {
 	return reply.expect(row.Record, "saved")
 }
 
+// TryWrite finds out whether the key's user may change a listed row. No read tells
+// that, so it sets none of the row's fields: OPNsense checks the right, and then
+// has nothing to save.
+func (c *Client) TryWrite(ctx context.Context, row dns.Row) error {
+	return c.net.Read(ctx, func(ctx context.Context) error {
+		_, err := c.send(ctx, "set", row, fields{})
+		return err
+	})
+}
+
 // Delete removes a row, and with it any aliases.
 func (c *Client) Delete(ctx context.Context, row dns.Row) error {
 	reply, err := c.send(ctx, "del", row, nil)

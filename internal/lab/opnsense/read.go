@@ -105,7 +105,7 @@ func row(w *world.World, r *world.Record) object {
 	if version.AtLeast(26, 1, 6) {
 		children := []object{}
 		for _, alias := range w.Records {
-			if alias.Parent == r.ID {
+			if alias.Kind == world.Alias && alias.Parent == r.ID {
 				child := row(w, alias)
 				child["isAlias"], child["rr"], child["server"] = true, r.Type, r.Value
 				children = append(children, child)
