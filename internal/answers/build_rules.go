@@ -1,6 +1,8 @@
 package answers
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"snowiz/internal/answers/yamldoc"
 	"snowiz/internal/secret"
 )
 
@@ -42,6 +45,11 @@ func (r *resolver) checkBuild() {
 			if err := checkRepository(name); err != nil {
 				r.refuseBuild("image.mirrors", "%v", err)
 			}
+		}
+	}
+	for _, f := range a.Image.Manifests {
+		if err := checkManifest(f.Data); err != nil {
+			r.refuseBuild("image.manifests", "%q: %v", f.Name, err)
 		}
 	}
 	r.checkCapabilityReleases()
@@ -96,6 +104,21 @@ func checkRepository(name string) error {
 		return fmt.Errorf("%s has capitals, which a repository's name cannot have; write %s", quote(name), quote(strings.ToLower(name)))
 	}
 	return fmt.Errorf("%s is not a registry or a repository in one, such as registry.example:5000/name; the installer takes no wildcard", quote(name))
+}
+
+// checkManifest finds an object that the node could not create, and would try to for ever.
+func checkManifest(data []byte) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return errors.New("the file is empty; fill it or remove it")
+	}
+	documents, _ := yamldoc.Parse(data) // one that is too large to parse is left to the installer
+	for _, d := range documents {
+		named := textAt(d, "metadata", "name")+textAt(d, "metadata", "generateName") != "" || yamldoc.Get(d, "items") != nil
+		if textAt(d, "apiVersion") == "" || textAt(d, "kind") == "" || !named {
+			return fmt.Errorf("line %d: an object needs apiVersion, kind and metadata.name", d.Line)
+		}
+	}
+	return nil
 }
 
 // checkGeneratedNetwork finds what the network configuration that snowiz writes cannot say.

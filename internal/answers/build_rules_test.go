@@ -33,6 +33,8 @@ func TestWhatTheBuildOrTheNodeWouldRefuse(t *testing.T) {
 		{edit("version: 4.17") + "image: {baselineCapability: v4.18}", "v4.18 is newer than the version 4.17"},
 		{edit("version: 4.17") + "image: {capabilities: OperatorLifecycleManagerV1}", "from 4.18 on"},
 		{mirror("m.example:5000/ocp:4.20"), `give only the repository, "m.example:5000/ocp"`},
+		{base + "image: {manifests: /empty.yaml}", "the file is empty"},
+		{base + "image: {manifests: /unnamed.yaml}", `"unnamed.yaml": line 2: an object needs`},
 		{mirror("m.example/OCP"), `write "m.example/ocp"`},
 		{mirror("*.m.example"), "no wildcard"},
 		{mirror("mirror/ocp"), "not a registry"},
@@ -54,7 +56,7 @@ func TestWhatTheBuildOrTheNodeWouldRefuse(t *testing.T) {
 		{strings.Replace(withNMState(lanCard, "lan0"), "0.0.0.0/0", "10.0.0.0/8", 1), "no default route"},
 		{withNMState(lanCard, "lan0") + "network: {machine: '192.0.2.0/24, 2001:db8::/64', pods: '10.128.0.0/14, fd01::/48', services: '172.30.0.0/16, fd02::/112'}", "no IPv6 address in 2001:db8::/64"},
 	} {
-		src := sources()
+		src := sources("/empty.yaml", "\n", "/unnamed.yaml", "# one\napiVersion: v1\nkind: ConfigMap\n")
 		wantProblem(t, c.text, src, c.want)
 		src.Built = func(*Answers) bool { return true }
 		if _, _, problems := load(c.text, src); len(problems) > 0 {

@@ -94,7 +94,7 @@ func document(place *[]byte, s shape, check func(string) error) value {
 			if err := check(text); err != nil {
 				return "", err
 			}
-			return yamldoc.ToValid(text) + "\n", nil
+			return strings.TrimSpace(yamldoc.Clean(text)) + "\n", nil
 		},
 		isPath: func(text string) bool {
 			return !strings.ContainsAny(text, "\n{") && !strings.Contains(text, ": ") && !strings.HasSuffix(text, ":") && !strings.HasPrefix(text, "-----")

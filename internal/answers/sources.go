@@ -143,7 +143,7 @@ func (o origin) readFiles(path string, extensions []string) ([]File, error) {
 		if err := checkYAML(text); err != nil {
 			return nil, unavailable("%q: %w", path, err)
 		}
-		files = append(files, File{Name: filepath.Base(path), Data: []byte(yamldoc.ToValid(text))})
+		files = append(files, File{Name: filepath.Base(path), Data: []byte(yamldoc.Clean(text))})
 	}
 	return files, nil
 }

@@ -43,3 +43,15 @@ func TestAByteThatIsNotUTF8IsRefusedInAValue(t *testing.T) {
 		wantProblem(t, text, src, place, fix)
 	}
 }
+
+func TestAPastedFileIsHandedOnAsItWasUnderstood(t *testing.T) {
+	const plain, inValue = "a: b\nc:\n  d: e\n", "text: |\n  \u00a0indented\n"
+	for given, want := range map[string]string{
+		"```yaml\n" + plain + "```\n": plain, strings.Replace(plain, " ", "\u00a0", 1): plain, strings.Replace(plain, "  ", "\u00a0\u00a0", 1): plain, inValue: inValue,
+	} {
+		_, a := mustLoad(t, onHost+"kubernetes: {manifests: /m.yaml, config: /m.yaml}", "/m.yaml", given)
+		if k := a.Kubernetes; strings.TrimLeft(string(k.Manifests[0].Data), "\n") != want || string(k.Config) != want {
+			t.Errorf("%q became %q and %q", given, k.Manifests[0].Data, k.Config)
+		}
+	}
+}

@@ -14,7 +14,7 @@ func TestMinimalISOWaitsForItsRootFileSystem(t *testing.T) {
 	t.Parallel()
 	const url = "https://" + world.RegistryName + "/boot"
 	r := rig.New(t)
-	r.Check(os.WriteFile(filepath.Join(r.Home, "my map.yaml"), []byte("kind: ConfigMap\n"), 0o600))
+	r.Check(os.WriteFile(filepath.Join(r.Home, "my map.yaml"), []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n"), 0o600))
 	r.Answer("image.minimal", "true", "image.bootArtifactsURL", url, "image.manifests", filepath.Join(r.Home, "my map.yaml"), "image.capabilities", "Console")
 	host := func(content string) {
 		r.Stage(func(w *world.World) { w.Mirror.Hosted = map[string]string{url + "/" + world.RootFSName: content} })

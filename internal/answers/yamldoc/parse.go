@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -35,7 +36,36 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 	if len(data) > MaxSize {
 		return nil, &Error{1, 1, "the file is larger than 1 MiB; is it the right one?"}
 	}
-	text := unpaste(Text(data))
+	return parse(unpaste(Text(data)))
+}
+
+// Clean returns YAML that Parse accepts as it must be handed to other programs:
+// valid UTF-8, and without what copying from a web page added. No-break spaces
+// stay if they are only part of values.
+func Clean(text string) string {
+	text = ToValid(text)
+	repaired := unpaste(text)
+	if repaired == text {
+		return text
+	}
+	given, err := parse(text)
+	meant, _ := parse(repaired)
+	if err == nil && slices.EqualFunc(given, meant, sameKeys) {
+		return text
+	}
+	return repaired
+}
+
+func sameKeys(a, b *yaml.Node) bool {
+	for key := range Pairs(a) {
+		if Get(b, key.Value) == nil {
+			return false
+		}
+	}
+	return a.Kind == b.Kind && slices.EqualFunc(a.Content, b.Content, sameKeys)
+}
+
+func parse(text string) ([]*yaml.Node, error) {
 	if at := strings.IndexFunc(text, isBinary); at >= 0 {
 		return nil, &Error{1 + strings.Count(text[:at], "\n"), 1, "the line holds a control character; is this a text file? If so, save the file as UTF-8"}
 	}
