@@ -91,7 +91,7 @@ func TestKubernetesOnAVM(t *testing.T) {
 	}
 
 	r.Stage(func(w *world.World) { w.VM(r.OwnVMs()[0].ID).Config["searchdomain"] = "other.example" })
-	r.WritesNothing(func() { r.Install().Exits(1).Says("host key", state.KnownHosts) })
+	r.WritesNothing(func() { r.Install().Exits(3).Says("host key", state.KnownHosts) })
 
 	r.Run("destroy", "--yes").Exits(0)
 	if after := r.Inventory(); after != before {
