@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -47,14 +49,15 @@ func write(path string, data []byte, mode fs.FileMode) error {
 	return Rename(temp.Name(), path)
 }
 
-// WriteTree writes private files (0600, in folders of 0700) by their paths under dir.
+// WriteTree writes private files (0600, in folders of 0700) by their paths under
+// dir, in the order of those paths.
 func WriteTree(dir string, files map[string][]byte) error {
-	for name, data := range files {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		if err := Write(path, data, 0o600); err != nil {
+		if err := Write(path, files[name], 0o600); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -62,23 +63,31 @@ var (
 	probeScript = remote.Script{Name: "backup-probe", Text: `d=$1
 while [ ! -e "$d" ]; do d=$(dirname "$d"); done
 [ -d "$d" ] && [ -w "$d" ] || { echo "$d is not a folder that $(id -un) may write to" >&2; exit 1; }`}
+	// The further arguments are patterns. A file is sent once, since tar would make a link of the second.
 	readScript = remote.Script{Name: "backup-read", Text: `[ -d "$1" ] || exit 0
-cd "$1"; set --
-for f in * */` + archiveName + `; do [ ! -f "$f" ] || case ${f##*/} in ` + archiveName + `|kubeconfig|kubeadmin-password) set -- "$@" "./$f";; esac; done
-[ $# = 0 ] || tar -cf - "$@"`}
-	// The size check keeps a stream that was cut short from replacing anything.
+cd "$1"; shift; IFS=; sent=
+for pattern; do shift
+  for f in ./$pattern; do
+    case $sent in *"<$f>"*) continue;; esac
+    [ ! -f "$f" ] || { set -- "$@" "$f"; sent="$sent<$f>"; }
+  done
+done
+[ $# = 0 ] || tar -chf - "$@"`}
+	// The size check keeps a stream that was cut short from replacing anything. The
+	// arguments after the size name the files to delete.
 	writeScript = remote.Script{Name: "backup-write", Text: `umask 077; mkdir -p "$1"; chmod 700 "$1"; cd "$1"
-t=$(mktemp -d .incoming.XXXXXX); trap 'rm -rf "$t"' EXIT
+rm -rf .incoming.*; t=$(mktemp -d .incoming.XXXXXX); trap 'rm -rf "$t"' EXIT
 cat >"$t/.stream"; [ "$(wc -c <"$t/.stream")" -eq "$2" ]
-tar -xmof "$t/.stream" -C "$t"; chmod 600 "$t"/*; mv -f "$t"/* .`}
+tar -xmof "$t/.stream" -C "$t"; chmod 600 "$t"/*; mv -f "$t"/* .
+shift 2; rm -f -- "$@"`}
 )
 
-func (p Place) run(ctx context.Context, script remote.Script, stdin []byte) ([]byte, error) {
+func (p Place) run(ctx context.Context, script remote.Script, stdin []byte, args ...string) ([]byte, error) {
 	dir := p.Dir
 	if !path.IsAbs(dir) {
 		dir = "./" + strings.TrimPrefix(dir, "~/") // ssh starts in the home folder
 	}
-	return p.Host.Run(ctx, script, bytes.NewReader(stdin), dir, fmt.Sprint(len(stdin)))
+	return p.Host.Run(ctx, script, bytes.NewReader(stdin), append([]string{dir}, args...)...)
 }
 
 // Probe returns why the folder could not be written, without writing.
@@ -100,17 +109,17 @@ func (p Place) Probe(ctx context.Context) error {
 	}
 }
 
-// read returns the backup files in the folder, and the archives one level down.
-func (p Place) read(ctx context.Context) (Files, error) {
+// read returns the files that match the patterns, by their paths in the folder.
+func (p Place) read(ctx context.Context, patterns []string) (Files, error) {
 	if p.Host != nil {
-		stream, err := p.run(ctx, readScript, nil)
+		stream, err := p.run(ctx, readScript, nil, patterns...)
 		if err != nil {
 			return nil, err
 		}
 		return tarball.Unpack(stream)
 	}
 	files, dir := Files{}, os.DirFS(p.Dir)
-	for _, pattern := range []string{archiveName, "kubeconfig", "kubeadmin-password", "*/" + archiveName} {
+	for _, pattern := range patterns {
 		names, _ := fs.Glob(dir, pattern)
 		for _, name := range names {
 			data, err := fs.ReadFile(dir, name)
@@ -123,11 +132,22 @@ func (p Place) read(ctx context.Context) (Files, error) {
 	return files, nil
 }
 
-func (p Place) write(ctx context.Context, files Files) error {
-	if p.Host == nil {
-		atomicfile.Sweep(p.Dir)
-		return atomicfile.WriteTree(p.Dir, files)
+// write puts files in place in the order of their names, which has the manifest
+// last, and then deletes the outdated ones.
+func (p Place) write(ctx context.Context, files Files, outdated []string) error {
+	if p.Host != nil {
+		stream := tarball.Pack(files, time.Time{})
+		_, err := p.run(ctx, writeScript, stream, append([]string{strconv.Itoa(len(stream))}, outdated...)...)
+		return err
 	}
-	_, err := p.run(ctx, writeScript, tarball.Pack(files, time.Time{}))
-	return err
+	atomicfile.Sweep(p.Dir)
+	if err := atomicfile.WriteTree(p.Dir, files); err != nil {
+		return err
+	}
+	for _, name := range outdated {
+		if err := os.Remove(filepath.Join(p.Dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }

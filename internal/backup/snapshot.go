@@ -2,17 +2,23 @@ package backup
 
 import (
 	"bytes"
-	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"snowiz/internal/tarball"
 )
 
-// archiveName holds the cluster's folder. Being one file, it is replaced whole.
-const archiveName = "cluster.tar"
+// sumsName lists the archive's other files as sha256sum does. It sorts before
+// them, so an archive that is cut short still has it. The first release wrote none.
+const sumsName = ".SHA256SUMS"
+
+// ErrDamaged is an archive that is missing, cut short or changed.
+var ErrDamaged = errors.New("the archive is damaged")
 
 // Files are contents by relative path.
 type Files map[string][]byte
@@ -23,71 +29,53 @@ type Snapshot struct {
 	Files   Files
 }
 
-// layout returns the archive and, for a person in a hurry, the credentials beside it.
-func (s Snapshot) layout() Files {
-	inner, outer := Files{}, Files{}
+func (f Files) sums() []byte {
+	var list []byte
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if name != sumsName {
+			list = fmt.Appendf(list, "%s  %s\n", digest(f[name]), name)
+		}
+	}
+	return list
+}
+
+// pack returns the snapshot as a tar archive, the same bytes every time.
+func (s Snapshot) pack() []byte {
+	inner := Files{}
 	for name, data := range s.Files {
 		inner[path.Join(s.Cluster, name)] = data
-		if base := path.Base(name); path.Base(path.Dir(name)) == "auth" && (base == "kubeconfig" || base == "kubeadmin-password") {
-			outer[base] = data
-		}
 	}
-	outer[archiveName] = tarball.Pack(inner, time.Time{})
-	return outer
+	inner[path.Join(s.Cluster, sumsName)] = s.Files.sums()
+	return tarball.Pack(inner, time.Time{})
 }
 
-// Save copies a snapshot into a build's folder.
-func (p Place) Save(ctx context.Context, s Snapshot) error {
-	if err := p.write(ctx, s.layout()); err != nil {
-		return fmt.Errorf("back up to %s: %w", p, err)
+func unpack(archive []byte) (Snapshot, error) {
+	inner, err := tarball.Unpack(archive)
+	if err != nil || len(inner) == 0 {
+		return Snapshot{}, ErrDamaged
 	}
-	return nil
-}
-
-// Copy is the content of a build's folder.
-type Copy struct{ files Files }
-
-// Read returns what a build's folder holds, which may be nothing.
-func (p Place) Read(ctx context.Context) (Copy, error) {
-	files, err := p.read(ctx)
-	if err != nil {
-		return Copy{}, fmt.Errorf("read the backup in %s: %w", p, err)
-	}
-	return Copy{files}, nil
-}
-
-// Is reports whether the copy is exactly this snapshot.
-func (c Copy) Is(s Snapshot) bool {
-	for name, data := range s.layout() {
-		if !bytes.Equal(c.files[name], data) {
-			return false
-		}
-	}
-	return true
-}
-
-// Snapshot returns the cluster's folder. It is empty if the archive is missing or damaged.
-func (c Copy) Snapshot() Snapshot { return open(c.files[archiveName]) }
-
-func open(archive []byte) Snapshot {
-	inner, _ := tarball.Unpack(archive)
 	s := Snapshot{Files: Files{}}
 	for name, data := range inner {
-		s.Cluster, name, _ = strings.Cut(name, "/")
-		s.Files[name] = data
+		cluster, name, inFolder := strings.Cut(name, "/")
+		if !inFolder || s.Cluster != "" && cluster != s.Cluster {
+			return Snapshot{}, ErrDamaged
+		}
+		s.Cluster, s.Files[name] = cluster, data
 	}
-	return s
+	if sums, listed := s.Files[sumsName]; listed && !bytes.Equal(sums, s.Files.sums()) {
+		return Snapshot{}, ErrDamaged
+	}
+	delete(s.Files, sumsName)
+	return s, nil
 }
 
-// Snapshots reads every build in a folder, or the one whose folder it is, by the
-// name of its folder. That of a damaged archive is empty.
-func (p Place) Snapshots(ctx context.Context) (map[string]Snapshot, error) {
-	there, err := p.Read(ctx)
-	snapshots := map[string]Snapshot{}
-	for name, data := range there.files {
-		if path.Base(name) == archiveName {
-			snapshots[path.Dir(name)] = open(data)
+// loose returns the credentials that lie beside an unencrypted archive, for a person in a hurry.
+func (s Snapshot) loose() Files {
+	files := Files{}
+	for name, data := range s.Files {
+		if base := path.Base(name); path.Base(path.Dir(name)) == "auth" && (base == kubeconfigName || base == passwordName) {
+			files[base] = data
 		}
 	}
-	return snapshots, err
+	return files
 }

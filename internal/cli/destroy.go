@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,9 @@ func (a *app) destroyCommand() *cobra.Command {
 }
 
 func (a *app) destroy(ctx context.Context, in *steps.Install, saved input) error {
-	teardown, err := a.planDestroy(ctx, in, saved)
+	teardown, refusal := a.planDestroy(ctx, in, saved)
+	notes, stale := in.RefuseStaleErase(ctx)
+	err := cmp.Or(stale, refusal) // an outdated state explains the other reasons
 	if err != nil {
 		return err
 	}
@@ -31,7 +34,7 @@ func (a *app) destroy(ctx context.Context, in *steps.Install, saved input) error
 		for _, line := range teardown.Left() {
 			lines = append(lines, "left to you: "+line)
 		}
-		if err := a.confirm(ctx, "Destroy "+domain+"?", lines); err != nil {
+		if err := a.confirm(ctx, "Destroy "+domain+"?", append(notes, lines...)); err != nil {
 			return err
 		}
 	}

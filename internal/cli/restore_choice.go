@@ -5,65 +5,125 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
+	"snowiz/internal/steps"
 )
 
-// restorable is a snapshot whose facts this release can read.
+// restorable is a backup that was opened, and whose facts this release can read.
 type restorable struct {
-	backup.Snapshot
-	facts state.Facts
-	notes []string
+	steps.Folder
+	cluster string
+	notes   []string
 }
 
-// newestBackup returns the newest build of the one cluster that source holds, or that name means.
-func (a *app) newestBackup(ctx context.Context, source string, name []string) (restorable, error) {
-	place := backup.Parse(source)
-	if place.Host != nil {
-		place.Host.Runner = a.world.Run
-	}
-	snapshots, err := place.Snapshots(ctx)
+// candidate is one build's copy. Its summary is zero if nothing of it can be read.
+type candidate struct {
+	backup.Copy
+	backup.Summary
+	damaged bool
+}
+
+// newestBackup opens the newest build of the one cluster that a place holds, or that name means.
+func newestBackup(ctx context.Context, place backup.Place, name []string, keys *keyring) (restorable, error) {
+	copies, err := place.ReadAll(ctx)
 	if err != nil {
 		return restorable{}, err
 	}
-	newest := map[string]restorable{} // by domain, since two clusters may share a name
-	var damaged []string
-	for _, folder := range slices.Sorted(maps.Keys(snapshots)) {
-		s := snapshots[folder]
-		facts, err := state.Decode(fmt.Sprintf("the %s in %s", state.FactsFile, place.Join(folder)), s.Files[state.FactsFile])
-		switch unread, _ := errors.AsType[*state.DamagedError](err); {
-		case unread != nil && unread.Newer:
-			return restorable{}, err
+	builds := map[string][]candidate{} // by domain, since two clusters may share a name
+	var unreadable []candidate
+	for _, found := range copies {
+		switch c, err := describe(ctx, found, keys); {
 		case err != nil:
-			damaged = append(damaged, folder)
-		case len(name) > 0 && name[0] != s.Cluster && name[0] != facts.Domain:
-		case !facts.Seal.Time.Before(newest[facts.Domain].facts.Seal.Time):
-			newest[facts.Domain] = restorable{Snapshot: s, facts: facts}
+			return restorable{}, err
+		case c.Build == "":
+			unreadable = append(unreadable, c)
+		case len(name) == 0 || name[0] == c.Cluster || name[0] == c.Domain:
+			builds[c.Domain] = append(builds[c.Domain], c)
 		}
 	}
-	domains := slices.Sorted(maps.Keys(newest))
+	domains := slices.Sorted(maps.Keys(builds))
 	if len(domains) > 1 {
 		return restorable{}, engine.Invalid("%s holds several clusters", place).WithHint("add one of these: %s", strings.Join(domains, ", "))
 	}
-	var found restorable
+	var newest candidate
+	var notes []string
 	if len(domains) == 1 {
-		found = newest[domains[0]]
+		newest, notes = newestOf(builds[domains[0]])
 	}
-	for _, folder := range damaged {
-		// Builds sort by time. An older one's credentials would not open the cluster.
-		if folder == "." || folder > found.facts.Seal.Build {
-			return restorable{}, engine.Failed("the archive in %s is damaged, and may be the newest", place.Join(folder)).
-				WithHint("its kubeconfig lies beside it; to take another build all the same, name that build's own folder")
+	for _, c := range unreadable {
+		// Only its folder's name, which begins with the date, says how old it is.
+		if c.Place == place || path.Base(c.Place.Dir) > newest.Build {
+			return restorable{}, damagedBackup(c.Copy, "may be")
 		}
-		found.notes = append(found.notes, fmt.Sprintf("The archive in %s, of an older build, is damaged.", place.Join(folder)))
+		notes = append(notes, fmt.Sprintf("The archive in %s cannot be read. Going by its name, it is of an older build.", c.Place))
 	}
 	if len(domains) == 0 {
 		return restorable{}, engine.Failed("%s holds no backup %s", place, strings.Join(append([]string{"of snowiz's"}, name...), " for ")).
 			WithHint("name the folder that backup.dir gave, as PATH or HOST:PATH")
 	}
-	return found, nil
+	snapshot, err := keys.open(ctx, newest.Copy)
+	if errors.Is(err, backup.ErrDamaged) || err == nil && newest.damaged && !newest.Encrypted() {
+		err = damagedBackup(newest.Copy, "is")
+	}
+	if err != nil {
+		return restorable{}, err
+	}
+	facts, err := state.Decode(fmt.Sprintf("the %s in %s", state.FactsFile, newest.Place), snapshot.Files[state.FactsFile])
+	return restorable{steps.Folder{Facts: facts, Files: snapshot.Files}, snapshot.Cluster, notes}, err
+}
+
+// describe uses a key only for an encrypted archive that has lost its manifest.
+func describe(ctx context.Context, found backup.Copy, keys *keyring) (candidate, error) {
+	summary, files, err := steps.DescribeCopy(found)
+	c := candidate{found, summary, files == nil && (!found.Encrypted() || !found.Verified())}
+	if err != nil || summary.Build != "" || !found.Encrypted() {
+		return c, err
+	}
+	snapshot, err := keys.open(ctx, found)
+	if errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrWrongKey) && found.Place.Dir != keys.args[0] {
+		return c, nil
+	}
+	if err == nil {
+		c.Summary, err = steps.Summarize(found.Place, snapshot)
+	}
+	c.damaged = false
+	return c, err
+}
+
+// newestOf picks among the builds of one cluster. An older one's credentials would not open it.
+func newestOf(builds []candidate) (newest candidate, notes []string) {
+	newest = builds[0]
+	for _, c := range builds[1:] {
+		if before, _ := c.Before(newest.Summary); !before {
+			newest = c
+		}
+	}
+	var byClock []string
+	for _, c := range builds {
+		if _, certain := c.Before(newest.Summary); !certain {
+			byClock = append(byClock, c.Place.String())
+		}
+		if c.damaged && c.Place != newest.Place {
+			notes = append(notes, fmt.Sprintf("The archive in %s, of an older build, is damaged.", c.Place))
+		}
+	}
+	if byClock != nil {
+		notes = append(notes, "Only its date says that this build is newer than those in "+strings.Join(byClock, ", ")+". If it does not open the cluster, restore one of those folders.")
+	}
+	return newest, notes
+}
+
+func damagedBackup(c backup.Copy, verb string) error {
+	hint := "to take another build all the same, name that build's own folder"
+	if !c.Encrypted() {
+		return engine.Failed("the archive in %s is damaged, and %s the newest", c.Place, verb).WithHint("its kubeconfig may lie beside it; %s", hint)
+	}
+	return engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Place, verb).
+		WithHint("it is damaged; a run on a workstation that has the cluster's folder writes it again; %s", hint)
 }

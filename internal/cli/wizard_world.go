@@ -118,6 +118,7 @@ func (a *app) findOnWorkstation() map[string]string {
 	}
 	return map[string]string{
 		"cluster.sshKeys":    strings.Join(present([]string{"~/.ssh"}, "id_ed25519.pub", "id_ecdsa.pub", "id_rsa.pub"), ", "),
+		"backup.recipients":  cmp.Or(present([]string{"~/.ssh"}, "id_ed25519.pub", "id_rsa.pub")...), // the types that age takes
 		"cluster.pullSecret": cmp.Or(present([]string{".", "~", "~/Downloads"}, "pull-secret.json", "pull-secret.txt", "pull-secret")...),
 	}
 }

@@ -15,13 +15,12 @@ type Backup struct {
 
 // Copy identifies one writing of the backup. It is saved before the copy is written.
 type Copy struct {
-	ID     string `json:"id"`
-	Number int    `json:"number"`         // one more than that of the copy before
-	Host   string `json:"host,omitempty"` // the workstation that wrote it
+	ID   string `json:"id"`
+	Host string `json:"host,omitempty"` // the workstation that wrote it
 }
 
-// rememberedCopies bounds Backup.Copies.
-const rememberedCopies = 20
+// RememberedCopies bounds Backup.Copies.
+const RememberedCopies = 20
 
 // Latest returns the last copy that was written, or the zero Copy.
 func (b Backup) Latest() Copy {
@@ -39,7 +38,7 @@ func (b Backup) Knows(id string) bool {
 // Add records a copy that is about to replace the one with the given ID. That
 // one is not forgotten, however many writes fail.
 func (b *Backup) Add(next Copy, replaced string) {
-	if b.Copies = append(b.Copies, next); len(b.Copies) > rememberedCopies {
+	if b.Copies = append(b.Copies, next); len(b.Copies) > RememberedCopies {
 		oldest := slices.IndexFunc(b.Copies, func(c Copy) bool { return c.ID != replaced })
 		b.Copies = slices.Delete(b.Copies, oldest, oldest+1)
 	}

@@ -36,7 +36,7 @@ func (c *Cluster) WriteFile(name string, data []byte) error {
 		return c.replace(name, data)
 	}
 	if old := c.Facts().Digests; old.Differ(name, data) && !c.holds(name, data) && c.lock != nil {
-		if err := c.updateDigests(func(d *Digests) { (*d)[name] = append(old[name], sums(name, data)[0]) }); err != nil {
+		if err := c.updateDigests(func(d *Digests) { d.Record(name, data); (*d)[name] = append((*d)[name], old[name]...) }); err != nil {
 			return err
 		}
 	}
@@ -102,7 +102,37 @@ func (c *Cluster) Remove(name string) error {
 // updateDigests is Update, but does not make the state file: a folder that has one
 // counts as a cluster. Until then the digests wait in memory for the first Update.
 func (c *Cluster) updateDigests(change func(*Digests)) error {
-	return c.update(func(f *Facts) { change(&f.Digests) }, c.Has(FactsFile))
+	apply := func(f *Facts) { change(&f.Digests) }
+	if !c.Has(FactsFile) {
+		return c.update(apply, false)
+	}
+	if err := c.Update(apply); err != nil {
+		return err
+	}
+	return c.saveDespiteHold(apply)
+}
+
+// saveDespiteHold makes a change to the facts on disk while updates are held. A
+// file is written at once, so its digest cannot wait for Commit.
+func (c *Cluster) saveDespiteHold(change func(*Facts)) error {
+	c.updating.Lock()
+	defer c.updating.Unlock()
+	if c.onDisk == nil || c.lock == nil {
+		return nil
+	}
+	facts, err := Decode(FactsFile, *c.onDisk)
+	if err != nil {
+		return err
+	}
+	change(&facts)
+	data, err := Encode(facts)
+	if err != nil || bytes.Equal(data, *c.onDisk) {
+		return err
+	}
+	if err = c.replace(FactsFile, data); err == nil {
+		c.onDisk = &data
+	}
+	return err
 }
 
 func (c *Cluster) holds(name string, data []byte) bool {

@@ -38,6 +38,15 @@ func (c *Cluster) Scratch(purpose string) (string, error) {
 // Keepsakes returns all that a resume of one build needs, by file name. With
 // no build named, it is that of every build.
 func (c *Cluster) Keepsakes(build string) (map[string][]byte, error) {
+	return c.collect(build, func(string) bool { return true })
+}
+
+// CredentialFiles is Keepsakes without the facts and the user's own files.
+func (c *Cluster) CredentialFiles(build string) (map[string][]byte, error) {
+	return c.collect(build, func(name string) bool { return HasDigest(name) || name == BuildFile(build, KnownHosts) })
+}
+
+func (c *Cluster) collect(build string, wanted func(name string) bool) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	err := fs.WalkDir(os.DirFS(c.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -49,7 +58,7 @@ func (c *Cluster) Keepsakes(build string) (map[string][]byte, error) {
 			}
 		case !entry.Type().IsRegular(), name == lockFile, strings.HasPrefix(name, LogFile), atomicfile.IsTemp(entry.Name()),
 			filepath.Ext(name) == ".iso", filepath.Ext(name) == ".img", filepath.Ext(name) == ".log":
-		default:
+		case wanted(name):
 			files[name], err = c.ReadFile(name)
 		}
 		return err

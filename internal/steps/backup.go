@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,78 +13,101 @@ import (
 	"snowiz/internal/state"
 )
 
+// credentialsCheck is the name that --skip-check takes to accept credentials that were changed by hand.
+const credentialsCheck = "credentials"
+
 func (in *Install) backup() engine.Step {
 	// Steps that run beside this one go on saving facts, so a copy is judged
 	// against what was copied. The final backup catches up.
-	var copied *backup.Snapshot
+	var copied backup.Files
 	return engine.Step{
 		ID: Backup, Title: "Backup", Groups: []string{groupSNO}, Needs: []string{Seal},
 		Observe: func(ctx context.Context) (engine.Finding, error) { return in.observeBackup(ctx, copied) },
 		Apply: func(ctx context.Context, _ *engine.Reporter) error {
-			snapshot, err := in.snapshot()
-			if err != nil {
-				return err
+			b, err := in.compareBackup(ctx, nil)
+			if err == nil {
+				copied, err = b.save(ctx)
 			}
-			copied = &snapshot
-			return in.buildBackup().Save(ctx, snapshot)
+			return err
 		},
 	}
 }
 
-func (in *Install) observeBackup(ctx context.Context, copied *backup.Snapshot) (engine.Finding, error) {
-	if in.Answers.Backup.Dir == "" {
-		return engine.Unwanted("not asked for").Warn(in.damageWarnings()...), nil
+func (in *Install) finalBackup(after []engine.Step) engine.Step {
+	step := in.backup()
+	step.ID, step.Title, step.Needs = FinalBackup, "Final backup", []string{Backup}
+	for _, s := range after {
+		step.After = append(step.After, s.ID)
 	}
-	todo := engine.Todo("copy the credentials and state to %s", in.backupPlace())
-	if !in.State.Facts().Sealed() {
-		return todo, nil
-	}
-	if copied == nil {
-		snapshot, err := in.snapshot()
-		if err != nil {
-			return todo, err
-		}
-		copied = &snapshot
-	}
-	there, err := in.buildBackup().Read(ctx)
-	switch {
-	case err != nil:
-		return todo, err
-	case there.Is(*copied):
-		return engine.Done("%s", in.backupPlace()).Warn(in.damageWarnings()...), nil
-	}
-	if conflict, better := in.betterInBackup(there.Snapshot()); better {
-		return conflict.WithHint("bring the cluster's folder up to date with `snowiz restore %s %s`", in.restoreSource(), in.State.Name), nil
-	}
-	return todo, nil
+	return step
 }
 
-// betterInBackup finds what a fresh copy would destroy: keys that this folder
-// has lost, or that another workstation has since replaced.
-func (in *Install) betterInBackup(kept backup.Snapshot) (conflict engine.Finding, better bool) {
-	names, revision := in.irreplaceable(), in.State.Facts().PKI.Revision
-	theirs, _ := state.Decode(state.FactsFile, kept.Files[state.FactsFile]) // a damaged copy knows of nothing newer
-	switch {
-	case theirs.PKI.Revision > revision:
-		return engine.Conflict("the backup has a newer CA or newer certificates than this state folder"), true
-	case theirs.PKI.Revision == revision && !in.ownSigner():
-		names = append(names, state.SignerFile)
+func (in *Install) observeBackup(ctx context.Context, copied backup.Files) (engine.Finding, error) {
+	switch sealed := in.State.Facts().Sealed(); {
+	case !sealed && in.Answers.Backup.Dir == "":
+		return engine.Unwanted("not asked for"), nil
+	case !sealed:
+		return copyTodo(in.backupPlace(), in.Answers.Backup.Encrypted), nil
 	}
-	lost := slices.DeleteFunc(in.damaged(names), func(name string) bool { return !Intact(name, kept.Files[name]) })
-	return engine.Conflict("missing or damaged in %s, and whole in the backup: %s", in.State.Dir, some(lost)), len(lost) > 0
+	b, err := in.compareBackup(ctx, copied)
+	if err != nil {
+		return engine.Finding{}, err
+	}
+	return b.finding()
+}
+
+func copyTodo(place backup.Place, encrypted bool) engine.Finding {
+	if encrypted {
+		return engine.Todo("copy the credentials and state to %s, encrypted", place)
+	}
+	return engine.Todo("copy the credentials and state to %s", place)
+}
+
+// credentialChecks has the check that stops a run whose credentials are worse than
+// the backup's. It is due only while one of them is damaged or has no digest.
+func (in *Install) credentialChecks() []engine.Check {
+	check := engine.Check{Name: credentialsCheck, Steps: []string{Backup, FinalBackup, CA, Certificates, Registry}, Settled: true}
+	if facts := in.State.Facts(); facts.Sealed() && in.Answers.Backup.Dir != "" {
+		local := credentialFiles{in.State, in.Answers}
+		files, err := in.State.CredentialFiles(facts.Seal.Build)
+		check.Settled = err == nil && len(local.damaged(files))+len(local.unrecorded(files)) == 0
+	}
+	check.Run = func(ctx context.Context) engine.Outcome {
+		b, err := in.compareBackup(ctx, nil)
+		if err != nil {
+			return engine.VerdictNotChecked.Because(err)
+		}
+		if err := b.refuseDamage(); err != nil && b.refuseStale() == nil {
+			return engine.VerdictStop.Because(err)
+		}
+		return engine.VerdictPass.Say("the backup has no better copy of a credential")
+	}
+	return []engine.Check{check}
 }
 
 // RefuseOutdated is the backup step's conflict, for a command that changes the
-// folder before that step could see it.
+// folder before that step could see it, and that does not save the answers.
 func (in *Install) RefuseOutdated(ctx context.Context) error {
+	if in.Answers.Backup.Dir == "" || !in.State.Facts().Sealed() {
+		return nil
+	}
 	found, err := in.observeBackup(ctx, nil)
-	return cmp.Or(err, found.Refusal())
+	if err := cmp.Or(err, found.Refusal()); err != nil {
+		return err
+	}
+	// Answers that were cut short at a line's end still load.
+	if data, _ := in.State.ReadFile(state.AnswersFile); in.State.Facts().Digests.Differ(state.AnswersFile, data) {
+		path := in.State.Path(state.AnswersFile)
+		return engine.Refused("%s has changed since the last run", path).
+			WithHint("apply your change with `snowiz --non-interactive %s`; if you made none, bring the file back with `%s`", ShellWord(path), in.restoreCommand())
+	}
+	return nil
 }
 
 // RenewBackup is the backup step by itself, and without a word.
 func (in *Install) RenewBackup(ctx context.Context) error {
-	if !in.State.Facts().Sealed() {
-		return nil
+	if err := in.RefuseOutdated(ctx); err != nil || !in.State.Facts().Sealed() {
+		return err
 	}
 	step := in.backup()
 	step.Needs = nil
@@ -100,20 +124,6 @@ func (in *Install) RefuseNestedBackup() error {
 	return engine.Invalid("backup.dir: %s is inside the cluster's own folder", b.Dir).WithHint("name a folder elsewhere, best on another disk or machine")
 }
 
-func (in *Install) finalBackup(after []engine.Step) engine.Step {
-	step := in.backup()
-	step.ID, step.Title, step.Needs = FinalBackup, "Final backup", []string{Backup}
-	for _, s := range after {
-		step.After = append(step.After, s.ID)
-	}
-	return step
-}
-
-func (in *Install) snapshot() (backup.Snapshot, error) {
-	files, err := in.State.Keepsakes(in.State.Facts().Seal.Build)
-	return backup.Snapshot{Cluster: in.State.Name, Files: files}, err
-}
-
 func (in *Install) backupPlace() backup.Place {
 	place := backup.Place{Dir: in.Answers.Backup.Dir}
 	if target := in.Answers.Backup.SSH; target != "" {
@@ -122,10 +132,26 @@ func (in *Install) backupPlace() backup.Place {
 	return place
 }
 
-// restoreSource is what a hint gives to `snowiz restore`.
-func (in *Install) restoreSource() string { return cmp.Or(in.backupPlace().String(), "SOURCE") }
-
 // buildBackup is the sealed build's own folder, so no other build's is overwritten.
 func (in *Install) buildBackup() backup.Place {
 	return in.backupPlace().Join(in.State.Facts().Seal.Build)
+}
+
+// restoreSource is what a hint gives to `snowiz restore`, with the key if the backup is encrypted.
+func (in *Install) restoreSource() string {
+	b := in.Answers.Backup
+	source := ShellWord(cmp.Or(in.backupPlace().String(), "SOURCE"))
+	if !b.Encrypted {
+		return source
+	}
+	key := "KEY_FILE"
+	if i := slices.IndexFunc(b.KeyFiles, func(path string) bool { _, err := os.Stat(path); return err == nil }); i >= 0 {
+		key = ShellWord(b.KeyFiles[i])
+	}
+	return source + " --identity " + key
+}
+
+// restoreCommand is the whole command, for a backup folder that several clusters may share.
+func (in *Install) restoreCommand() string {
+	return "snowiz restore " + in.restoreSource() + " " + in.Answers.Cluster.Domain()
 }

@@ -2,7 +2,9 @@ package steps
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
@@ -40,7 +42,29 @@ func (in *Install) Credential(name string) ([]byte, error) {
 	data, err := in.State.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, engine.Failed("%s is missing", in.State.Path(file)).
-			WithHint("finish the install, or bring the file back with `snowiz restore %s`", in.restoreSource())
+			WithHint("finish the install, or bring the file back with `%s`", in.restoreCommand())
 	}
-	return data, err
+	if err == nil && state.HasDigest(file) {
+		err = in.refuseDamaged(file, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// refuseDamaged keeps a damaged credential from being used or shown as the cluster's.
+func (in *Install) refuseDamaged(file string, data []byte) error {
+	if Whole(in.State.Facts().Digests, file, data) || slices.Contains(in.SkipChecks, credentialsCheck) && usable(file, data) {
+		return nil
+	}
+	problem := engine.Failed("%s is damaged", in.State.Path(file)).WithHint("bring it back with `%s`", in.restoreCommand())
+	if in.Answers.Backup.Dir == "" {
+		problem.Hint = "there is no backup.dir, so put a copy back if you have one"
+	}
+	if usable(file, data) {
+		problem.Hint += fmt.Sprintf("; if you changed it yourself, `snowiz --non-interactive %s --skip-check %s` takes it as it is",
+			ShellWord(in.State.Path(state.AnswersFile)), credentialsCheck)
+	}
+	return problem
 }

@@ -50,5 +50,5 @@ func (in *Install) openShiftSteps() []engine.Step {
 
 // Checks returns every check that has something left to protect.
 func (in *Install) Checks() []engine.Check {
-	return slices.Concat(in.proxmoxChecks(), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks())
+	return slices.Concat(in.proxmoxChecks(), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks(), in.credentialChecks())
 }

@@ -36,6 +36,9 @@ func (in *Install) registryPassword() (secret.Value, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return secret.Value{}, nil
 	}
+	if err == nil {
+		err = in.refuseDamaged(state.RegistryPassword, data)
+	}
 	login := registryLogin{password: secret.New(strings.TrimSpace(string(data)))}
 	in.Redactor.Add(login.password, secret.New(login.pair()))
 	return login.password, err

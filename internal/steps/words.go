@@ -2,8 +2,11 @@ package steps
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
+
+	"snowiz/internal/remote"
 )
 
 // some lists up to three names, and counts the rest.
@@ -13,6 +16,16 @@ func some(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s, +%d", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./~-]+$`)
+
+// ShellWord quotes a path for a command in a hint, if it needs it.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return remote.Quote(text)
 }
 
 // when words a moment in the workstation's zone.

@@ -27,3 +27,13 @@ func (c Console) Confirm(ctx context.Context, question string, lines []string) (
 	}
 	return c.lines().Confirm(ctx, question)
 }
+
+// AskLine asks for one line. Enter alone gives the proposal.
+func (c Console) AskLine(ctx context.Context, question, proposal string) (string, error) {
+	return c.lines().Line(ctx, question, proposal)
+}
+
+// AskPassphrase asks without echo.
+func (c Console) AskPassphrase(ctx context.Context, question string) (string, error) {
+	return c.lines().Passphrase(ctx, question)
+}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"snowiz/internal/state"
 )
 
 // Clone gives another test a copy of the lab and the home folder, which is
@@ -43,6 +45,27 @@ func (r *Rig) Clone(t testing.TB) *Rig {
 		t.Fatal(err)
 	}
 	clone := open(t, home)
+	clone.recordAnswers(r)
 	clone.Env = slices.Clone(r.Env)
 	return clone
+}
+
+// recordAnswers gives the saved answers, whose paths were changed, their new digest.
+func (r *Rig) recordAnswers(original *Rig) {
+	store := state.Store{Root: r.StateDir()}
+	names, _ := store.Names()
+	for _, name := range names {
+		was, _ := os.ReadFile(filepath.Join(state.Store{Root: original.StateDir()}.Dir(name), state.AnswersFile))
+		cluster, err := store.Peek(name)
+		if err != nil || !cluster.Facts().Digests.Match(state.AnswersFile, was) {
+			continue
+		}
+		facts := cluster.Facts()
+		is, err := cluster.ReadFile(state.AnswersFile)
+		r.Check(err)
+		facts.Digests.Record(state.AnswersFile, is)
+		data, err := state.Encode(facts)
+		r.Check(err)
+		r.Check(os.WriteFile(cluster.Path(state.FactsFile), data, 0o600))
+	}
 }

@@ -15,11 +15,18 @@ import (
 var errAgain = errors.New("ask again")
 
 // visit asks for a page until its checks let it pass.
-func (w *wizard) visit(ctx context.Context, at int, fromEnd bool) error {
+func (w *wizard) visit(ctx context.Context, at int, fromEnd bool) (err error) {
 	page := w.pages[at]
 	for _, f := range w.fields(page) {
 		if found := w.Found[f.Key]; found != "" && w.draft.Get(f.Key) == "" {
 			w.set(f.Key, found)
+			defer func() {
+				// Looking at an optional page and turning back does not accept its offer.
+				if err != nil && page.Advanced && w.draft.Get(f.Key) == found {
+					w.set(f.Key, "")
+					w.Found[f.Key] = found
+				}
+			}()
 		}
 		delete(w.Found, f.Key) // offered once, so that it can be taken away
 	}

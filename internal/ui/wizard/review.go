@@ -33,6 +33,10 @@ func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, erro
 			if !page.Advanced && w.applies(page) {
 				menu.Options = append(menu.Options, prompt.Option{Label: page.Title, Detail: w.describe(page), Value: page.ID})
 			}
+			// Encryption is offered here, so that it adds no question to the way to an install.
+			if page.ID == encryptionPage && w.applies(page) {
+				menu.Options = append(menu.Options, prompt.Option{Label: page.Title, Detail: w.describeEncryption(), Value: page.ID})
+			}
 		}
 		menu.Options = append(menu.Options,
 			prompt.Option{Label: "Advanced settings", Detail: w.describeAdvanced(), Value: doAdvanced},
@@ -55,6 +59,9 @@ func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, erro
 // pick returns the value chosen in the review, or in the advanced menu behind it,
 // which comes first if the user has just turned back from one of its pages.
 func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) (string, error) {
+	if i := slices.IndexFunc(review.Options, func(o prompt.Option) bool { return o.Value == leftPage }); i >= 0 {
+		review.Chosen, leftPage = i, ""
+	}
 	for {
 		if leftPage == "" {
 			if i, err := w.ask.Choose(ctx, review); err != nil || review.Options[i].Value != doAdvanced {
@@ -65,7 +72,7 @@ func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) 
 		advanced := prompt.Menu{Page: w.top(atReview)}
 		advanced.Title = "Advanced settings"
 		for _, page := range w.pages {
-			if page.Advanced && w.applies(page) {
+			if page.Advanced && page.ID != encryptionPage && w.applies(page) {
 				var labels []string
 				for _, f := range w.fields(page) {
 					labels = append(labels, f.Label)

@@ -24,6 +24,7 @@ func (w *wizard) top(at int) prompt.Page {
 		"opnsense":      "snowiz adds the cluster's names to Unbound, tests them, and takes them out again if the resolver stops.",
 		"dnsmadeeasy":   "The cluster's public names will point to your proxy.",
 		"backup":        "The backup is made before the node first boots, so that its credentials outlive this workstation.",
+		encryptionPage:  "The backup holds the cluster's admin key. Once encrypted, it opens only with a private key, so keep a copy of that key somewhere other than this workstation.",
 		"extras":        "All of these are optional.",
 	}
 	if w.draft.Get("host.ssh") != "" && w.uses["host.ssh"].Applies {
@@ -107,6 +108,19 @@ func (w *wizard) describe(page answers.Page) string {
 	return cmp.Or(strings.Join(parts, ", "), whenEmpty[page.ID], "none")
 }
 
+const encryptionPage, recipientsKey = "backup-encryption", "backup.recipients"
+
+// describeEncryption says whom the backup is encrypted to, or offers the user's SSH key.
+func (w *wizard) describeEncryption() string {
+	switch given, found := w.uses[recipientsKey].Tidy, w.Found[recipientsKey]; {
+	case given != "":
+		return "to " + keyNames(given)
+	case found != "":
+		return "off; choose this to use " + keyNames(found)
+	}
+	return "off"
+}
+
 // keyNames shortens a list of SSH keys to their files' names and their types.
 func keyNames(list string) string {
 	var names []string
@@ -124,7 +138,7 @@ func keyNames(list string) string {
 func (w *wizard) describeAdvanced() string {
 	var given []string
 	for _, f := range answers.Fields() {
-		if f.Advanced && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Tidy != w.uses[f.Key].Default {
+		if f.Advanced && f.Key != recipientsKey && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Tidy != w.uses[f.Key].Default {
 			given = append(given, f.Label)
 		}
 	}

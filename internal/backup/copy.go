@@ -1,0 +1,162 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+)
+
+// The files of a build's folder. An archive holds the cluster's folder. Being
+// one file, it is replaced whole.
+const (
+	archiveName    = "cluster.tar"
+	encryptedName  = "cluster.tar.age"
+	kubeconfigName = "kubeconfig"
+	passwordName   = "kubeadmin-password"
+	manifestName   = "snowiz-backup.json"
+)
+
+func clearNames() []string { return []string{archiveName, kubeconfigName, passwordName} }
+
+// Copy is the content of a build's folder, as far as it was read.
+type Copy struct {
+	Place Place
+	files Files
+}
+
+// Save copies a snapshot into a build's folder, encrypted if there are recipients.
+// Files of the other form go only when the new ones are in place.
+func (p Place) Save(ctx context.Context, s Snapshot, summary Summary, to Recipients) (err error) {
+	archive := s.pack()
+	manifest := Manifest{Summary: summary, Recipients: to.Fingerprints, Content: digest(archive)}
+	files, name, outdated := s.loose(), archiveName, []string{encryptedName}
+	if !to.IsZero() {
+		files, name, outdated = Files{}, encryptedName, clearNames()
+		if archive, err = to.encrypt(archive); err != nil {
+			return fmt.Errorf("encrypt the backup: %w", err)
+		}
+	}
+	manifest.Archive = digest(archive)
+	files[name], files[manifestName] = archive, manifest.encode()
+	if err := p.write(ctx, files, outdated); err != nil {
+		return fmt.Errorf("back up to %s: %w", p, err)
+	}
+	return nil
+}
+
+// Read returns one build's copy, which may be empty, and the others in the folder.
+// Of those it reads the manifests, and on request the unencrypted archives.
+func (p Place) Read(ctx context.Context, build string, clearArchives bool) (own Copy, others []Copy, err error) {
+	patterns := []string{"*/" + manifestName}
+	for _, name := range append(clearNames(), encryptedName) {
+		patterns = append(patterns, path.Join(build, name))
+	}
+	if clearArchives {
+		patterns = append(patterns, "*/"+archiveName)
+	}
+	others, err = p.copies(ctx, patterns)
+	own.Place = p.Join(build)
+	if i := slices.IndexFunc(others, func(c Copy) bool { return c.Place == own.Place }); i >= 0 {
+		own = others[i]
+		others = slices.Delete(others, i, i+1)
+	}
+	return own, others, err
+}
+
+// ReadAll returns every build's copy in a folder, or the one whose folder it is.
+func (p Place) ReadAll(ctx context.Context) ([]Copy, error) {
+	var patterns []string
+	for _, name := range []string{archiveName, encryptedName, manifestName} {
+		patterns = append(patterns, name, "*/"+name)
+	}
+	return p.copies(ctx, patterns)
+}
+
+func (p Place) copies(ctx context.Context, patterns []string) ([]Copy, error) {
+	files, err := p.read(ctx, patterns)
+	if err != nil {
+		return nil, fmt.Errorf("read the backup in %s: %w", p, err)
+	}
+	folders := map[string]Files{}
+	for name, data := range files {
+		if folders[path.Dir(name)] == nil {
+			folders[path.Dir(name)] = Files{}
+		}
+		folders[path.Dir(name)][path.Base(name)] = data
+	}
+	var copies []Copy
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		copies = append(copies, Copy{p.Join(folder), folders[folder]})
+	}
+	return copies, nil
+}
+
+func (c Copy) has(name string) bool {
+	_, ok := c.files[name]
+	return ok
+}
+
+// Exists reports whether anything of a backup is in the folder.
+func (c Copy) Exists() bool { return len(c.files) > 0 }
+
+// HasClear reports whether the folder holds secrets that are not encrypted.
+func (c Copy) HasClear() bool { return slices.ContainsFunc(clearNames(), c.has) }
+
+// Manifest returns the copy's manifest, unless that is missing or damaged.
+func (c Copy) Manifest() (Manifest, bool) { return decodeManifest(c.files[manifestName]) }
+
+// Encrypted reports whether Open needs a key. A crash can leave both archives,
+// and then the manifest says which one counts.
+func (c Copy) Encrypted() bool {
+	manifest, _ := c.Manifest()
+	return c.has(encryptedName) && (!c.has(archiveName) || manifest.Archive == digest(c.files[encryptedName]))
+}
+
+// Verified reports whether the archive is the one that the manifest describes.
+func (c Copy) Verified() bool {
+	manifest, _ := c.Manifest()
+	return manifest.Archive == digest(c.files[archiveName]) || manifest.Archive == digest(c.files[encryptedName])
+}
+
+// Describes reports whether the copy was made from this snapshot, whatever has become of it since.
+func (c Copy) Describes(s Snapshot) bool {
+	manifest, _ := c.Manifest()
+	return manifest.Content == digest(s.pack())
+}
+
+// Is reports whether Save would change nothing. It needs no private key.
+func (c Copy) Is(s Snapshot, to Recipients) bool {
+	manifest, _ := c.Manifest()
+	if !c.Verified() || !c.Describes(s) || !slices.Equal(manifest.Recipients, to.Fingerprints) {
+		return false
+	}
+	if !to.IsZero() {
+		return !c.HasClear()
+	}
+	for name, data := range s.loose() {
+		if !bytes.Equal(c.files[name], data) {
+			return false
+		}
+	}
+	return !c.has(encryptedName)
+}
+
+// Open returns the cluster's folder, or ErrDamaged or ErrWrongKey.
+func (c Copy) Open(with Identities) (Snapshot, error) {
+	if !c.Encrypted() {
+		return unpack(c.files[archiveName])
+	}
+	archive, err := with.decrypt(c.files[encryptedName])
+	// Damage to the file's header looks like a wrong key.
+	if _, described := c.Manifest(); errors.Is(err, ErrWrongKey) && described && !c.Verified() {
+		err = ErrDamaged
+	}
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return unpack(archive)
+}

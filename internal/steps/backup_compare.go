@@ -1,0 +1,156 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"snowiz/internal/backup"
+	"snowiz/internal/engine"
+	"snowiz/internal/state"
+)
+
+// backupComparison holds a cluster's folder against its backup. It needs no private key.
+type backupComparison struct {
+	credentialFiles
+	facts state.Facts
+	build string       // the build whose credentials the folder has
+	files backup.Files // of the folder
+
+	place  backup.Place
+	own    backup.Copy     // the build's copy
+	kept   backup.Summary  // of that copy; zero if there is none, or it cannot be read
+	inside backup.Files    // of that copy, if it is not encrypted
+	others []backup.Copy   // all else in the place
+	newer  *backup.Summary // the latest build of this install, if that is another one
+	// rolledBack means that the machine has this build although a newer one was made.
+	rolledBack bool
+
+	accept  bool   // the user accepts credentials that were changed by hand
+	restore string // the command that a hint gives
+}
+
+// compareBackup reads the backup, if there is one. With no files given, it reads the folder's.
+func (in *Install) compareBackup(ctx context.Context, files backup.Files) (b backupComparison, err error) {
+	facts := in.State.Facts()
+	b = backupComparison{
+		credentialFiles: credentialFiles{in.State, in.Answers}, facts: facts, build: cmp.Or(facts.Seal.Build, facts.Replacing.Build),
+		files: files, place: in.backupPlace(), accept: slices.Contains(in.SkipChecks, credentialsCheck), restore: in.restoreCommand(),
+	}
+	if b.place.Dir == "" {
+		b.files, err = in.State.CredentialFiles(b.build)
+	} else if files == nil {
+		b.files, err = in.State.Keepsakes(b.build)
+	}
+	if err != nil || b.place.Dir == "" {
+		return b, err
+	}
+	if b.own, b.others, err = b.place.Read(ctx, b.build, in.Answers.Backup.Encrypted); err != nil {
+		return b, err
+	}
+	if b.kept, b.inside, err = DescribeCopy(b.own); err != nil {
+		return b, err
+	}
+	if b.newer = b.newerBuild(); b.newer != nil {
+		b.rolledBack = in.buildOnMachine(ctx) == thisBuild
+	}
+	return b, nil
+}
+
+func (b backupComparison) finding() (engine.Finding, error) {
+	if err := cmp.Or(b.refuseStale(), b.refuseDamage()); err != nil {
+		return engine.Conflict("%s", err).WithHint("%s", engine.HintOf(err)), nil
+	}
+	if b.place.Dir == "" {
+		if names := b.toRecord(); len(names) > 0 {
+			return engine.Todo("record the digests of %s", some(names)), nil
+		}
+		return engine.Unwanted("not asked for").Warn(b.warnings(b.files)...), nil
+	}
+	to, err := b.recipients()
+	if err != nil {
+		return engine.Finding{}, err
+	}
+	if len(b.toRecord()) > 0 || b.rolledBack || !b.own.Is(backup.Snapshot{Cluster: b.folder.Name, Files: b.files}, to) {
+		return copyTodo(b.place, !to.IsZero()).Warn(b.replacementWarnings(to)...), nil
+	}
+	if to.IsZero() {
+		return engine.Done("%s", b.place).Warn(b.warnings(b.files)...), nil
+	}
+	return engine.Done("%s, encrypted", b.place).Warn(b.warnings(b.files)...).Warn(b.clearCopies()...), nil
+}
+
+// lost lists the damaged credentials of which the backup has, or may have, a whole copy.
+func (b backupComparison) lost() []string {
+	names := slices.DeleteFunc(b.damaged(b.files, b.kept.Whole...), func(name string) bool {
+		if b.kept.Build == "" {
+			return !b.own.Exists()
+		}
+		// The key of a CA that has since been replaced is no better than none.
+		return !slices.Contains(b.kept.Whole, name) || name == state.SignerFile && b.kept.PKIRevision < b.facts.PKI.Revision
+	})
+	for _, name := range b.unrecorded(b.files) {
+		if slices.Contains(b.kept.Whole, name) && Contradicts(name, b.files[name], b.inside[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// accepted reports whether the user has asked for a damaged file to be taken as it is.
+func (b backupComparison) accepted(name string) bool { return b.accept && b.acceptable(name, b.files) }
+
+// refuseDamage keeps a good copy from being replaced by a bad one.
+func (b backupComparison) refuseDamage() error {
+	lost := slices.DeleteFunc(b.lost(), b.accepted)
+	if len(lost) == 0 {
+		return nil
+	}
+	if b.kept.Build == "" {
+		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Place, some(lost)).
+			WithHint("try `%s`, or copy what is whole from that folder; once you have moved the folder away, a run writes a new backup", b.restore)
+	}
+	problem := engine.Refused("missing or damaged in %s, and whole in the backup: %s", b.folder.Dir, some(lost)).WithHint("bring them back with `%s`", b.restore)
+	if !slices.ContainsFunc(lost, func(name string) bool { return !b.acceptable(name, b.files) }) {
+		problem.Hint += "; if the change is your own, --skip-check " + credentialsCheck + " takes the files as they are, and overwrites the backup's"
+	}
+	return problem
+}
+
+// toRecord lists the files that get their digest once nothing speaks against them.
+func (b backupComparison) toRecord() []string {
+	changed := slices.DeleteFunc(b.damaged(b.files), func(name string) bool { return !b.accepted(name) })
+	return append(changed, b.unrecorded(b.files)...)
+}
+
+// DescribeCopy says what a copy holds, and returns its files if they can be read
+// without a key. The summary is zero if neither the archive nor its manifest can
+// be read. The only error is that of a copy from a newer snowiz.
+func DescribeCopy(c backup.Copy) (backup.Summary, backup.Files, error) {
+	snapshot, _ := c.Open(nil) // the manifest stands in for an archive that is encrypted or damaged
+	summary, err := Summarize(c.Place, snapshot)
+	if damaged, ok := errors.AsType[*state.DamagedError](err); ok && !damaged.Newer {
+		manifest, _ := c.Manifest()
+		return manifest.Summary, nil, nil
+	}
+	return summary, snapshot.Files, err
+}
+
+// Summarize describes a snapshot by the facts in it.
+func Summarize(place backup.Place, s backup.Snapshot) (backup.Summary, error) {
+	facts, err := state.Decode("the "+state.FactsFile+" in "+place.String(), s.Files[state.FactsFile])
+	if err != nil {
+		return backup.Summary{}, err
+	}
+	latest := facts.Backup.Latest()
+	summary := backup.Summary{
+		Cluster: s.Cluster, Domain: facts.Domain, Install: facts.InstallID, Build: facts.Seal.Build, Rebuilt: facts.Generation != 0,
+		Sealed: facts.Seal.Time, CopyID: latest.ID, Host: latest.Host, PKIRevision: facts.PKI.Revision,
+		Whole: slices.DeleteFunc(credentialNames(s.Files), func(name string) bool { return !Whole(facts.Digests, name, s.Files[name]) }),
+	}
+	if facts.Backup.Build == facts.Seal.Build {
+		summary.Order = facts.Backup.Order
+	}
+	return summary, nil
+}
