@@ -100,6 +100,11 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 	if err != nil {
 		return err
 	}
+	if !arranged.selected.HasAny(steps.Backup, steps.FinalBackup) { // which would see it themselves
+		if _, err := in.RefuseStale(ctx); err != nil {
+			return err
+		}
+	}
 	// A rebuild may have switched the VM off, and start works only once the call-off
 	// is saved. So a run that calls one off looks at the cluster last, not first.
 	gate := &steps.Gate{Selected: arranged.selected, Survey: in.State.Facts().Started() && !given.calledOff, Limit: in.Pace.Check, Open: func() error {

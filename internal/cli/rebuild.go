@@ -42,6 +42,10 @@ func (a *app) rebuild(ctx context.Context, in *steps.Install, given input) error
 	}
 	in.State.Hold()
 	facts := in.State.Facts()
+	notes, err := in.RefuseStaleErase(ctx)
+	if err != nil {
+		return err
+	}
 	if facts.Sealed() {
 		if err := a.rehearse(ctx, given); err != nil {
 			return err
@@ -49,16 +53,16 @@ func (a *app) rebuild(ctx context.Context, in *steps.Install, given input) error
 	}
 	if facts.Sealed() || facts.Replacing.Build != "" {
 		question := "Erase " + facts.Domain + " and install it again?"
-		if err := a.confirm(ctx, question, []string{
+		if err := a.confirm(ctx, question, append(notes,
 			"erase the cluster with its workloads, volumes and images", "make new credentials", "keep the machine, its DNS records and the old backup",
-		}); err != nil {
+		)); err != nil {
 			return err
 		}
 	}
 	if err := in.BeginRebuild(); err != nil {
 		return err
 	}
-	err := a.converge(ctx, in, given)
+	err = a.converge(ctx, in, given)
 	if engine.IsTransient(err) || errors.Is(err, context.Canceled) || !in.State.Facts().Rebuilding {
 		return err
 	}

@@ -98,7 +98,7 @@ func (a *app) stillDamaged(name string) error {
 	if err != nil {
 		return err
 	}
-	saved, err := a.saved(name)
+	saved, err := a.saved(name, needsOf("credentials"))
 	if err != nil {
 		return err
 	}

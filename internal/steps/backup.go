@@ -67,9 +67,10 @@ func copyTodo(place backup.Place, encrypted bool) engine.Finding {
 // the backup's. It is due only while one of them is damaged or has no digest.
 func (in *Install) credentialChecks() []engine.Check {
 	check := engine.Check{Name: credentialsCheck, Steps: []string{Backup, FinalBackup, CA, Certificates, Registry}, Settled: true}
-	if facts := in.State.Facts(); facts.Sealed() && in.Answers.Backup.Dir != "" {
+	facts := in.State.Facts()
+	if build := cmp.Or(facts.Seal.Build, facts.Replacing.Build); build != "" && in.Answers.Backup.Dir != "" {
 		local := credentialFiles{in.State, in.Answers}
-		files, err := in.State.CredentialFiles(facts.Seal.Build)
+		files, err := in.State.CredentialFiles(build)
 		check.Settled = err == nil && len(local.damaged(files))+len(local.unrecorded(files)) == 0
 	}
 	check.Run = func(ctx context.Context) engine.Outcome {

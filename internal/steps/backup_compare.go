@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
@@ -95,7 +96,8 @@ func (b backupComparison) lost() []string {
 			names = append(names, name)
 		}
 	}
-	return names
+	// A rebuild makes a build's files anew, but carries the CA and the other secrets over.
+	return slices.DeleteFunc(names, func(name string) bool { return !b.facts.Sealed() && strings.HasPrefix(name, state.BuildsDir+"/") })
 }
 
 // accepted reports whether the user has asked for a damaged file to be taken as it is.

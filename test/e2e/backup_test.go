@@ -54,7 +54,7 @@ func TestLostKeysNeverReachTheBackup(t *testing.T) {
 				r.Check(damage(cluster.Path(file), whole))
 				keepsBackup(r, func() {
 					r.WritesNothing(func() {
-						r.Install().Exits(3).Says(file, "snowiz restore "+backupDir(r))
+						r.Install().Exits(3).Says(file, "snowiz restore "+backupDir(r)+" sno.lab.example")
 						r.Run("certs", "rotate", "--ca").Exits(3).Says(file)
 						r.Run("restore", backupDir(r)).Exits(0)
 						r.Install().Exits(0)
@@ -184,7 +184,8 @@ func TestLostStateAndRestore(t *testing.T) {
 		t.Error("the restored install is not the same one")
 	}
 
-	r.Install().Exits(0)
+	r.Install().Exits(3).Says("changes that this state folder lacks") // the other machine finished the install
+	r.Run("restore", backups).Exits(0)
 	r.Run("rebuild", "--yes", elsewhere).Exits(0)
 	r.WritesNothing(func() {
 		r.Install().Exits(3).Says("has been rebuilt since")
