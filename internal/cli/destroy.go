@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +53,8 @@ func (a *app) destroy(ctx context.Context, in *steps.Install, saved input) error
 		if failed, ok := errors.AsType[*engine.StepError](err); ok {
 			hint += "; or, " + steps.WayOut(in.State.Name, a.skip, failed.Step)
 		}
-		return errors.Join(err, engine.Failed("%s is only partly destroyed; its credentials are kept", domain).WithHint("%s", hint))
+		// This comes first to set the exit code: a late refusal is a failure, since something may have changed.
+		return errors.Join(engine.Failed("%s is only partly destroyed; its credentials are kept", domain).WithHint("%s", hint), err)
 	}
 	if err := teardown.Finish(); err != nil {
 		return fmt.Errorf("%s is destroyed, but its state folder is not cleaned up yet: %w", domain, err)
@@ -67,7 +71,10 @@ func (a *app) planDestroy(ctx context.Context, in *steps.Install, saved input) (
 		return steps.Teardown{}, err
 	}
 	if err := saved.require(func(key string) bool { return in.RequiresToDestroy(selected, key) }); err != nil {
-		return steps.Teardown{}, err
+		stuck := slices.DeleteFunc(slices.Sorted(maps.Keys(selected)), func(id string) bool {
+			return saved.require(func(key string) bool { return in.RequiresToDestroy(engine.Selection{id: true}, key) }) == nil
+		})
+		return steps.Teardown{}, engine.Invalid("%w", err).WithHint("nothing was changed; %s", steps.WayOut(in.State.Name, a.skip, stuck...))
 	}
 	// An interrupted run may have left the resolver stopped, and then no name resolves.
 	if selected[steps.LocalDNS] && resolverUnverified(in.State) {
@@ -95,17 +102,17 @@ func destroySummary(cluster *state.Cluster, domain string, teardown steps.Teardo
 		Notes: []string{"The answers and any backup are kept: `snowiz rebuild " + cluster.Name + "` installs again from them."},
 	}
 	left := teardown.Left()
-	for _, line := range left {
-		summary.Rows = append(summary.Rows, ui.Row{Label: "Left to you", Value: line})
-	}
 	again := "`snowiz destroy " + cluster.Name + "` tries what is left again."
 	switch {
 	case teardown.KeepsCluster():
-		summary.Title = domain + " is not destroyed: its machine was skipped"
+		summary.Title = domain + " is not destroyed"
 		summary.Notes = []string{"The cluster may still run, so its credentials are kept. " + again + " If the machine is gone for good, delete " + cluster.Dir + "."}
 	case len(left) > 0:
-		summary.Title += ", except for what was skipped"
+		summary.Title += ", with parts left"
 		summary.Notes = append(summary.Notes, again)
+	}
+	if len(left) > 0 {
+		summary.Notes = slices.Insert(summary.Notes, 0, "Left to you:\n- "+strings.Join(left, "\n- "))
 	}
 	return summary
 }

@@ -141,19 +141,23 @@ func (a *app) filesToRestore(ctx context.Context, found restorable, old backup.F
 	}
 	here, there := folder.Facts(), found.Facts
 	local := steps.Folder{Facts: here, Files: old}
+	effects := []string{
+		"put the build " + found.Facts.Seal.Build + " with its answers and credentials into " + folder.Dir,
+		"keep the files that this replaces under " + filepath.Join(a.store.Root, "replaced"),
+	}
 	switch latest := here.Backup.Latest().ID; {
 	case local.Includes(found.Folder):
 		return local.Mend(found.Folder)
 	case here.Destroyed.After(there.Seal.Time):
-		err = a.confirm(ctx, "Restore "+found.cluster+", which was destroyed after this backup was made?", nil)
+		err = a.confirm(ctx, "Restore "+found.cluster+", which was destroyed after this backup was made?", effects)
 	case !here.Started() || !here.Destroyed.IsZero():
 	case here.Domain != there.Domain && here.InstallID != there.InstallID:
 		err = engine.Refused("%s holds the cluster %s, and the backup is of another one, %s", folder.Dir, here.Domain, there.Domain).
 			WithHint("restore it into a state folder of its own, with --state-dir")
 	case here.Seal.Build != there.Seal.Build:
-		err = a.confirm(ctx, "Replace the state of "+found.cluster+", which is of another build than the backup?", nil)
+		err = a.confirm(ctx, "Replace the state of "+found.cluster+", which is of another build than the backup?", effects)
 	case here.PKI.Revision > there.PKI.Revision, latest != "" && !there.Backup.Knows(latest) && len(there.Backup.Copies) < state.RememberedCopies:
-		err = a.confirm(ctx, "Replace the state of "+found.cluster+", which has changes that the backup lacks?", nil)
+		err = a.confirm(ctx, "Replace the state of "+found.cluster+", which has changes that the backup lacks?", effects)
 	}
 	if err != nil {
 		return nil, err

@@ -71,10 +71,17 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 	run("skipped records are listed, and stay on record", func(t *testing.T, r *rig.Rig) {
 		key := r.Now().OPNsense.KeyHash
 		r.Stage(func(w *world.World) { w.OPNsense.KeyHash = "revoked" })
-		done := r.Run("destroy", "--yes", "--skip=local-dns").Exits(0).Says("except for what was skipped")
-		if left := strings.Count(done.Stdout, "Left to you"); left != 4 || ownRecords(r) != 4 || len(r.OwnVMs()) != 0 {
+		changesNothing(r, func() { r.Run("destroy", "--yes").Exits(3).Says("`snowiz destroy sno --skip local-dns") })
+		keyFile := filepath.Join(r.Dir(), "secrets", "opnsense-key")
+		r.Check(os.Rename(keyFile, keyFile+".away"))
+		changesNothing(r, func() {
+			r.Run("destroy", "--yes").Exits(2).Says("dns.local.key", "`snowiz destroy sno --skip local-dns")
+		})
+		done := r.Run("destroy", "--yes", "--skip=local-dns").Exits(0).Says("destroyed, with parts left")
+		if left := strings.Count(done.Stdout, "  - remove "); left != 4 || ownRecords(r) != 4 || len(r.OwnVMs()) != 0 {
 			t.Errorf("%d lines for %d records:\n%s", left, ownRecords(r), done)
 		}
+		r.Check(os.Rename(keyFile+".away", keyFile))
 		r.Stage(func(w *world.World) { w.OPNsense.KeyHash = key })
 		r.Run("destroy", "--yes").Exits(0).Omits("Left to you")
 		if ownRecords(r) != 0 {
