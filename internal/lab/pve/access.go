@@ -136,7 +136,7 @@ func (c *call) maySet(vm *world.VM, key, value string) error {
 		return first(need("VM.Config.Options"), c.need("/", "Sys.Modify"))
 	case "ciuser", "cipassword", "citype", "ciupgrade", "sshkeys", "ipconfig", "nameserver", "searchdomain":
 		return need("VM.Config.Cloudinit", "VM.Config.Network")
-	case "boot", "unused":
+	case "boot", "bootdisk", "unused":
 		return need("VM.Config.Disk")
 	case "net":
 		card := world.ParseProperties(value)

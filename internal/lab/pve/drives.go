@@ -50,7 +50,7 @@ func (c *call) checkDrive(key, value string) error {
 	return err
 }
 
-// attach puts a volume in a drive. A disk that was there is kept, as unused.
+// attach returns a drive's setting, after making the disk that it asks for.
 func (c *call) attach(vm *world.VM, key, value string) (string, error) {
 	drive, _ := propertyString("drive").parse(value)
 	file := drive["file"]
@@ -71,11 +71,6 @@ func (c *call) attach(vm *world.VM, key, value string) (string, error) {
 		drive["size"] = formatSize(iso.Size)
 	case file != "none" && file != "cdrom":
 		return "", failure("volume %s does not exist", file)
-	}
-	if world.ParseProperties(vm.Config[key])[""] != file {
-		if err := c.release(vm, key, false); err != nil {
-			return "", err
-		}
 	}
 	delete(drive, "file")
 	delete(drive, "import-from")
@@ -99,18 +94,21 @@ func (c *call) allocate(vm *world.VM, key string, drive map[string]string) (*wor
 		disk.Source = source.File
 	}
 	if !isThin(storage) && disk.Size > c.free(storage, vm.Node) {
-		return nil, failure("lvcreate '%s' error: insufficient free space", name)
+		return nil, failure("cannot create a volume on '%s': insufficient free space", name)
 	}
 	pattern := fmt.Sprintf("%s:vm-%d-disk-%%d", name, vm.ID)
 	if storage.Type == "dir" || storage.Type == "nfs" {
 		pattern = fmt.Sprintf("%s:%d/vm-%[2]d-disk-%%d.raw", name, vm.ID)
 	}
-	for n := 0; disk.Volume == "" || vm.Disk(disk.Volume) != nil; n++ {
+	for n := 0; disk.Volume == "" || vm.Disk(disk.Volume) != nil || slices.Contains(c.w.Proxmox.Orphans, disk.Volume); n++ {
 		disk.Volume = fmt.Sprintf(pattern, n)
 	}
 	if rest == "cloudinit" {
 		if disk.Volume = fmt.Sprintf("%s:vm-%d-cloudinit", name, vm.ID); vm.Disk(disk.Volume) != nil {
 			return nil, failure("%s - cloud-init drive is already attached", key)
+		}
+		if slices.Contains(c.w.Proxmox.Orphans, disk.Volume) {
+			return nil, failure(`lvcreate 'pve/vm-%d-cloudinit' error:   Logical Volume "vm-%[1]d-cloudinit" already exists in volume group "pve"`, vm.ID)
 		}
 	}
 	vm.Disks = append(vm.Disks, disk)
@@ -118,30 +116,7 @@ func (c *call) allocate(vm *world.VM, key string, drive map[string]string) (*wor
 }
 
 // isThin reports whether a storage lets its disks promise more than it has.
-func isThin(s *world.Storage) bool { return s.Type != "lvm" }
-
-// release takes a key's disk out of the VM, to destroy it or to keep it as unused.
-func (c *call) release(vm *world.VM, key string, destroy bool) error {
-	disk := vm.Disk(world.ParseProperties(vm.Config[key])[""])
-	switch {
-	case disk == nil:
-	case vm.Config["protection"] == "1":
-		return failure("can't remove drive '%s' - protection mode enabled", key)
-	case vm.Running && vm.Guest != nil && vm.Guest.Disk == disk.Volume:
-		return invalid(key, "hotplug problem - error on hot-unplugging device '%s' - still busy in guest?", key)
-	case destroy || strings.HasSuffix(disk.Volume, "cloudinit"):
-		name, _, _ := strings.Cut(disk.Volume, ":")
-		vm.Disks = slices.DeleteFunc(vm.Disks, func(other *world.Disk) bool { return other == disk })
-		return c.need("/storage/"+name, "Datastore.AllocateSpace")
-	default:
-		n := 0
-		for vm.Config[fmt.Sprint("unused", n)] != "" {
-			n++
-		}
-		vm.Config[fmt.Sprint("unused", n)] = disk.Volume
-	}
-	return nil
-}
+func isThin(s *world.Storage) bool { return s.Type != "lvm" && (s.Type != "zfspool" || s.Sparse) }
 
 func (c *call) resize() (any, error) {
 	vm, err := c.vm("VM.Config.Disk")

@@ -29,7 +29,11 @@ func (c *call) create() (any, error) {
 	if other := c.w.VM(vm.ID); other != nil {
 		return nil, failure("unable to create VM %d - VM %[1]d already exists on node '%s'", vm.ID, other.Node)
 	}
-	err = c.apply(vm, settings, nil)
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if vm.Config[key], err = c.normalise(vm, key, settings[key]); err != nil {
+			break
+		}
+	}
 	if settings["tags"] != "" && world.Version(c.w.Proxmox.Version).AtLeast(9, 2) {
 		// Checked before the VM joins its pool.
 		err = first(c.need(vmPath(vm.ID), "VM.Config.Options"), err)
@@ -75,6 +79,8 @@ func (c *call) destroy() (any, error) {
 		return nil, err
 	case vm.Config["protection"] == "1":
 		return nil, failure("can't remove VM %d - protection mode enabled", vm.ID)
+	case vm.HA != nil && c.params["purge"] != "1":
+		return nil, failure("unable to remove VM %d - used in HA resources and purge parameter not set.", vm.ID)
 	case vm.Running:
 		return nil, failure("VM %d is running - destroy failed", vm.ID)
 	}
@@ -91,6 +97,9 @@ func (c *call) power(kind string, change func(*world.VM) error) (any, error) {
 	vm, err := c.vm("VM.PowerMgmt")
 	if err != nil {
 		return nil, err
+	}
+	if vm.HA != nil && kind != "qmreboot" {
+		return c.askHA(vm, kind == "qmstart"), nil
 	}
 	if err = c.unlocked(vm); err == nil {
 		err = change(vm)
@@ -127,6 +136,9 @@ func (c *call) powerOn(vm *world.VM) error {
 	if vm.Running {
 		return failure("VM %d already running", vm.ID)
 	}
+	if err := applyPending(vm, nil); err != nil {
+		return err
+	}
 	for _, key := range slices.Sorted(maps.Keys(vm.Config)) {
 		p := world.ParseProperties(vm.Config[key])
 		switch bridge := c.w.Proxmox.Bridge(p["bridge"]); {
@@ -146,6 +158,7 @@ func (c *call) powerOn(vm *world.VM) error {
 	case vm.CPUs() > c.node.CPUs:
 		return failure("MAX %d vcpus allowed per VM on this node", c.node.CPUs)
 	case vm.Memory() > c.node.Memory:
+		c.log = append(c.log, "kvm: cannot set up guest memory 'pc.ram': Cannot allocate memory")
 		return failure("start failed: QEMU exited with code 1")
 	}
 	node.Start(c.w, vm, c.settings, c.now)

@@ -47,9 +47,12 @@ func (c *call) freeMemory(n *world.Node) int64 {
 
 func (c *call) describeNode(n *world.Node) object {
 	entry := object{"id": "node/" + n.Name, "type": "node", "node": n.Name, "status": "online", "level": "", "ssl_fingerprint": c.fingerprint}
-	if n.Offline {
+	switch {
+	case n.Offline:
 		entry["status"] = "offline"
-	} else if c.may("/nodes/"+n.Name, "Sys.Audit") {
+	case n.NoStatistics:
+		entry["status"] = "unknown"
+	case c.may("/nodes/"+n.Name, "Sys.Audit"):
 		maps.Copy(entry, object{"maxcpu": n.CPUs, "cpu": 0.04, "maxmem": n.Memory, "mem": n.Memory - c.freeMemory(n), "uptime": 1209600})
 	}
 	return entry
@@ -98,8 +101,8 @@ func (c *call) resources() (any, error) {
 			continue
 		}
 		entry := c.describeVM(vm)
-		// These come from periodic statistics, which have not yet seen a new VM.
-		if c.now.Before(vm.Created.Add(5 * c.settings.TaskTime)) {
+		// These come from periodic statistics, which have not yet seen a new VM, and which a silent node does not send.
+		if n := c.w.Proxmox.Node(vm.Node); n == nil || n.Offline || n.NoStatistics || c.now.Before(vm.Created.Add(5*c.settings.TaskTime)) {
 			entry = object{"vmid": vm.ID, "status": "unknown"}
 		}
 		maps.Copy(entry, object{"id": fmt.Sprint("qemu/", vm.ID), "type": "qemu", "node": vm.Node})

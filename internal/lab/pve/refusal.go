@@ -3,12 +3,27 @@ package pve
 import (
 	"fmt"
 	"net/http"
+	"strings"
+	"time"
 
 	"snowiz/internal/lab/tap"
 	"snowiz/internal/lab/world"
 )
 
-const statusUnreachable = 595
+const (
+	statusUnreachable = 595
+	// connectDelay is how long a node tries to reach another. A quick lab waits less.
+	connectDelay = 3 * time.Second
+	// socketBuffer is how much a client sends before it notices that nobody reads.
+	socketBuffer = 64 * world.KiB
+)
+
+// cutsOff reports whether Proxmox closes the connection in the middle of an
+// upload, so that the client never sees the reason.
+func cutsOff(r *http.Request, refused *refusal) bool {
+	early := refused.status == http.StatusUnauthorized || refused.status == http.StatusForbidden || strings.Contains(refused.reason, "temporary file")
+	return early && strings.HasSuffix(r.URL.Path, "/upload") && r.ContentLength > socketBuffer
+}
 
 // refusal is an error as Proxmox sends it: in the status line.
 type refusal struct {

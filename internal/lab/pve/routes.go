@@ -30,7 +30,7 @@ func routes() []route {
 		{"GET", "/nodes/{node}/qemu", "full:boolean", (*call).listVMs},
 		{"POST", "/nodes/{node}/qemu", configParams + " vmid!:vmid pool start:boolean", (*call).create},
 		{"DELETE", vm, "purge:boolean destroy-unreferenced-disks:boolean skiplock:boolean", (*call).destroy},
-		{"GET", vm + "/config", "current:boolean", (*call).config},
+		{"GET", vm + "/config", "current:boolean snapshot", (*call).config},
 		{"PUT", vm + "/config", update, (*call).updateNow},
 		{"POST", vm + "/config", update + " background_delay:integer", (*call).updateInTask},
 		{"GET", vm + "/pending", "", (*call).pending},
@@ -43,6 +43,7 @@ func routes() []route {
 		{"POST", vm + "/status/shutdown", "timeout:integer forceStop:boolean keepActive:boolean skiplock:boolean", (*call).shutdown},
 		{"POST", vm + "/status/reboot", "timeout:integer", (*call).reboot},
 
+		{"GET", storageIndex, "type", (*call).storageSettings},
 		{"GET", "/nodes/{node}/storage", "content enabled:boolean format:boolean storage", (*call).storages},
 		{"GET", storage + "/status", "", (*call).storageStatus},
 		{"GET", storage + "/content", "content vmid:vmid", (*call).content},
@@ -89,7 +90,7 @@ const configParams = `name:dns-name description ostype:other|l24|l26|win10|win11
 	onboot:boolean protection:boolean template:boolean acpi:boolean kvm:boolean tablet:boolean localtime:boolean hotplug
 	cores:integer sockets:integer vcpus:integer cpu numa:boolean cpuunits:integer memory:memory balloon:integer
 	machine scsihw:lsi|lsi53c810|virtio-scsi-pci|virtio-scsi-single|megasas|pvscsi vga smbios1:pve-qm-smbios1 vmgenid rng0 serial[n]
-	boot:pve-qm-boot ide[n]:drive sata[n]:drive scsi[n]:drive virtio[n]:drive efidisk0:drive tpmstate0:drive net[n]:nic
+	boot:pve-qm-boot bootdisk ide[n]:drive sata[n]:drive scsi[n]:drive virtio[n]:drive efidisk0:drive tpmstate0:drive net[n]:nic
 	ciuser cipassword citype:configdrive2|nocloud|opennebula ciupgrade:boolean sshkeys:urlencoded ipconfig[n]:pve-qm-ipconfig
 	nameserver:address-list searchdomain args lock hookscript hostpci[n] usb[n]`
 

@@ -70,7 +70,7 @@ func (c *call) verify(r route, path string) error {
 		return err
 	}
 	problems := declare(r.params, r.path).check(c.params)
-	if published != nil {
+	if published != nil && r.path != storageIndex {
 		method, found := published[r.path][r.method]
 		if !found {
 			return notImplemented(r.method, path)

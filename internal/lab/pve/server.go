@@ -52,11 +52,13 @@ type object = map[string]any
 // call is one request, and the world as it sees it.
 type call struct {
 	*Server
-	w      *world.World
-	now    time.Time
-	params map[string]string // from the path, the query and the body alike
-	node   *world.Node       // the one in the path
-	file   received          // an upload's content
+	w       *world.World
+	now     time.Time
+	params  map[string]string // from the path, the query and the body alike
+	node    *world.Node       // the one in the path
+	file    received          // an upload's content
+	log     []string          // what its task prints
+	partial bool              // it failed half way, and what it changed stays
 }
 
 // Writes implements tap.Service.
@@ -64,13 +66,19 @@ func (s *Server) Writes(r *http.Request) bool { return r.Method != http.MethodGe
 
 // Serve implements tap.Service.
 func (s *Server) Serve(r *http.Request) tap.Reply {
-	w, err := s.store.Read()
+	w, err := s.runHA()
 	if err != nil {
 		return tap.Broken(err)
 	}
 	var reply tap.Reply
 	data, err := s.answer(&call{Server: s, w: w, now: time.Now(), params: map[string]string{}}, r)
 	if refused, ok := errors.AsType[*refusal](err); ok {
+		if refused.status == statusUnreachable {
+			tap.Sleep(r.Context(), min(connectDelay, s.settings.InstallTime/10))
+		}
+		if cutsOff(r, refused) {
+			return tap.Drop()
+		}
 		reply = refused.reply(w.Proxmox.Version)
 	} else if err != nil {
 		reply = tap.Broken(err)
@@ -117,18 +125,21 @@ func (s *Server) answer(c *call, r *http.Request) (data any, err error) {
 	if !s.Writes(r) {
 		return c.run(route)
 	}
+	var outcome error
 	err = s.store.Update(func(w *world.World) error {
 		c.w, c.now = w, time.Now()
-		data, err = c.run(route)
-		return err
+		if data, outcome = c.run(route); c.partial {
+			return nil
+		}
+		return outcome
 	})
-	return data, err
+	return data, first(err, outcome)
 }
 
 func (c *call) run(route route) (any, error) {
 	if name, found := c.params["node"]; found {
 		switch c.node = c.w.Proxmox.Node(name); {
-		case c.node == nil:
+		case c.node == nil || c.node.Offline && c.node.Unresolvable:
 			return nil, failure("hostname lookup '%s' failed - failed to get address info for: %[1]s: Name or service not known", name)
 		case c.node.Offline:
 			return nil, plain(statusUnreachable, "No route to host")

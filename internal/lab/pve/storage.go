@@ -1,6 +1,8 @@
 package pve
 
 import (
+	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -71,6 +73,23 @@ func (c *call) storages() (any, error) {
 	return list, nil
 }
 
+// storageIndex is not in the excerpt of the published schema. It follows pve-storage's API2/Storage/Config.pm.
+const storageIndex = "/storage"
+
+func (c *call) storageSettings() (any, error) {
+	list := []object{}
+	for _, s := range c.w.Proxmox.Storages {
+		if c.may("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace") && cmp.Or(c.params["type"], s.Type) == s.Type {
+			entry := object{"storage": s.Name, "type": s.Type, "content": strings.Join(s.Content, ",")}
+			if s.Sparse {
+				entry["sparse"] = 1
+			}
+			list = append(list, entry)
+		}
+	}
+	return list, nil
+}
+
 func (c *call) storageStatus() (any, error) {
 	s, err := c.auditedStorage()
 	if err != nil {
@@ -104,6 +123,13 @@ func (c *call) content() (any, error) {
 			if holds(s, c.node.Name, disk.Volume, vm.Node) && c.may(vmPath(vm.ID), "VM.Config.Disk") {
 				list = append(list, object{"volid": disk.Volume, "content": "images", "format": "raw", "size": disk.Size, "vmid": vm.ID})
 			}
+		}
+	}
+	for _, volume := range c.w.Proxmox.Orphans {
+		var id int
+		_, name, _ := strings.Cut(volume, "vm-")
+		if _, err := fmt.Sscanf(name, "%d-", &id); err == nil && strings.HasPrefix(volume, s.Name+":") && c.may(vmPath(id), "VM.Config.Disk") {
+			list = append(list, object{"volid": volume, "content": "images", "format": "raw", "size": 4 * world.MiB, "vmid": id})
 		}
 	}
 	return slices.DeleteFunc(list, func(entry object) bool {

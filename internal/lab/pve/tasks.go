@@ -2,6 +2,7 @@ package pve
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,9 +27,14 @@ func (c *call) page(all []object) counted {
 // task records a worker and returns its UPID.
 func (c *call) task(node, kind, id string, outcome error) string {
 	p := &c.w.Proxmox
-	t := &world.Task{Node: node, Type: kind, ID: id, Start: c.now.Add(p.ClockOffset), End: c.now.Add(c.settings.TaskTime), Result: "OK"}
+	t := &world.Task{Node: node, Type: kind, ID: id, Start: c.now.Add(p.ClockOffset), End: c.now.Add(c.settings.TaskTime), Result: "OK", Log: c.log}
 	if outcome != nil {
 		t.Result = outcome.Error()
+		if refused, ok := errors.AsType[*refusal](outcome); ok {
+			for field, problem := range refused.fields {
+				t.Log = append(t.Log, field+": "+problem)
+			}
+		}
 	}
 	t.UPID = fmt.Sprintf("UPID:%s:%08X:%08X:%08X:%s:%s:%s:", node, 0x2A000+len(p.Tasks), 0x735B000+len(p.Tasks), t.Start.Unix(), kind, id, p.Token.ID)
 	p.Tasks = append(p.Tasks, t)
@@ -99,7 +105,11 @@ func (c *call) taskLog() (any, error) {
 	} else if t.Result == "OK" || strings.HasPrefix(t.Result, "WARNINGS") {
 		line = "TASK " + t.Result
 	}
-	return c.page([]object{{"n": 1, "t": line}}), nil
+	var lines []object
+	for i, text := range append(slices.Clone(t.Log), line) {
+		lines = append(lines, object{"n": i + 1, "t": text})
+	}
+	return c.page(lines), nil
 }
 
 func (c *call) stopTask() (any, error) {

@@ -34,6 +34,7 @@ func (c *call) checkedSettings(vm *world.VM) (map[string]string, error) {
 
 func (c *call) updateNow() (any, error) {
 	_, outcome, err := c.update()
+	c.partial = outcome != nil
 	return nil, first(err, outcome)
 }
 
@@ -74,12 +75,7 @@ func (c *call) update() (vm *world.VM, outcome, err error) {
 	if err := first(c.unchanged(vm), c.unlocked(vm)); err != nil {
 		return nil, nil, err
 	}
-	draft := *vm
-	draft.Config, draft.Pending, draft.Disks = maps.Clone(vm.Config), maps.Clone(vm.Pending), slices.Clone(vm.Disks)
-	if outcome = c.apply(&draft, settings, deletions); outcome == nil {
-		*vm = draft
-	}
-	return vm, outcome, nil
+	return vm, c.change(vm, settings, deletions), nil
 }
 
 func (c *call) unchanged(vm *world.VM) error {
@@ -89,62 +85,8 @@ func (c *call) unchanged(vm *world.VM) error {
 	return nil
 }
 
-func (c *call) apply(vm *world.VM, settings map[string]string, deletions []string) error {
-	_, explicit := settings["boot"]
-	before := world.ParseProperties(cmp.Or(vm.Pending["boot"], vm.Config["boot"]))["order"]
-	order := strings.FieldsFunc(before, isSeparator)
-	for _, key := range deletions {
-		if err := c.release(vm, key, strings.HasPrefix(key, "unused") || c.params["force"] == "1"); err != nil {
-			return err
-		}
-		set(vm, key, "")
-		order = slices.DeleteFunc(order, func(device string) bool { return device == key })
-	}
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		value, err := c.normalise(vm, key, settings[key])
-		if err != nil {
-			return err
-		}
-		// A new CD drive joins the end of the boot order.
-		if len(order) > 0 && vm.Config[key] == "" && isCD(key, value) && !strings.Contains(value, "cloudinit") {
-			order = append(order, key)
-		}
-		set(vm, key, value)
-	}
-	if after := strings.Join(order, ";"); !explicit && after != before {
-		set(vm, "boot", "order="+after)
-	}
-	for _, device := range strings.FieldsFunc(world.ParseProperties(settings["boot"])["order"], isSeparator) {
-		// Only an update checks this; a VM being created has no creation time yet.
-		if cmp.Or(vm.Pending[device], vm.Config[device]) == "" && (vm.Foreign || !vm.Created.IsZero()) {
-			return failure("invalid bootorder: device '%s' does not exist'", device)
-		}
-	}
-	return nil
-}
-
 func isCD(key, value string) bool {
 	return world.IsDrive(key) && strings.Contains(value, "media=cdrom")
-}
-
-// set gives a key its value, or deletes it. On a running VM most changes wait.
-func set(vm *world.VM, key, value string) {
-	hot := slices.Contains([]string{
-		"name", "description", "tags", "onboot", "protection", "startup", "unused", "scsi", "virtio", "net",
-		"ciuser", "cipassword", "ciupgrade", "sshkeys", "ipconfig", "nameserver", "searchdomain",
-	}, strings.TrimRight(key, "0123456789"))
-	delete(vm.Pending, key)
-	switch {
-	case vm.Running && !hot && value != vm.Config[key] && (!isCD(key, vm.Config[key]) || !isCD(key, value)):
-		if vm.Pending == nil {
-			vm.Pending = map[string]string{}
-		}
-		vm.Pending[key] = value
-	case value == "":
-		delete(vm.Config, key)
-	default:
-		vm.Config[key] = value
-	}
 }
 
 // normalise returns a value as it will be read back, allocating what it asks for.

@@ -95,7 +95,7 @@ func (c *call) status() (any, error) {
 		return nil, err
 	}
 	entry := c.describeVM(vm)
-	entry["qmpstatus"], entry["ha"] = entry["status"], object{"managed": 0}
+	entry["qmpstatus"], entry["ha"] = entry["status"], describeHA(vm.HA)
 	return entry, nil
 }
 
@@ -107,6 +107,13 @@ func (c *call) config() (any, error) {
 	config := maps.Clone(c.visible(vm))
 	if c.params["current"] != "1" {
 		maps.Copy(config, vm.Pending)
+	}
+	if name := c.params["snapshot"]; name != "" {
+		i := slices.IndexFunc(vm.Snapshots, func(s *world.Snapshot) bool { return s.Name == name })
+		if i < 0 {
+			return nil, failure("snapshot '%s' does not exist", name)
+		}
+		config = vm.Snapshots[i].Config
 	}
 	out := object{"digest": c.digest(vm)}
 	for key, value := range config {
@@ -141,8 +148,15 @@ func (c *call) pending() (any, error) {
 }
 
 func (c *call) snapshots() (any, error) {
-	_, err := c.vm("VM.Audit")
-	return []object{{"name": "current", "description": "You are here!"}}, err
+	vm, err := c.vm("VM.Audit")
+	if err != nil {
+		return nil, err
+	}
+	list := []object{{"name": "current", "description": "You are here!"}}
+	for _, snapshot := range vm.Snapshots {
+		list = append(list, object{"name": snapshot.Name, "description": "", "vmstate": 0})
+	}
+	return list, nil
 }
 
 // agent never finds one: neither guest is known to run it.

@@ -20,17 +20,23 @@ type Proxmox struct {
 	Pools      []*Pool    `json:"pools"`
 	Token      Token      `json:"token"`
 	Tasks      []*Task    `json:"tasks"`
+	// Orphans are volumes that carry a VMID and that no VM names, such as local-lvm:vm-102-cloudinit.
+	Orphans []string `json:"orphans,omitempty"`
 }
 
 // Node is one hypervisor.
 type Node struct {
-	Name       string `json:"name"`
-	Offline    bool   `json:"offline,omitempty"`
-	CPUs       int    `json:"cpus"`
-	CPUFlags   string `json:"cpuFlags"`
-	Memory     int64  `json:"memory"`
-	FreeMemory int64  `json:"freeMemory"` // with only foreign VMs running
-	FreeRoot   int64  `json:"freeRoot"`
+	Name    string `json:"name"`
+	Offline bool   `json:"offline,omitempty"`
+	// Unresolvable makes an offline node's address unknown, as when it has been off since the cluster started.
+	Unresolvable bool `json:"unresolvable,omitempty"`
+	// NoStatistics lists a working node as "unknown", as when its statistics daemon is silent.
+	NoStatistics bool   `json:"noStatistics,omitempty"`
+	CPUs         int    `json:"cpus"`
+	CPUFlags     string `json:"cpuFlags"`
+	Memory       int64  `json:"memory"`
+	FreeMemory   int64  `json:"freeMemory"` // with only foreign VMs running
+	FreeRoot     int64  `json:"freeRoot"`
 }
 
 // Storage is a place for disks or files, the same on every node.
@@ -42,6 +48,7 @@ type Storage struct {
 	Free     int64    `json:"free"` // with only foreign disks and files on it
 	Shared   bool     `json:"shared,omitempty"`
 	Disabled bool     `json:"disabled,omitempty"`
+	Sparse   bool     `json:"sparse,omitempty"` // a zfspool without it reserves each disk's whole size
 }
 
 // Bridge is a Linux bridge or, if it has a Zone, an SDN vnet.
@@ -93,6 +100,7 @@ type Task struct {
 	Start  time.Time `json:"start"`
 	End    time.Time `json:"end"`
 	Result string    `json:"result"`
+	Log    []string  `json:"log,omitempty"` // what it printed before its result
 }
 
 // ISO is a file on a storage: an ISO or, under import/, a cloud image.

@@ -21,6 +21,23 @@ type VM struct {
 	Running bool              `json:"running"`
 	Guest   *Guest            `json:"guest,omitempty"` // what runs in it, if the lab knows
 	Foreign bool              `json:"foreign,omitempty"`
+
+	HA           *HA         `json:"ha,omitempty"`
+	Snapshots    []*Snapshot `json:"snapshots,omitempty"`
+	HotplugFails bool        `json:"hotplugFails,omitempty"` // new disks and network changes stay pending while it runs
+}
+
+// HA makes a VM a resource of the high-availability manager, which switches it in its own time.
+type HA struct {
+	Running bool      `json:"running"`          // the state that was asked for
+	Due     time.Time `json:"due,omitzero"`     // when the manager will act on it
+	Failed  bool      `json:"failed,omitempty"` // in the state "error", it takes no request
+}
+
+// Snapshot is a VM's configuration at some earlier time. It holds the disks that it names.
+type Snapshot struct {
+	Name   string            `json:"name"`
+	Config map[string]string `json:"config"`
 }
 
 // Disk is a volume that a VM owns.
