@@ -14,6 +14,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/lab"
 	"snowiz/internal/proc"
+	"snowiz/internal/proxmox"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
@@ -57,7 +58,7 @@ func newApp(version string) *app {
 		version: version,
 		console: ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, Mode: ui.ModePlain, Failure: &ui.WriteFailure{}},
 		sources: answers.SystemSources(),
-		world:   steps.World{Redactor: redactor},
+		world:   steps.World{Redactor: redactor, VMs: &proxmox.Cache{}},
 	}
 	readFile := a.sources.ReadFile
 	a.sources.ReadFile = func(path string) ([]byte, error) {

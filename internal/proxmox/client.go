@@ -38,11 +38,12 @@ type Client struct {
 	http  *http.Client
 	api   *pve.Client
 	poll  time.Duration
+	vms   *inventory
 }
 
 // New returns a client that looks at a running task four times in each poll. It sends nothing yet.
 func New(net wire.Network, login Login, poll time.Duration) *Client {
-	c := &Client{login: login, net: net, http: net.Client(login.Trust), poll: poll}
+	c := &Client{login: login, net: net, http: net.Client(login.Trust), poll: poll, vms: &inventory{}}
 	c.api = c.through(c.http.Transport.RoundTrip)
 	return c
 }
@@ -117,9 +118,16 @@ func HasStatus(err error, status int) bool {
 	return ok && refusal.Status == status
 }
 
+// ErrNodeDown means that a node of the cluster is off, cut off or removed. Nothing
+// can be known of what is on it. Each try costs seconds, so reads are not repeated.
+var ErrNodeDown = errors.New("the node is offline")
+
+// statusNoRoute is Proxmox's own status for a node that it cannot connect to.
+const statusNoRoute = 595
+
 // lasting matches the errors under status 500 that another try cannot mend.
 // Proxmox has no 404, and uses 500 for passing trouble too.
-var lasting = regexp.MustCompile(`does not exist|already exists|is disabled|not available on node|does not support|protection mode|no such file`)
+var lasting = regexp.MustCompile(`does not exist|already exists|is disabled|not available on node|does not support|protection mode|no such file|temporary file failed|still in use`)
 
 func (c *Client) explain(err error) error {
 	api, ok := pve.AsAPIError(err)
@@ -144,6 +152,8 @@ func (c *Client) explain(err error) error {
 		return engine.Failed("%w", refusal).WithHint("the token %s is unknown or expired, or its secret is wrong: check proxmox.tokenID and proxmox.tokenSecret", c.login.TokenID)
 	case refusal.Status == http.StatusForbidden:
 		return engine.Failed("%w", refusal).WithHint("grant that privilege to the token %s and to its user; `snowiz plan` prints the commands", c.login.TokenID)
+	case refusal.Status == statusNoRoute || strings.HasPrefix(message, "hostname lookup"):
+		return fmt.Errorf("%w (%w)", ErrNodeDown, refusal)
 	case refusal.Status >= http.StatusInternalServerError && refusal.Status != http.StatusNotImplemented && !lasting.MatchString(message):
 		return engine.Transient(refusal)
 	}

@@ -29,6 +29,26 @@ func Property(setting, name string) string {
 // UUID returns the SMBIOS UUID, which a clone does not inherit.
 func (c Config) UUID() string { return strings.ToLower(Property(c["smbios1"], "uuid")) }
 
+// Creating reports whether the VM is still being made or restored, and shows only its lock.
+func (c Config) Creating() bool { return c["lock"] == "create" }
+
+// WithProperty returns a setting with one named field replaced, or removed if the value is empty.
+func WithProperty(setting, name, value string) string {
+	fields := slices.DeleteFunc(strings.Split(setting, ","), func(field string) bool { return field == "" || strings.HasPrefix(field, name+"=") })
+	if value != "" {
+		fields = append(fields, name+"="+value)
+	}
+	return strings.Join(fields, ",")
+}
+
+// WithMAC returns a network card's setting with another address.
+func WithMAC(card, mac string) string { return macAddress.ReplaceAllLiteralString(card, mac) }
+
+// BootOrder returns the keys of the devices to boot from. It is empty for the legacy form, such as "cdn".
+func (c Config) BootOrder() []string {
+	return strings.FieldsFunc(Property(c["boot"], "order"), func(r rune) bool { return r == ';' })
+}
+
 // CPUType returns the processor model that the guest sees.
 func (c Config) CPUType() string {
 	for _, name := range []string{"", "cputype"} {

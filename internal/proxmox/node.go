@@ -1,20 +1,21 @@
 package proxmox
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
 // Server is what a login learns.
 type Server struct {
-	Version string
-	Major   int
-	Clock   time.Time // the server's time when it answered; zero if it did not say
+	Version      string
+	Major, Minor int
+	Clock        time.Time // the server's time when it answered; zero if it did not say
 }
 
 // Server tests the token, and reads the server's version and clock.
@@ -29,10 +30,49 @@ func (c *Client) Server(ctx context.Context) (Server, error) {
 		return reply, err
 	})
 	reply, err := get[struct{ Version string }](ctx, &timed, "log in to "+c.login.URL, "/version")
-	major, _, _ := strings.Cut(reply.Version, ".")
 	server.Version = reply.Version
-	server.Major, _ = strconv.Atoi(major)
+	_, _ = fmt.Sscanf(reply.Version, "%d.%d", &server.Major, &server.Minor)
 	return server, err
+}
+
+// TakesDiskImages reports whether a qcow2 or raw file can be uploaded, which came with 8.4.
+func (s Server) TakesDiskImages() bool { return s.Major > 8 || s.Major == 8 && s.Minor >= 4 }
+
+// Cluster is what the node that answers says of its cluster.
+type Cluster struct {
+	Local    string // that node's name
+	NoQuorum bool   // VMs can then be neither changed nor started
+}
+
+// Cluster reads the cluster's status. It needs Sys.Audit on /.
+func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
+	rows, err := get[[]struct {
+		Type, Name     string
+		Local, Quorate Text
+	}](ctx, c, "read the status of the Proxmox cluster", "/cluster/status")
+	var cluster Cluster
+	for _, row := range rows {
+		if row.Type == "node" && row.Local.Bool() {
+			cluster.Local = row.Name
+		}
+		cluster.NoQuorum = cluster.NoQuorum || row.Type == "cluster" && !row.Quorate.Bool()
+	}
+	return cluster, err
+}
+
+// Receiver returns the node that takes in an upload, and the room in its root
+// file system. That is the node that was dialled, whichever the upload is for.
+func (c *Client) Receiver(ctx context.Context) (node string, free int64, err error) {
+	cluster, err := c.Cluster(ctx)
+	if node = cluster.Local; node == "" {
+		nodes, _ := c.Nodes(ctx)
+		if nodes = slices.DeleteFunc(nodes, func(n Node) bool { return !n.Online() }); len(nodes) != 1 {
+			return "", 0, cmp.Or(err, errors.New("the node that answers is not known"))
+		}
+		node = nodes[0].Name
+	}
+	host, err := c.Hardware(ctx, node)
+	return node, host.Root.Avail.Int(), err
 }
 
 // Node is one Proxmox host. Without Sys.Audit its figures are zero.
@@ -44,8 +84,9 @@ type Node struct {
 	Used   Text   `json:"mem"`
 }
 
-// Online reports whether the node takes requests.
-func (n Node) Online() bool { return n.Status == "online" }
+// Online reports whether the node may take requests. The status "unknown" means
+// only that its statistics daemon is silent.
+func (n Node) Online() bool { return n.Status != "offline" }
 
 // Nodes lists the hosts by name.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
@@ -97,6 +138,7 @@ func (b Bridge) Carries(vlan int) error {
 		return fmt.Errorf("the vnet %s is not VLAN-aware, so it takes no VLAN tag", b.Name)
 	case b.Type == "bridge" && !b.VLANAware.Bool() && (b.Ports == "" || b.Ports == "none"):
 		return fmt.Errorf("the bridge %s is not VLAN-aware and has no physical port, so it takes no VLAN tag", b.Name)
+	case vlan == 1: // a bridge's own VLAN, which its list of others leaves out
 	case b.Type == "bridge" && b.VLANAware.Bool() && b.VIDs != "" && !inRanges(string(b.VIDs), vlan):
 		return fmt.Errorf("the bridge %s allows the VLANs %s, not %d", b.Name, b.VIDs, vlan)
 	}
@@ -114,23 +156,6 @@ func inRanges(list string, n int) bool {
 		}
 	}
 	return false
-}
-
-// BridgePath returns the permission path of a bridge and its optional VLAN.
-func (c *Client) BridgePath(ctx context.Context, bridge string, vlan int) string {
-	zone := "localnetwork"
-	// A token that may not list vnets is judged as for a plain bridge.
-	vnets, _ := get[[]struct{ Vnet, Zone string }](ctx, c, "list the vnets", "/cluster/sdn/vnets")
-	for _, v := range vnets {
-		if v.Vnet == bridge {
-			zone = v.Zone
-		}
-	}
-	path := "/sdn/zones/" + zone + "/" + bridge
-	if vlan != 0 {
-		path += "/" + strconv.Itoa(vlan)
-	}
-	return path
 }
 
 // ConsoleURL returns the page that shows a VM's screen.

@@ -2,14 +2,13 @@ package proxmox
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
-	"snowiz/internal/remote"
 )
 
 // Need is a set of privileges on one permission path.
@@ -18,6 +17,8 @@ type Need struct {
 	GrantOn    string // where to grant them, if not on Path itself
 	Privileges []string
 }
+
+func (n Need) String() string { return strings.Join(n.Privileges, ", ") + " on " + n.Path }
 
 // VMPrivileges are those that snowiz uses on a VM. They exist on Proxmox 8 and
 // 9 alike: snowiz never talks to the guest agent, whose privilege was renamed.
@@ -34,11 +35,8 @@ func (c *Client) Lacks(ctx context.Context, needs ...Need) ([]Need, error) {
 	var group errgroup.Group
 	for i, need := range needs {
 		group.Go(func() error {
-			held, err := get[map[string]map[string]Text](ctx, c, "read the token's rights on "+need.Path, "/access/permissions?path="+url.QueryEscape(need.Path))
-			needs[i].Privileges = slices.DeleteFunc(slices.Clone(need.Privileges), func(privilege string) bool {
-				_, granted := held[need.Path][privilege] // the value only says whether it propagates
-				return granted
-			})
+			held, err := c.held(ctx, need.Path)
+			needs[i].Privileges = slices.DeleteFunc(slices.Clone(need.Privileges), func(privilege string) bool { return slices.Contains(held[need.Path], privilege) })
 			return err
 		})
 	}
@@ -46,22 +44,42 @@ func (c *Client) Lacks(ctx context.Context, needs ...Need) ([]Need, error) {
 	return slices.DeleteFunc(needs, func(n Need) bool { return len(n.Privileges) == 0 }), err
 }
 
-// GrantCommands returns the commands, for a root shell on Proxmox, that give a
-// token the needs and nothing more. A token with privilege separation holds
-// only what its user holds too, so both are granted.
-func GrantCommands(tokenID string, needs []Need) []string {
-	user, _, _ := strings.Cut(tokenID, "!")
-	var commands []string
-	for _, need := range needs {
-		path := need.GrantOn
-		if path == "" {
-			path = need.Path
-		}
-		role := "Snowiz" + strings.ReplaceAll(path, "/", "-")
-		privileges := strings.Join(need.Privileges, ",")
-		commands = append(commands,
-			fmt.Sprintf("pveum role add %s --privs %s || pveum role modify %[1]s --append 1 --privs %[2]s", role, privileges),
-			fmt.Sprintf("pveum acl modify %s --roles %s --users %s --tokens %s", path, role, remote.Quote(user), remote.Quote(tokenID)))
+// held returns the token's privileges on a path. For "" it returns them on the
+// top-level paths, and on every path that has an entry for anyone.
+func (c *Client) held(ctx context.Context, path string) (map[string][]string, error) {
+	action, query := "read the token's rights", ""
+	if path != "" {
+		action, query = action+" on "+path, "?path="+url.QueryEscape(path)
 	}
-	return commands
+	reply, err := get[map[string]map[string]Text](ctx, c, action, "/access/permissions"+query)
+	held := map[string][]string{}
+	for path, privileges := range reply {
+		held[path] = slices.Sorted(maps.Keys(privileges)) // the value only says whether it propagates
+	}
+	return held, err
+}
+
+// PlainBridges is the permission path under which Linux and OVS bridges lie.
+const PlainBridges = "/sdn/zones/localnetwork"
+
+// BridgePath returns the permission path of a bridge and its optional VLAN. It is
+// empty for a vnet that the token may use, and whose zone it may not learn. What
+// the token does not see at all is taken for a plain bridge.
+func (c *Client) BridgePath(ctx context.Context, node, bridge string, vlan int) string {
+	tag := ""
+	if vlan != 0 {
+		tag = "/" + strconv.Itoa(vlan)
+	}
+	// This list needs SDN.Audit. A node's own list has a vnet with SDN.Use too, but not its zone.
+	vnets, _ := get[[]struct{ Vnet, Zone string }](ctx, c, "list the vnets", "/cluster/sdn/vnets")
+	for _, v := range vnets {
+		if v.Vnet == bridge {
+			return "/sdn/zones/" + v.Zone + "/" + bridge + tag
+		}
+	}
+	bridges, _ := c.Bridges(ctx, node)
+	if slices.ContainsFunc(bridges, func(b Bridge) bool { return b.Name == bridge && b.Type == "vnet" }) {
+		return ""
+	}
+	return PlainBridges + "/" + bridge + tag
 }

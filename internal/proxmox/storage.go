@@ -2,16 +2,14 @@ package proxmox
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
-
-	"snowiz/internal/engine"
 )
 
 // The kinds of content that a storage may hold.
@@ -28,6 +26,7 @@ type Storage struct {
 	Content string `json:"content"`
 	Active  Text   `json:"active"`
 	Free    Text   `json:"avail"`
+	Shared  Text   `json:"shared"`
 }
 
 // Holds reports whether the storage takes a kind of content.
@@ -35,8 +34,19 @@ func (s Storage) Holds(content string) bool {
 	return slices.Contains(strings.Split(s.Content, ","), content)
 }
 
-// Thin reports whether disks may take their space only as they fill.
-func (s Storage) Thin() bool { return s.Type != "lvm" && s.Type != "iscsi" }
+// Thin reports whether a storage's disks take their space only as they fill.
+func (c *Client) Thin(ctx context.Context, s Storage) (bool, error) {
+	if s.Type != "zfspool" {
+		return s.Type != "lvm" && s.Type != "iscsi", nil
+	}
+	pools, err := get[[]struct{ Storage, Sparse Text }](ctx, c, "read the settings of the storage "+s.Name, "/storage?type=zfspool")
+	for _, pool := range pools {
+		if string(pool.Storage) == s.Name {
+			return pool.Sparse.Bool(), nil
+		}
+	}
+	return false, err
+}
 
 // Storages lists, by name, the enabled storages of a host that the token may see.
 func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
@@ -66,81 +76,55 @@ func (v Volume) parts() (storage, content, name string) {
 // Size returns how many bytes of a volume are there, and whether it is at all.
 func (c *Client) Size(ctx context.Context, v Volume) (size int64, present bool, err error) {
 	storage, content, _ := v.parts()
+	sizes, err := c.content(ctx, v.Node, storage, "content="+url.QueryEscape(content))
+	size, present = sizes[v.ID]
+	return size, present, err
+}
+
+// Files returns the IDs of a storage's volumes of one kind, in order.
+func (c *Client) Files(ctx context.Context, node, storage, content string) ([]string, error) {
+	sizes, err := c.content(ctx, node, storage, "content="+url.QueryEscape(content))
+	return slices.Sorted(maps.Keys(sizes)), err
+}
+
+// VolumesOf returns the IDs of a storage's volumes that carry a VM's number, in order.
+func (c *Client) VolumesOf(ctx context.Context, vm VM, storage string) ([]string, error) {
+	sizes, err := c.content(ctx, vm.Node, storage, "vmid="+strconv.Itoa(vm.ID))
+	return slices.Sorted(maps.Keys(sizes)), err
+}
+
+func (c *Client) content(ctx context.Context, node, storage, filter string) (map[string]int64, error) {
 	files, err := get[[]struct {
 		VolID string
 		Size  Text
-	}](ctx, c, "list the storage "+storage, at("nodes", v.Node, "storage", storage, "content")+"?content="+url.QueryEscape(content))
+	}](ctx, c, "list the storage "+storage, at("nodes", node, "storage", storage, "content")+"?"+filter)
+	sizes := map[string]int64{}
 	for _, f := range files {
-		if f.VolID == v.ID {
-			return f.Size.Int(), true, nil
+		sizes[f.VolID] = f.Size.Int()
+	}
+	return sizes, err
+}
+
+// Reach returns the volume on a node that is up: its own, or another if the storage is shared.
+func (c *Client) Reach(ctx context.Context, v Volume) (Volume, error) {
+	nodes, err := c.Nodes(ctx)
+	nodes = slices.DeleteFunc(nodes, func(n Node) bool { return !n.Online() })
+	if err != nil || slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == v.Node }) {
+		return v, err
+	}
+	for _, n := range nodes {
+		storages, err := c.Storages(ctx, n.Name)
+		if err != nil && !errors.Is(err, ErrNodeDown) {
+			return v, err
+		}
+		if slices.ContainsFunc(storages, func(s Storage) bool { return s.Name == v.Storage() && s.Shared.Bool() }) {
+			return Volume{Node: n.Name, ID: v.ID}, nil
 		}
 	}
-	return 0, false, err
+	return v, fmt.Errorf("%s on %s: %w", v.ID, v.Node, ErrNodeDown)
 }
 
 // Delete removes a volume. It needs Datastore.Allocate.
 func (c *Client) Delete(ctx context.Context, v Volume) error {
 	return c.write(ctx, "delete "+v.ID, http.MethodDelete, at("nodes", v.Node, "storage", v.Storage(), "content", v.ID), nil)
-}
-
-// Upload streams a file into a volume, and waits until Proxmox has verified its
-// checksum (SHA-256 or SHA-512, in hex) and copied it into place.
-func (c *Client) Upload(ctx context.Context, v Volume, path, checksum string, progress func(done, total int64)) error {
-	upid, err := c.send(ctx, v, path, checksum, progress)
-	if HasStatus(err, http.StatusRequestEntityTooLarge) {
-		direct, _ := url.Parse(c.login.URL)
-		err = engine.Failed("%w: a proxy in front of Proxmox limits the size of uploads", err).
-			WithHint("set proxmox.url to a node itself, on port 8006 (such as https://%s:8006), or raise the proxy's limit", direct.Hostname())
-	}
-	if err == nil {
-		err = c.await(ctx, upid)
-	}
-	if err != nil {
-		return fmt.Errorf("upload %s: %w", v.ID, err)
-	}
-	return nil
-}
-
-func (c *Client) send(ctx context.Context, v Volume, path, checksum string, progress func(done, total int64)) (upid string, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
-	}
-	// An upload may take any time, so the limit is on silence.
-	moving, cancel := context.WithCancel(ctx)
-	defer cancel()
-	watchdog := time.AfterFunc(c.net.Timeout, cancel)
-	defer watchdog.Stop()
-	body := &meter{r: file, moved: func(done int64) {
-		watchdog.Reset(c.net.Timeout)
-		progress(done, info.Size())
-	}}
-	api := c.through(func(r *http.Request) (*http.Response, error) {
-		return c.http.Transport.RoundTrip(r.WithContext(moving)) // the library's upload takes no context
-	})
-	storage, content, name := v.parts()
-	fields := map[string]string{"content": content, "checksum-algorithm": fmt.Sprintf("sha%d", 4*len(checksum)), "checksum": checksum}
-	err = api.UploadReader(at("nodes", v.Node, "storage", storage, "upload"), fields, name, body, info.Size(), &upid)
-	if err != nil && ctx.Err() == nil && moving.Err() != nil {
-		return "", engine.Transient(fmt.Errorf("nothing moved for %s", c.net.Timeout))
-	}
-	return upid, c.explain(err)
-}
-
-type meter struct {
-	r     io.Reader
-	done  int64
-	moved func(done int64)
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	m.done += int64(n)
-	m.moved(m.done)
-	return n, err
 }

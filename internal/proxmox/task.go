@@ -1,6 +1,7 @@
 package proxmox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +12,31 @@ import (
 )
 
 // TaskError is a task that Proxmox ran, and that failed.
-type TaskError struct{ Message string }
+type TaskError struct {
+	Message string
+	Log     []string // its last lines, which often hold the cause
+}
 
-func (e *TaskError) Error() string { return "the Proxmox task failed: " + e.Message }
+func (e *TaskError) Error() string {
+	if len(e.Log) == 0 {
+		return "the Proxmox task failed: " + e.Message
+	}
+	return "the Proxmox task failed: " + e.Message + "; its log ends: " + strings.Join(e.Log, " / ")
+}
+
+// logTail returns the end of a task's log, without the lines that repeat the
+// request and the result. A log that cannot be read is empty.
+func (c *Client) logTail(ctx context.Context, node, upid string) []string {
+	const shown = 4
+	rows, _ := get[[]struct{ T string }](ctx, c, "read its task's log", at("nodes", node, "tasks", upid, "log")+"?limit=5000")
+	var lines []string
+	for _, row := range rows {
+		if line := strings.TrimSpace(row.T); line != "" && line != "no content" && !strings.HasPrefix(line, "TASK ") && !strings.HasPrefix(line, "update VM ") {
+			lines = append(lines, line)
+		}
+	}
+	return lines[max(0, len(lines)-shown):]
+}
 
 // await waits for a task to end, and returns its failure.
 func (c *Client) await(ctx context.Context, upid string) error {
@@ -27,6 +50,8 @@ func (c *Client) await(ctx context.Context, upid string) error {
 	return engine.Wait(ctx, nil, engine.Poll{Every: c.poll / 4}, func(ctx context.Context) error {
 		task, err := get[struct{ Status, ExitStatus string }](ctx, c, "follow its task", path)
 		switch {
+		case errors.Is(err, ErrNodeDown):
+			return engine.Stop(engine.Transient(err)) // the task may well go on
 		case err != nil:
 			return engine.Stop(err)
 		case task.Status != "stopped":
@@ -34,25 +59,40 @@ func (c *Client) await(ctx context.Context, upid string) error {
 		case task.ExitStatus == "OK" || strings.HasPrefix(task.ExitStatus, "WARNINGS"):
 			return nil
 		case strings.Contains(task.ExitStatus, "can't lock file"):
-			return engine.Stop(engine.Transient(&TaskError{task.ExitStatus}))
+			return engine.Stop(engine.Transient(&TaskError{Message: task.ExitStatus}))
 		}
-		return engine.Stop(&TaskError{task.ExitStatus})
+		return engine.Stop(&TaskError{Message: task.ExitStatus, Log: c.logTail(ctx, fields[1], upid)})
 	})
 }
 
 // SettleVM waits for the token's running tasks on a VM. They may be from a run
 // that was killed, or whose reply was lost, so look again afterwards.
+// The node is where it may be in the making, if the token does not see it yet.
 func (c *Client) SettleVM(ctx context.Context, node string, id int) error {
-	return c.settle(ctx, node, "vmid="+strconv.Itoa(id))
+	places, err := c.list(ctx, false)
+	if err != nil || places[id].down {
+		return err
+	}
+	return c.settle(ctx, cmp.Or(places[id].node, node), "vmid="+strconv.Itoa(id))
 }
 
 // SettleUploads waits until the token's uploads are copied into their storage.
-func (c *Client) SettleUploads(ctx context.Context, node string) error {
-	return c.settle(ctx, node, "typefilter=imgcopy")
+// That task runs on the node that was dialled, which may be any.
+func (c *Client) SettleUploads(ctx context.Context) error {
+	nodes, err := c.Nodes(ctx)
+	for _, n := range nodes {
+		if err == nil && n.Online() {
+			err = c.settle(ctx, n.Name, "typefilter=imgcopy")
+		}
+	}
+	return err
 }
 
 func (c *Client) settle(ctx context.Context, node, filter string) error {
 	tasks, err := get[[]struct{ UPID string }](ctx, c, "list the running tasks of "+node, at("nodes", node, "tasks")+"?source=active&"+filter)
+	if errors.Is(err, ErrNodeDown) {
+		return nil // nothing runs there
+	}
 	if err != nil {
 		return err
 	}

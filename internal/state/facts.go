@@ -20,6 +20,8 @@ type Facts struct {
 	InstallID string `json:"installID,omitempty"`
 	Domain    string `json:"domain,omitempty"`
 	MAC       string `json:"mac,omitempty"`
+	// Address is node.address, which the other clusters of the state folder must not take.
+	Address string `json:"address,omitempty"`
 	// Generation changes with each rebuild. It is part of each disk's serial number, which
 	// is how a used disk is told from a fresh one.
 	Generation int     `json:"generation,omitempty"`
@@ -72,6 +74,19 @@ type VM struct {
 	// Applied holds the settings that snowiz last gave the VM, and is empty until
 	// it was seen to exist. It tells a changed answer from a change made by hand.
 	Applied map[string]string `json:"applied,omitempty"`
+	// Claimed is set from the user's consent until an existing VM has its new disk.
+	Claimed bool `json:"claimed,omitempty"`
+	// Server is where the VM was last seen. Its absence from another proves nothing.
+	Server Server `json:"server,omitzero"`
+}
+
+// Seen reports whether the VM is known to have existed.
+func (vm VM) Seen() bool { return vm.Existing || len(vm.Applied) > 0 }
+
+// Server is a Proxmox server as the answers named it.
+type Server struct {
+	URL         string `json:"url"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Build is one set of credentials, and for OpenShift the ISO that holds them.

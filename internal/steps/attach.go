@@ -42,7 +42,16 @@ func (in *Install) attach() engine.Step {
 			if vm.Running {
 				return engine.Refused("%s is running, and snowiz did not start it", vm).WithHint("stop it in Proxmox, and run again")
 			}
-			return in.Proxmox().ConfigureAtOnce(ctx, vm, changes)
+			// A new CD drive appends itself to the old boot order, so the order follows in a request of its own.
+			if cd := cdSlot(vm.Config); changes[cd] != "" {
+				if err := in.Proxmox().ConfigureAtOnce(ctx, vm, proxmox.Config{cd: changes[cd]}); err != nil || changes["boot"] == "" {
+					return err
+				}
+				if vm, err = in.ourVM(ctx); err != nil {
+					return err
+				}
+			}
+			return in.Proxmox().ConfigureAtOnce(ctx, vm, proxmox.Config{"boot": changes["boot"]})
 		},
 	}
 }
@@ -52,8 +61,8 @@ func (in *Install) attach() engine.Step {
 func (in *Install) attachment(vm proxmox.VM) proxmox.Config {
 	cd, iso := cdSlot(vm.Config), in.isoVolume().ID
 	changes := proxmox.Config{"boot": "order=" + in.diskSlot(vm.Config) + ";" + cd}
-	maps.DeleteFunc(changes, vm.Config.Has)
-	if vm.Config.Drive(cd).Volume != iso {
+	maps.DeleteFunc(changes, func(key, want string) bool { return vm.Config.Has(key, want) && vm.Next().Has(key, want) })
+	if vm.Config.Drive(cd).Volume != iso || vm.Next().Drive(cd).Volume != iso {
 		changes[cd] = iso + ",media=cdrom"
 	}
 	return changes

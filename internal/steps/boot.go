@@ -22,12 +22,15 @@ func (in *Install) boot() engine.Step {
 			if !facts.Sealed() {
 				return todo, nil
 			}
-			vm, err := in.ourVM(ctx)
-			if errors.Is(err, proxmox.ErrNoVM) {
-				return in.vmGone(err), nil
+			vm, err := in.clusterVM(ctx)
+			if err == nil {
+				err = in.obstacle(vm)
 			}
-			if err != nil || !vm.Running {
-				return todo, err
+			if err != nil {
+				return asConflict(err)
+			}
+			if !vm.Running {
+				return todo, nil
 			}
 			return engine.Done("running"), nil
 		},
@@ -49,14 +52,27 @@ func (in *Install) boot() engine.Step {
 	}
 }
 
+// shutDown stops the VM cleanly, if at this moment it is ours and holds this build.
+func (in *Install) shutDown(ctx context.Context) error {
+	vm, err := in.holdingBuild(in.settledVM(ctx))
+	if err != nil || !vm.Running {
+		return err
+	}
+	return in.Proxmox().Shutdown(ctx, vm)
+}
+
+// powerOn starts the VM, if at this moment it is ours and holds this build.
 func (in *Install) powerOn(ctx context.Context) error {
-	vm, err := in.settledVM(ctx)
+	vm, err := in.holdingBuild(in.settledVM(ctx))
 	if err != nil || vm.Running {
+		return err
+	}
+	if err := in.wipeRisk(vm, ""); err != nil {
 		return err
 	}
 	err = in.Proxmox().Start(ctx, vm)
 	if _, failed := errors.AsType[*proxmox.TaskError](err); failed {
-		return &engine.Problem{Class: engine.ClassFailed, Err: err, Hint: "mend that in Proxmox, or in the vm and proxmox answers, and run again"}
+		return &engine.Problem{Class: engine.ClassFailed, Err: err, Hint: "fix that in Proxmox, or in the vm and proxmox answers, and run again"}
 	}
 	return err
 }

@@ -94,7 +94,7 @@ func (s *survey) checkStorage(ctx context.Context) engine.Outcome {
 	// Once the VM is made, its own disk counts as used.
 	if free, disk := st.Free.Int(), s.Answers.VM.Disk; free < int64(disk) && (facts.VM.ID == 0 || facts.Replacing.Build != "") {
 		verdict := engine.VerdictStop
-		if st.Thin() {
+		if thin, err := s.Proxmox().Thin(ctx, st); thin || err != nil {
 			verdict = engine.VerdictWarn
 		}
 		f.add(verdict, "free some space, or choose another proxmox.storage", "the storage %q has %s free, and the disk needs %s", st.Name, engine.Size(free), engine.Size(disk))
@@ -115,6 +115,10 @@ func (in *Install) uploadNeed() (content string, bytes int64) {
 
 func (s *survey) checkISOStorage(ctx context.Context) engine.Outcome {
 	content, need := s.uploadNeed()
+	if content == proxmox.ContentImport && !s.server.TakesDiskImages() {
+		return engine.VerdictStop.Say("Proxmox VE %s takes no upload of a disk image, which needs 8.4", s.server.Version).
+			WithHint("upgrade Proxmox, or make a Debian VM yourself and install into it with host.ssh")
+	}
 	st, err := s.storage(ctx, "proxmox.isoStorage", s.Answers.Proxmox.ISOStorage, content)
 	if err != nil {
 		return judge(err)
@@ -134,12 +138,13 @@ func (s *survey) checkISOStorage(ctx context.Context) engine.Outcome {
 		f.add(engine.VerdictStop, "free some space, or choose another proxmox.isoStorage", "the storage %q has %s free, and the image needs %s", st.Name, engine.Size(st.Free.Int()), engine.Size(need))
 	}
 	// An upload is spooled in /var/tmp and then copied, and "local" is on that file system too.
-	if st.Name == "local" {
+	receiver, free, err := s.Proxmox().Receiver(ctx)
+	if st.Name == "local" && receiver == s.Answers.Proxmox.Node {
 		need *= 2
 	}
-	if host, err := s.hardware(ctx); err == nil && host.Root.Avail.Int() < need {
+	if err == nil && free < need {
 		f.add(engine.VerdictStop, "free some space on it", "the root file system of %s has %s free, and the upload passes through it and needs %s",
-			s.Answers.Proxmox.Node, engine.Size(host.Root.Avail.Int()), engine.Size(need))
+			receiver, engine.Size(free), engine.Size(need))
 	}
 	return f.or("%s has %s free", st.Name, engine.Size(st.Free.Int()))
 }

@@ -25,10 +25,8 @@ func (in *Install) commonChecks() []engine.Check {
 
 // checkAddress knocks over TCP, since ping needs privileges.
 func (in *Install) checkAddress(ctx context.Context) engine.Outcome {
-	for name, other := range in.State.Neighbours() {
-		if taken, _ := netip.ParsePrefix(other.Seal.Answers["node.address"]); taken.IsValid() && taken.Addr() == in.address() {
-			return engine.VerdictStop.Say("%s is the address of the cluster %s", in.address(), name).WithHint("set node.address to a free one")
-		}
+	if name := in.neighbourAtAddress(); name != "" {
+		return engine.VerdictStop.Say("%s is the address of the cluster %s", in.address(), name).WithHint("set node.address to a free one")
 	}
 	ports := []uint16{22, 80, 443, apiPort}
 	found := make([]wire.Presence, len(ports))

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +26,10 @@ type survey struct {
 	existing lazy[proxmox.VM]
 }
 
-const checkLogin = "proxmox"
+const (
+	checkLogin     = "proxmox"
+	checkVMAddress = "vm-address"
+)
 
 var loginKeys = []string{"proxmox.url", "proxmox.tokenID", "proxmox.tokenSecret"}
 
@@ -49,12 +53,15 @@ func (in *Install) proxmoxChecks() []engine.Check {
 	}
 	early, own, made := !facts.Sealed(), in.Answers.VM.Existing == "", facts.VM.ID != 0
 	canLogIn := early || !in.Answers.Proxmox.TokenSecret.IsZero()
+	elsewhere, newAddress := in.otherProxmox() != nil, facts.Replacing.Answers["node.address"] != in.Answers.Node.Address.String()
 	vm, all := []string{VM}, []string{VM, Upload, CloudImage, Attach, Boot}
 	return []engine.Check{
 		binding(check(checkLogin, canLogIn, all, s.checkLogin)),
 		check("clock", early, []string{VM, Boot}, s.checkClock),
 		binding(check("lost-state", early && own && !made, all, s.checkTwin, "cluster.name", "cluster.baseDomain")),
-		binding(check("own-vm", canLogIn && made, all, s.checkOwnVM)),
+		binding(check("own-vm", canLogIn && made && !elsewhere, all, s.checkOwnVM)),
+		binding(check(checkSameProxmox, canLogIn && elsewhere, all, s.checkOwnVM)),
+		check(checkVMAddress, early && own && newAddress, vm, s.checkVMAddress, "node.address", "proxmox.bridge", "proxmox.vlan"),
 		binding(check("existing-vm", early && !own && !facts.VM.Existing, vm, s.checkExisting, "vm.existing", "proxmox.node")),
 		check("rights", in.unapplied("net0"), all, s.checkRights, "proxmox.storage", "proxmox.isoStorage", "proxmox.bridge", "proxmox.vlan", "proxmox.pool"),
 		check("capacity", in.unapplied("cores", "memory") && own, vm, s.checkCapacity, "proxmox.node", "vm.cores", "vm.memory"),
@@ -87,6 +94,9 @@ func (s *survey) requireNode(ctx context.Context) error {
 		if n.Online() {
 			online = append(online, n.Name)
 		}
+	}
+	if err == nil && slices.ContainsFunc(nodes, func(n proxmox.Node) bool { return n.Name == wanted && !n.Online() }) {
+		return engine.Refused("the node %s is offline", wanted).WithHint("start it, or set proxmox.node to one of: %s", strings.Join(online, ", "))
 	}
 	if err == nil && wanted != "" && !slices.Contains(online, wanted) {
 		return engine.Refused("no node named %q is online", wanted).WithHint("set proxmox.node to one of: %s", strings.Join(online, ", "))
@@ -145,6 +155,29 @@ func (s *survey) checkTwin(ctx context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("no VM runs %s yet", s.Answers.Cluster.Domain())
 }
 
+// checkVMAddress finds a cluster of another state folder, which may be switched off.
+func (s *survey) checkVMAddress(ctx context.Context) engine.Outcome {
+	if s.neighbourAtAddress() != "" {
+		return engine.VerdictNotChecked.Say("another cluster of this state folder has the address")
+	}
+	if _, err := s.findRival(ctx, s.hasOurAddress()); err != nil {
+		return judge(err)
+	}
+	return engine.VerdictPass.Say("no other cluster's VM has %s", s.address())
+}
+
+// neighbourAtAddress returns the name of another cluster in the state folder that has this one's address, or "".
+func (in *Install) neighbourAtAddress() string {
+	for name, other := range in.State.Neighbours() {
+		for _, address := range []string{other.Seal.Answers["node.address"], other.Replacing.Answers["node.address"], other.Address} {
+			if taken, _ := netip.ParsePrefix(address); taken.IsValid() && taken.Addr() == in.address() && other.Started() && other.Destroyed.IsZero() {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
 // checkOwnVM finds the vm step's conflict before the steps beside it have changed anything.
 func (s *survey) checkOwnVM(ctx context.Context) engine.Outcome {
 	switch found, err := s.observeVM(ctx); {
@@ -169,18 +202,15 @@ func (s *survey) checkExisting(ctx context.Context) engine.Outcome {
 
 // checkMAC matters after an import, which brings the MAC of the VM that is being replaced.
 func (s *survey) checkMAC(ctx context.Context) engine.Outcome {
-	vms, err := s.Proxmox().VMs(ctx)
+	mac, marker := s.Answers.Node.MAC, s.marker()
+	search, err := s.Proxmox().Find(ctx, func(vm proxmox.VM) bool { return vm.Config.HasMAC(mac) && vm.Config.UUID() != marker })
 	if err != nil {
 		return judge(err)
 	}
 	const fix = "leave node.mac out to have a new one drawn, or change that VM's"
 	var f faults
-	mac := s.Answers.Node.MAC
-	for _, listed := range vms {
-		if listed.ID == s.State.Facts().VM.ID || !listed.Config.HasMAC(mac) {
-			continue
-		}
-		switch vm, err := s.Proxmox().VM(ctx, listed.Node, listed.ID); { // the list does not say which run
+	for _, found := range search.Found {
+		switch vm, err := s.Proxmox().Status(ctx, found); {
 		case err != nil:
 			return judge(err)
 		case vm.Running:

@@ -1,9 +1,10 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,7 @@ func deleteNeed(storage string) proxmox.Need {
 func (s *survey) checkRights(ctx context.Context) engine.Outcome {
 	p := s.Answers.Proxmox
 	var vm, storage, bridge, deleting []proxmox.Need
+	var bridgePath string
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		vm, err = s.lacksOnVM(ctx)
@@ -31,8 +33,11 @@ func (s *survey) checkRights(ctx context.Context) engine.Outcome {
 		return err
 	})
 	group.Go(func() (err error) {
-		if s.Answers.VM.Existing == "" {
-			bridge, err = s.Proxmox().Lacks(ctx, proxmox.Need{Path: s.Proxmox().BridgePath(ctx, p.Bridge, p.VLAN), Privileges: []string{"SDN.Use"}})
+		if s.Answers.VM.Existing != "" {
+			return nil
+		}
+		if bridgePath = s.Proxmox().BridgePath(ctx, p.Node, p.Bridge, p.VLAN); bridgePath != "" {
+			bridge, err = s.Proxmox().Lacks(ctx, proxmox.Need{Path: bridgePath, Privileges: []string{"SDN.Use"}})
 		}
 		return err
 	})
@@ -46,35 +51,72 @@ func (s *survey) checkRights(ctx context.Context) engine.Outcome {
 	if lacks := slices.Concat(vm, storage, bridge); len(lacks) > 0 {
 		var parts []string
 		for _, need := range lacks {
-			parts = append(parts, strings.Join(need.Privileges, ", ")+" on "+need.Path)
+			parts = append(parts, need.String())
 		}
-		return engine.VerdictStop.Say("the token %s lacks %s", p.TokenID, strings.Join(parts, "; ")).WithHint(
-			"with privilege separation a token holds only what both it and its user are granted. As root on Proxmox VE %d, run:\n%s",
-			s.server.Major, strings.Join(proxmox.GrantCommands(p.TokenID, slices.Concat(lacks, deleting)), "\n"))
+		advice := s.grantAdvice(ctx, slices.Concat(lacks, deleting), bridgePath)
+		if len(bridge) > 0 && strings.HasPrefix(bridgePath, proxmox.PlainBridges) {
+			advice += "\nIf " + p.Bridge + " is an SDN vnet, put its zone in place of localnetwork."
+		}
+		return engine.VerdictStop.Say("the token %s lacks %s", p.TokenID, strings.Join(parts, "; ")).WithHint("%s", advice)
 	}
 	if len(deleting) > 0 {
 		return engine.VerdictWarn.Say("the token lacks Datastore.Allocate on %s, so snowiz cannot delete its upload afterwards", p.ISOStorage).
-			WithHint("delete it by hand then, or as root on Proxmox run:\n%s", strings.Join(proxmox.GrantCommands(p.TokenID, deleting), "\n"))
+			WithHint("delete it by hand then, or %s", s.grantAdvice(ctx, deleting, bridgePath))
 	}
 	return engine.VerdictPass.Say("the token has all that it needs")
+}
+
+// grantAdvice offers ways to get the missing privileges that take none from anyone.
+func (s *survey) grantAdvice(ctx context.Context, lacks []proxmox.Need, bridgePath string) string {
+	commands, tokenID := proxmox.NewUser(s.allNeeds(ctx, bridgePath))
+	newUser := fmt.Sprintf("make a user for snowiz alone, as root on Proxmox VE %d:\n%s\nThen set proxmox.tokenID to %s, and proxmox.tokenSecret to the value that is shown.",
+		s.server.Major, strings.Join(commands, "\n"), tokenID)
+	grants, err := s.Proxmox().TokenGrants(ctx, lacks)
+	if err != nil || len(grants) == 0 {
+		return newUser
+	}
+	return fmt.Sprintf("%s\nOr keep this token, if it has privilege separation and its user has these privileges already:\n%s", newUser, strings.Join(grants, "\n"))
+}
+
+// allNeeds returns all that a token needs for this cluster's whole life.
+func (s *survey) allNeeds(ctx context.Context, bridgePath string) []proxmox.Need {
+	p := s.Answers.Proxmox
+	needs := []proxmox.Need{
+		{Path: "/vms", Privileges: s.vmPrivileges()},
+		{Path: "/nodes", Privileges: []string{"Sys.Audit"}},
+		{Path: "/storage/" + p.Storage, Privileges: []string{"Datastore.AllocateSpace"}},
+		{Path: "/storage/" + p.ISOStorage, Privileges: []string{"Datastore.Allocate", "Datastore.AllocateTemplate", "Datastore.Audit"}},
+	}
+	if s.Answers.VM.Existing != "" {
+		if vm, err := s.existingVM(ctx); err == nil {
+			needs[0].Path = vmNeed(vm).Path
+		}
+		return needs
+	}
+	if p.Pool != "" {
+		needs[0].Path = "/pool/" + p.Pool
+	}
+	return append(needs, proxmox.Need{Path: cmp.Or(bridgePath, "/sdn/zones"), Privileges: []string{"SDN.Use"}})
 }
 
 // lacksOnVM asks for the VM's own path, or for the one that it will get. Rights
 // on its pool serve as well.
 func (s *survey) lacksOnVM(ctx context.Context) (_ []proxmox.Need, err error) {
-	id, grantOn := s.State.Facts().VM.ID, "/vms"
-	if s.Answers.VM.Existing != "" {
-		vm, err := s.existingVM(ctx)
-		if err != nil {
+	vm, err := s.ourVM(ctx)
+	grantOn := ""
+	switch {
+	case err == nil:
+	case s.Answers.VM.Existing != "":
+		if vm, err = s.existingVM(ctx); err != nil {
 			return nil, nil //nolint:nilerr // the existing-vm check reports it
 		}
-		id, grantOn = vm.ID, ""
-	} else if id == 0 {
-		if id, err = s.Proxmox().NextID(ctx); err != nil {
+	default:
+		grantOn = "/vms"
+		if vm.ID, err = s.Proxmox().NextID(ctx); err != nil {
 			return nil, err
 		}
 	}
-	needs := []proxmox.Need{{Path: "/vms/" + strconv.Itoa(id), GrantOn: grantOn, Privileges: s.vmPrivileges()}}
+	needs := []proxmox.Need{{Path: vmNeed(vm).Path, GrantOn: grantOn, Privileges: s.vmPrivileges()}}
 	if pool := s.Answers.Proxmox.Pool; pool != "" {
 		needs = append(needs, proxmox.Need{Path: "/pool/" + pool, Privileges: s.vmPrivileges()})
 	}

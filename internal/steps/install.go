@@ -33,6 +33,7 @@ type World struct {
 	FreeSpace func(path string) (device string, free int64, err error)
 	Redactor  *secret.Redactor
 	Pace      Pace
+	VMs       *proxmox.Cache // what this run has read about other VMs; nil shares nothing
 }
 
 // Pace holds the times that depend on how fast the world moves.
@@ -101,6 +102,9 @@ func (in *Install) Begin() error {
 			f.InstallID = uuid.NewString()
 		}
 		f.Domain, f.Destroyed, f.Destroying = in.Answers.Cluster.Domain(), time.Time{}, false
+		if !f.Sealed() && in.Answers.Node.Address.IsValid() { // a seal has the address too
+			f.Address = in.Answers.Node.Address.String()
+		}
 		if in.Answers.UsesProxmox() && in.Answers.VM.Existing == "" {
 			random := uuid.New()
 			f.MAC = cmp.Or(in.Answers.Node.MAC, f.MAC, fmt.Sprintf("52:54:00:%02x:%02x:%02x", random[0], random[1], random[2]))
@@ -112,7 +116,7 @@ func (in *Install) Begin() error {
 func (in *Install) Proxmox() *proxmox.Client {
 	client, _ := in.pve.get(func() (*proxmox.Client, error) {
 		p := in.Answers.Proxmox
-		return proxmox.New(in.Net, proxmox.Login{URL: p.URL, TokenID: p.TokenID, Secret: p.TokenSecret, Trust: in.trust(p.Endpoint)}, in.Pace.Poll), nil
+		return proxmox.New(in.Net, proxmox.Login{URL: p.URL, TokenID: p.TokenID, Secret: p.TokenSecret, Trust: in.trust(p.Endpoint)}, in.Pace.Poll).Share(in.VMs), nil
 	})
 	return client
 }

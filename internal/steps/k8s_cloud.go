@@ -1,7 +1,9 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -18,6 +20,9 @@ const (
 	cloudInitSlot = "scsi1" // on q35 with OVMF, Debian does not see an IDE drive
 	// cloudImageSize is about what Debian's image takes.
 	cloudImageSize = 500 << 20
+	// noSearchDomain never resolves. A VM that has none gets the Proxmox host's,
+	// and a wildcard under that one would catch the names that pods look up.
+	noSearchDomain = "snowiz.invalid"
 )
 
 // cloudImage puts the verified Debian image where Proxmox can import a disk from it.
@@ -70,12 +75,10 @@ func (in *Install) checkCloudImage(ctx context.Context) engine.Outcome {
 // cloudVolume has the extension of its format, by which Proxmox reads it.
 // Ubuntu and others name their qcow2 images .img.
 func (in *Install) cloudVolume() proxmox.Volume {
-	p, format := in.Answers.Proxmox, "qcow2"
 	if path.Ext(in.Answers.Kubernetes.CloudImageURL) == ".raw" {
-		format = "raw"
+		return in.uploadVolume(proxmox.ContentImport, "raw")
 	}
-	id := fmt.Sprintf("%s:%s/snowiz-%s-%s.%s", p.ISOStorage, proxmox.ContentImport, in.Answers.Cluster.Name, in.State.Facts().Build.ID, format)
-	return proxmox.Volume{Node: p.Node, ID: id}
+	return in.uploadVolume(proxmox.ContentImport, "qcow2")
 }
 
 // cloudHardware is what a cloud image needs in place of a CD drive. A resized
@@ -101,7 +104,7 @@ func (in *Install) cloudInit() (proxmox.Config, error) {
 	}
 	return proxmox.Config{
 		"ciuser": a.Kubernetes.User, "ciupgrade": "0", "ipconfig0": address,
-		"nameserver": strings.Join(nameservers, " "), "searchdomain": strings.Join(a.Node.SearchDomains, " "),
+		"nameserver": strings.Join(nameservers, " "), "searchdomain": cmp.Or(strings.Join(a.Node.SearchDomains, " "), noSearchDomain),
 		// Proxmox wants this value escaped once more, and refuses + for a space.
 		"sshkeys": strings.ReplaceAll(url.QueryEscape(string(key)+strings.Join(a.Cluster.SSHKeys, "\n")), "+", "%20"),
 	}, nil
@@ -125,7 +128,10 @@ func (in *Install) cloudVM() engine.Step {
 		return found, err
 	}
 	step.Apply = func(ctx context.Context, r *engine.Reporter) error {
-		if err := in.applyVM(ctx, r); err != nil || in.State.Facts().Sealed() {
+		switch err := in.applyVM(ctx, r); {
+		case isRefusal(err) && in.State.Facts().VM.ID == 0:
+			return errors.Join(err, in.deleteVolumes(ctx, r)) // another run has made the VM, so the image is of no use
+		case err != nil || in.State.Facts().Sealed():
 			return err
 		}
 		vm, changes, err := in.firstBootChanges(ctx)
@@ -147,7 +153,7 @@ func (in *Install) firstBootChanges(ctx context.Context) (proxmox.VM, proxmox.Co
 	}
 	changes, err := in.cloudInit()
 	for key, want := range changes {
-		if vm.Config[key] == want {
+		if vm.Config[key] == want && vm.Next()[key] == want {
 			delete(changes, key)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
-	"snowiz/internal/proxmox"
 )
 
 // The steps of stop and start.
@@ -43,18 +42,16 @@ func keepOnUntil(expiry time.Time) string { return when(expiry.Add(time.Hour)) }
 // power observes whether the VM is on or off.
 func (in *Install) power(on bool, todo string) func(context.Context) (engine.Finding, error) {
 	return func(ctx context.Context) (engine.Finding, error) {
-		vm, err := in.ourVM(ctx)
-		switch conflict, rebuilt := in.rebuiltElsewhere(vm); {
-		case errors.Is(err, proxmox.ErrNoVM):
-			return in.vmGone(err), nil
-		case err == nil && rebuilt:
-			return conflict, nil
-		case err != nil || vm.Running != on:
-			return engine.Todo("%s %s", todo, vm), err
+		switch vm, err := in.switchableVM(ctx, on); {
+		case err != nil:
+			return asConflict(err)
+		case vm.Running != on:
+			return engine.Todo("%s %s", todo, vm), nil
 		case on:
 			return engine.Done("%s is running", vm), nil
+		default:
+			return engine.Done("%s is off", vm), nil
 		}
-		return engine.Done("%s is off", vm), nil
 	}
 }
 
@@ -77,12 +74,8 @@ func (in *Install) StopSteps() ([]engine.Step, error) {
 					Hint: "if the node is off then, it comes back only once its CSRs are approved: use `snowiz start`, which does that",
 				})
 			}
-			vm, err := in.settledVM(ctx)
-			if err != nil || !vm.Running {
-				return err
-			}
 			r.Status("Waiting for the node to stop its pods, which can take minutes")
-			return in.Proxmox().Shutdown(ctx, vm)
+			return in.shutDown(ctx)
 		},
 	}}, in.canSwitch()
 }

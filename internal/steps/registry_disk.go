@@ -42,7 +42,7 @@ func (in *Install) registryDisk() engine.Step {
 		case facts.PKI.Registry && s.Answers.Proxmox.TokenSecret.IsZero():
 			return "not checked", nil
 		}
-		vm, err := read(ctx)
+		vm, err := s.holdingBuild(read(ctx))
 		if err != nil {
 			return "", err
 		}
@@ -55,6 +55,12 @@ func (in *Install) registryDisk() engine.Step {
 			return fmt.Sprintf("%s as %s", engine.Size(disks[i].Size), disks[i].Key), nil
 		}
 		return "", s.change(what, func() error {
+			// A disk whose hot-plug failed is made, and pending. Sending it again tries the plug again.
+			for _, disk := range vm.Pending.Disks() {
+				if disk.Serial == serial {
+					return s.plugDisk(ctx, vm, disk.Key, vm.Pending[disk.Key])
+				}
+			}
 			return s.addDisk(ctx, vm, fmt.Sprintf("%s:%d,discard=on,serial=%s,wwn=%s", storage, gib, serial, s.registryWWN()))
 		})
 	})
@@ -72,9 +78,17 @@ func (s *sweep) addDisk(ctx context.Context, vm proxmox.VM, disk string) error {
 	}
 	for n := range scsiSlots {
 		// The first slot stays free for the system disk that a rebuild makes.
-		if slot := fmt.Sprint("scsi", n); slot != ownDiskSlot && vm.Config[slot] == "" {
-			return s.Proxmox().Configure(ctx, vm, proxmox.Config{slot: disk})
+		if slot := fmt.Sprint("scsi", n); slot != ownDiskSlot && vm.Config[slot] == "" && vm.Pending[slot] == "" {
+			return s.plugDisk(ctx, vm, slot, disk)
 		}
 	}
 	return engine.Refused("%s has no free SCSI slot", vm).WithHint("free one, or name a registry.storageClass")
+}
+
+func (in *Install) plugDisk(ctx context.Context, vm proxmox.VM, slot, disk string) error {
+	err := in.Proxmox().Configure(ctx, vm, proxmox.Config{slot: disk})
+	if err != nil && strings.Contains(err.Error(), "hotplug problem") {
+		return engine.Failed("%w", err).WithHint("the disk is made, and the VM gets it at its next start: run `snowiz stop %s` and `snowiz start %[1]s`, then this again", in.State.Name)
+	}
+	return err
 }

@@ -2,10 +2,8 @@ package steps
 
 import (
 	"context"
-	"errors"
 
 	"snowiz/internal/engine"
-	"snowiz/internal/proxmox"
 )
 
 // ConfirmRunning returns a refusal unless an installed cluster is seen to run. The
@@ -14,9 +12,9 @@ func (in *Install) ConfirmRunning(ctx context.Context) error {
 	name := in.State.Name
 	patience := engine.Poll{Tries: 1}
 	if in.Answers.UsesProxmox() && !in.Answers.Proxmox.TokenSecret.IsZero() {
-		switch vm, err := in.ourVM(ctx); {
-		case errors.Is(err, proxmox.ErrNoVM):
-			return in.vmGone(err).Refusal()
+		switch vm, err := in.clusterVM(ctx); {
+		case isRefusal(err):
+			return err
 		case err != nil: // the node may still answer for itself
 		case !vm.Running:
 			return engine.Refused("%s is switched off", vm).

@@ -57,6 +57,10 @@ func (in *Install) drift(facts state.Facts) ([]engine.Warning, error) {
 	if refused == nil {
 		return warnings, nil
 	}
+	if in.otherProxmox() != nil {
+		return warnings, engine.Refused("%s", errors.Join(refused...)).
+			WithHint("these answers also name another Proxmox than the one that has %s: for a second cluster, choose another cluster.name or --state-dir", in.State.Name)
+	}
 	return warnings, engine.Refused("%s", errors.Join(refused...)).
 		WithHint("put it back, or erase the cluster and install it anew with `snowiz rebuild %s --answers FILE`", in.State.Name)
 }

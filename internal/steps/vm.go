@@ -3,7 +3,6 @@ package steps
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/wire"
 )
 
 func (in *Install) vm() engine.Step {
@@ -26,73 +26,82 @@ func (in *Install) observeVM(ctx context.Context) (engine.Finding, error) {
 		return engine.Done("VM %d, not checked", facts.VM.ID), nil
 	}
 	vm, err := in.ourVM(ctx)
+	if errors.Is(err, proxmox.ErrNoVM) && !facts.Sealed() {
+		return in.observeAbsentVM(ctx)
+	}
+	if vm, err = in.holdingBuild(vm, err); err != nil {
+		return asConflict(err)
+	}
+	fresh, changes := facts.Sealed() || in.hasFreshDisk(vm.Config), in.changes(vm)
+	reasons := []error{in.obstacle(vm)}
 	switch {
-	case errors.Is(err, proxmox.ErrNoVM) && facts.Sealed():
-		return in.vmGone(err), nil
-	case errors.Is(err, proxmox.ErrNoVM) && a.VM.Existing != "":
-		return engine.Todo("detach and keep the disk of VM %s, and give it a new one of %s", a.VM.Existing, engine.Size(a.VM.Disk)), nil
-	case errors.Is(err, proxmox.ErrNoVM):
-		return engine.Todo("create a VM on %s: %d cores, %s of memory, %s on %s", a.Proxmox.Node, a.VM.Cores, engine.Size(a.VM.Memory), engine.Size(a.VM.Disk), a.Proxmox.Storage), nil
-	case err != nil:
-		return engine.Finding{}, err
+	case !fresh:
+		reasons = append(append(reasons, protection(vm)), in.blockers(ctx, vm)...)
+	case len(changes) > 0:
+		reasons = append(reasons, in.blockers(ctx, vm)...)
 	}
-	if conflict, rebuilt := in.rebuiltElsewhere(vm); rebuilt {
-		return conflict, nil
+	if err := together(reasons); err != nil {
+		return asConflict(err)
 	}
-	if !facts.Sealed() {
-		if obstacle := in.obstacle(vm); obstacle != nil {
-			return engine.Conflict("%s", obstacle).WithHint("%s", obstacle.Hint), nil
-		}
-		switch fresh := in.hasFreshDisk(vm.Config); {
-		case !fresh && facts.Replacing.Build != "":
-			return engine.Todo("erase the old cluster, and give %s a new disk of %s", vm, engine.Size(a.VM.Disk)), nil
-		case !fresh:
-			return engine.Todo("give %s a new disk of %s", vm, engine.Size(a.VM.Disk)), nil
-		}
-	}
-	if changes := in.changes(vm); len(changes) > 0 {
+	switch saved := facts.VM; {
+	case !fresh && facts.Replacing.Build != "":
+		return engine.Todo("erase the old cluster, and give %s a new disk of %s", vm, engine.Size(a.VM.Disk)), nil
+	case !fresh:
+		return engine.Todo("give %s a new disk of %s", vm, engine.Size(a.VM.Disk)), nil
+	case len(changes) > 0:
 		return engine.Todo("change %s of %s", strings.Join(slices.Sorted(maps.Keys(changes)), ", "), vm), nil
-	}
-	if len(facts.VM.Discard) > 0 || !maps.Equal(facts.VM.Applied, in.settings()) {
+	case vm.ID != saved.ID:
+		return engine.Todo("record that the cluster is now in %s, and no longer in VM %d", vm, saved.ID), nil
+	case len(saved.Discard) > 0 || saved.Claimed || !maps.Equal(saved.Applied, in.settings()) || saved.Server.URL != "" && saved.Server != serverOf(a):
 		return engine.Todo("finish setting up %s", vm), nil
 	}
 	return engine.Done("%s", vm).Warn(in.altered(vm)...), nil
 }
 
-// rebuiltElsewhere finds that the VM has the disk of a build that this state does not know.
-func (in *Install) rebuiltElsewhere(vm proxmox.VM) (conflict engine.Finding, rebuilt bool) {
-	disk := vm.Config.Drive(in.diskSlot(vm.Config))
-	conflict = engine.Conflict("%s has been rebuilt since this state was saved, so the credentials here do not open it", vm).
-		WithHint("bring the newest state back with `snowiz restore %s`; if that rebuild never got as far as its backup, `snowiz rebuild %s` installs anew", in.restoreSource(), in.State.Name)
-	return conflict, in.State.Facts().Sealed() && in.isOurs(disk) && disk.Serial != in.diskSerial(systemDisk)
+// observeAbsentVM is for a build that has no VM yet.
+func (in *Install) observeAbsentVM(ctx context.Context) (engine.Finding, error) {
+	facts, a := in.State.Facts(), in.Answers
+	// The old cluster may run in a VM that the token does not see.
+	if facts.Replacing.Answers["node.address"] == a.Node.Address.String() && facts.VM.Seen() && in.probe(ctx, apiPort) == wire.Listens {
+		return asConflict(in.runsUnseen())
+	}
+	if a.VM.Existing != "" {
+		return engine.Todo("detach and keep the disk of VM %s, and give it a new one of %s", a.VM.Existing, engine.Size(a.VM.Disk)), nil
+	}
+	return engine.Todo("create a VM on %s: %d cores, %s of memory, %s on %s", a.Proxmox.Node, a.VM.Cores, engine.Size(a.VM.Memory), engine.Size(a.VM.Disk), a.Proxmox.Storage), nil
 }
 
-func (in *Install) vmGone(err error) engine.Finding {
-	return engine.Conflict("the cluster's VM is gone (%v)", err).
-		WithHint("restore the VM in Proxmox, or install again with `snowiz rebuild %s`", in.State.Name)
+func (in *Install) runsUnseen() error {
+	return engine.Refused("the token sees no VM of this cluster, but a cluster still answers at %s", in.address()).
+		WithHint("if the VM was moved or restored, give the token its rights on it; otherwise switch off the machine that has that address")
 }
 
 func (in *Install) applyVM(ctx context.Context, r *engine.Reporter) error {
 	vm, err := in.settledVM(ctx)
-	if errors.Is(err, proxmox.ErrNoVM) {
+	if errors.Is(err, proxmox.ErrNoVM) && !in.State.Facts().Sealed() {
 		if in.Answers.VM.Existing != "" {
 			vm, err = in.claimExisting(ctx)
 		} else {
 			vm, err = in.createVM(ctx, r)
 		}
 	}
-	if err != nil {
+	if vm, err = in.holdingBuild(vm, err); err != nil {
 		return err
 	}
-	if !in.State.Facts().Sealed() && !in.hasFreshDisk(vm.Config) {
+	if !in.State.Facts().VM.Seen() {
+		if err := in.yieldToRival(ctx, vm); err != nil {
+			return err
+		}
+	}
+	if err := in.State.Update(func(f *state.Facts) { f.VM.ID = vm.ID }); err != nil {
+		return err
+	}
+	if !in.State.Facts().Sealed() {
 		if vm, err = in.replaceDisks(ctx, r, vm); err != nil {
 			return err
 		}
 	}
 	if changes := in.changes(vm); len(changes) > 0 {
-		if vm.Running {
-			r.Warn(engine.Warning{Text: "new processor and memory settings take effect when the VM next starts", Hint: "`snowiz stop`, then `snowiz start`"})
-		}
 		if vm, err = in.configure(ctx, vm, changes); err != nil {
 			return err
 		}
@@ -100,34 +109,9 @@ func (in *Install) applyVM(ctx context.Context, r *engine.Reporter) error {
 	if err := in.deleteDiscarded(ctx, r, vm); err != nil {
 		return err
 	}
-	return in.State.Update(func(f *state.Facts) { f.VM.Applied = in.settings() })
-}
-
-// createVM takes a free VMID. Nothing reserves one, so it may lose the race.
-func (in *Install) createVM(ctx context.Context, r *engine.Reporter) (proxmox.VM, error) {
-	if err := in.refuseTwin(ctx); err != nil {
-		return proxmox.VM{}, err
-	}
-	const races = 10
-	for range races {
-		id, err := in.Proxmox().NextID(ctx)
-		if err != nil {
-			return proxmox.VM{}, err
-		}
-		if err := in.State.Update(func(f *state.Facts) { f.VM = state.VM{ID: id} }); err != nil {
-			return proxmox.VM{}, err
-		}
-		vm := proxmox.VM{ID: id, Node: in.Answers.Proxmox.Node, Config: in.newVM()}
-		r.Status("Creating %s", vm)
-		if err := in.Proxmox().Create(ctx, vm); err != nil && !proxmox.IsTaken(err) {
-			return vm, err
-		}
-		// Whoever took the ID may be an earlier request of ours.
-		if vm, err = in.settledVM(ctx); !errors.Is(err, proxmox.ErrNoVM) {
-			return vm, err
-		}
-	}
-	return proxmox.VM{}, fmt.Errorf("create a VM: others took the free VMID %d times running", races)
+	return in.State.Update(func(f *state.Facts) {
+		f.VM.Applied, f.VM.Server, f.VM.Claimed = in.settings(), serverOf(in.Answers), false
+	})
 }
 
 // configure changes the VM and reads it back.
@@ -138,39 +122,13 @@ func (in *Install) configure(ctx context.Context, vm proxmox.VM, changes proxmox
 	return in.ourVM(ctx)
 }
 
-func (in *Install) ownedVM(ctx context.Context) ([]string, error) {
-	vm, err := in.settledVM(ctx)
-	switch {
-	case errors.Is(err, proxmox.ErrNoVM):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case in.State.Facts().VM.Existing:
-		return []string{fmt.Sprintf("stop %s, delete the disks that snowiz gave it, and give it back its own", vm)}, nil
+// powerOff pulls the plug if the VM runs, and reads it back.
+func (in *Install) powerOff(ctx context.Context, vm proxmox.VM) (proxmox.VM, error) {
+	if !vm.Running {
+		return vm, nil
 	}
-	owned := []string{fmt.Sprintf("delete %s (%s) with all its disks", vm, vm.Config["name"])}
-	for _, disk := range in.addedDisks(vm) {
-		owned = append(owned, fmt.Sprintf("delete with it %s (%s), which snowiz did not add; to keep that disk, first reassign it to another VM", disk.Key, disk.Volume))
+	if err := in.Proxmox().PowerOff(ctx, vm); err != nil {
+		return vm, err
 	}
-	return owned, nil
-}
-
-func (in *Install) removeVM(ctx context.Context, r *engine.Reporter) error {
-	vm, err := in.settledVM(ctx)
-	switch {
-	case errors.Is(err, proxmox.ErrNoVM):
-		return nil
-	case err != nil:
-		return err
-	case in.State.Facts().VM.Existing:
-		return in.releaseExisting(ctx, r, vm)
-	case vm.Config["protection"] == "1":
-		return engine.Refused("%s is protected", vm).WithHint("turn off Protection under its Options in Proxmox, if you do mean to delete it")
-	}
-	if vm.Running {
-		if err := in.Proxmox().PowerOff(ctx, vm); err != nil {
-			return err
-		}
-	}
-	return in.Proxmox().Destroy(ctx, vm)
+	return in.ourVM(ctx)
 }

@@ -1,15 +1,12 @@
 package steps
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"snowiz/internal/answers"
-	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
-	"snowiz/internal/state"
 )
 
 const (
@@ -37,11 +34,34 @@ func (in *Install) isOurs(disk proxmox.Drive) bool {
 	return strings.HasPrefix(disk.Serial, in.serialPrefix())
 }
 
+func hasSerial(c proxmox.Config, prefix string) bool {
+	return slices.ContainsFunc(c.Disks(), func(disk proxmox.Drive) bool { return strings.HasPrefix(disk.Serial, prefix) })
+}
+
+// ownVolumes returns the VM's disks that are ours: those with our serial number,
+// in force or pending, and the detached ones that were noted for deletion.
+func (in *Install) ownVolumes(vm proxmox.VM) []string {
+	var volumes []string
+	for _, disk := range append(vm.Config.Disks(), vm.Pending.Disks()...) {
+		if in.isOurs(disk) {
+			volumes = append(volumes, disk.Volume)
+		}
+	}
+	noted := append(strings.Fields(noteOf(vm.Config, discardNote)), in.State.Facts().VM.Discard...)
+	for _, disk := range vm.Config.Detached() {
+		if slices.Contains(noted, disk.Volume) {
+			volumes = append(volumes, disk.Volume)
+		}
+	}
+	return volumes
+}
+
 // addedDisks returns the disks that somebody else gave our VM, and that Proxmox
 // would delete with it: those whose volumes are named after it.
 func (in *Install) addedDisks(vm proxmox.VM) []proxmox.Drive {
-	return slices.DeleteFunc(append(vm.Config.Disks(), vm.Config.Detached()...), func(disk proxmox.Drive) bool {
-		return in.isOurs(disk) || slices.Contains(in.State.Facts().VM.Discard, disk.Volume) || !strings.Contains(disk.Volume, fmt.Sprintf("vm-%d-", vm.ID))
+	ours := in.ownVolumes(vm)
+	return slices.DeleteFunc(slices.Concat(vm.Config.Disks(), vm.Pending.Disks(), vm.Config.Detached()), func(disk proxmox.Drive) bool {
+		return slices.Contains(ours, disk.Volume) || !strings.Contains(disk.Volume, fmt.Sprintf("vm-%d-", vm.ID))
 	})
 }
 
@@ -81,65 +101,4 @@ func (in *Install) freshDisks(slot string) proxmox.Config {
 		return proxmox.Config{slot: disk}
 	}
 	return proxmox.Config{slot: disk + ",iothread=1,ssd=1", efiSlot: storage + ":1,efitype=4m,pre-enrolled-keys=0"}
-}
-
-// replaceDisks swaps in empty disks, in one request. Proxmox detaches the old
-// ones; those that were ours are noted first, to be deleted afterwards.
-func (in *Install) replaceDisks(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (proxmox.VM, error) {
-	r.Status("Giving %s new disks", vm)
-	if vm.Running {
-		if in.State.Facts().Replacing.Build == "" {
-			return vm, engine.Refused("%s is running, and snowiz did not start it", vm).WithHint("stop it in Proxmox, and run again")
-		}
-		if err := in.Proxmox().PowerOff(ctx, vm); err != nil {
-			return vm, err
-		}
-	}
-	return in.swapDisks(ctx, in.freshDisks(in.diskSlot(vm.Config)))
-}
-
-// swapDisks applies changes, detaching with them every disk of ours.
-func (in *Install) swapDisks(ctx context.Context, changes proxmox.Config) (proxmox.VM, error) {
-	vm, err := in.ourVM(ctx) // afresh: stopping it may have changed its digest
-	if err != nil {
-		return vm, err
-	}
-	var discard []string
-	for _, disk := range vm.Config.Disks() {
-		if !in.isOurs(disk) {
-			continue
-		}
-		discard = append(discard, disk.Volume)
-		if _, replaced := changes[disk.Key]; !replaced {
-			changes[disk.Key] = ""
-		}
-	}
-	if old := vm.Config.Drive(efiSlot).Volume; old != "" && changes[efiSlot] != "" {
-		discard = append(discard, old)
-	}
-	if err := in.State.Update(func(f *state.Facts) {
-		f.VM.Discard = slices.Compact(slices.Sorted(slices.Values(append(f.VM.Discard, discard...))))
-	}); err != nil {
-		return vm, err
-	}
-	return in.configure(ctx, vm, changes)
-}
-
-// deleteDiscarded deletes the detached disks that swapDisks noted, and no others.
-func (in *Install) deleteDiscarded(ctx context.Context, r *engine.Reporter, vm proxmox.VM) error {
-	changes := proxmox.Config{}
-	for _, disk := range vm.Config.Detached() {
-		if slices.Contains(in.State.Facts().VM.Discard, disk.Volume) {
-			changes[disk.Key] = ""
-		}
-	}
-	if len(changes) > 0 {
-		err := in.Proxmox().Configure(ctx, vm, changes)
-		if proxmox.IsInSnapshot(err) {
-			r.Warn(engine.Warning{Text: "the old disks of " + vm.String() + " stay, since a snapshot holds them", Hint: "to free their room, delete the snapshot and then the VM's unused disks"})
-		} else if err != nil {
-			return err
-		}
-	}
-	return in.State.Update(func(f *state.Facts) { f.VM.Discard = nil })
 }

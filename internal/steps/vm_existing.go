@@ -19,17 +19,20 @@ func (in *Install) findExisting(ctx context.Context) (proxmox.VM, error) {
 	name := in.Answers.VM.Existing
 	id, err := strconv.Atoi(name)
 	if err != nil {
-		all, err := in.Proxmox().VMs(ctx)
+		search, err := in.Proxmox().Find(ctx, func(vm proxmox.VM) bool { return vm.Config["name"] == name })
 		if err != nil {
 			return proxmox.VM{}, err
 		}
-		named := slices.DeleteFunc(all, func(vm proxmox.VM) bool { return vm.Config["name"] != name })
+		named := search.Found
 		if len(named) != 1 {
 			return proxmox.VM{}, engine.Refused("vm.existing: the token sees %d VMs named %q", len(named), name).WithHint("give the VMID instead")
 		}
 		id = named[0].ID
 	}
-	vm, err := in.Proxmox().VM(ctx, in.Answers.Proxmox.Node, id)
+	vm, err := in.Proxmox().VM(ctx, id)
+	if errors.Is(err, proxmox.ErrNodeDown) {
+		return vm, nodeDown(vm)
+	}
 	if errors.Is(err, proxmox.ErrNoVM) || errors.Is(err, proxmox.ErrHidden) {
 		return vm, engine.Refused("vm.existing: %v", err).WithHint("name a VM that the token may use, or leave vm.existing out to have one made")
 	}
@@ -47,6 +50,9 @@ func (in *Install) unfit(vm proxmox.VM) error {
 	c, a := vm.Config, in.Answers
 	disks := c.Disks()
 	note(vm.Running, "stop it", "is running")
+	note(c["protection"] == "1", "turn off Protection under its Options", "is protected")
+	note(c["lock"] != "", "wait until it is unlocked", "is locked (%s)", c["lock"])
+	note(len(vm.Pending) > 0, "revert them, or start and stop it once", "has pending changes (%s)", some(slices.Sorted(maps.Keys(vm.Pending))))
 	note(c["template"] == "1", "name a clone of it", "is a template")
 	note(vm.Node != a.Proxmox.Node, "set proxmox.node: "+vm.Node, "is not on %s", a.Proxmox.Node)
 	note(slices.ContainsFunc(disks, func(d proxmox.Drive) bool { return strings.HasPrefix(d.Serial, serialMark) }),
@@ -81,34 +87,10 @@ func (in *Install) claimExisting(ctx context.Context) (proxmox.VM, error) {
 		return vm, engine.Refused("%s", takeover(vm)).WithHint("confirm with --yes")
 	}
 	original := map[string]string{}
-	for _, key := range []string{vm.Config.Disks()[0].Key, cdSlot(vm.Config), "boot"} {
+	for _, key := range []string{vm.Config.Disks()[0].Key, cdSlot(vm.Config), "boot", "bootdisk"} {
 		original[key] = vm.Config[key]
 	}
 	return vm, in.State.Update(func(f *state.Facts) {
-		f.VM, f.MAC = state.VM{ID: vm.ID, Existing: true, UUID: vm.Config.UUID(), Original: original}, vm.Config.MAC()
+		f.VM, f.MAC = state.VM{ID: vm.ID, Existing: true, UUID: vm.Config.UUID(), Original: original, Claimed: true, Server: serverOf(in.Answers)}, vm.Config.MAC()
 	})
-}
-
-// releaseExisting deletes our disks and puts back what claimExisting saved.
-func (in *Install) releaseExisting(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (err error) {
-	if slices.ContainsFunc(vm.Config.Disks(), in.isOurs) {
-		if vm.Running {
-			if err := in.Proxmox().PowerOff(ctx, vm); err != nil {
-				return err
-			}
-		}
-		original := proxmox.Config(in.State.Facts().VM.Original)
-		for _, disk := range original.Disks() {
-			// The user may since have deleted the disk that was kept for them.
-			if !slices.ContainsFunc(vm.Config.Detached(), func(kept proxmox.Drive) bool { return kept.Volume == disk.Volume }) {
-				original[disk.Key] = ""
-				delete(original, "boot")
-			}
-		}
-		maps.DeleteFunc(original, func(key, value string) bool { return vm.Config[key] == value })
-		if vm, err = in.swapDisks(ctx, original); err != nil {
-			return err
-		}
-	}
-	return in.deleteDiscarded(ctx, r, vm)
 }

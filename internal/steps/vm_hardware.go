@@ -19,18 +19,41 @@ func (in *Install) settings() proxmox.Config {
 	if a.VM.Existing != "" {
 		return nil
 	}
-	nic := "virtio=" + in.State.Facts().MAC + ",bridge=" + a.Proxmox.Bridge
-	if a.Proxmox.VLAN != 0 {
-		nic += ",tag=" + strconv.Itoa(a.Proxmox.VLAN)
-	}
 	onBoot := "0"
 	if a.VM.OnBoot {
 		onBoot = "1"
 	}
 	return proxmox.Config{
 		"name": a.VM.Name, "cpu": a.VM.CPU, "cores": strconv.Itoa(a.VM.Cores), "memory": fmt.Sprint(int64(a.VM.Memory / answers.MiB)),
-		"net0": nic, "onboot": onBoot,
+		"net0": in.card(), "onboot": onBoot,
 	}
+}
+
+// card returns the network card as the answers give it.
+func (in *Install) card() string {
+	p := in.Answers.Proxmox
+	card := "virtio=" + in.State.Facts().MAC + ",bridge=" + p.Bridge
+	if p.VLAN != 0 {
+		card += ",tag=" + strconv.Itoa(p.VLAN)
+	}
+	return card
+}
+
+// changedCard returns the card with each field that differs between two sets of
+// answers. All else stays, such as firewall, mtu and rate: Proxmox replaces a card whole.
+func changedCard(card, was, want string) string {
+	if card == "" {
+		return want
+	}
+	for _, field := range []string{"bridge", "tag"} {
+		if value := proxmox.Property(want, field); value != proxmox.Property(was, field) {
+			card = proxmox.WithProperty(card, field, value)
+		}
+	}
+	if mac := (proxmox.Config{"net0": want}).MAC(); mac != (proxmox.Config{"net0": was}).MAC() {
+		card = proxmox.WithMAC(card, mac)
+	}
+	return card
 }
 
 // newVM is the whole VM in one request, marker included. The API's defaults
@@ -49,6 +72,8 @@ func (in *Install) newVM() proxmox.Config {
 		config["pool"] = pool
 	}
 	maps.Copy(config, in.settings())
+	// This takes the bridge's MTU. Proxmox 9 does so by itself, but 8 gives 1500, too much for an overlay network.
+	config["net0"] += ",mtu=1"
 	maps.Copy(config, in.freshDisks(ownDiskSlot))
 	return config
 }
@@ -56,15 +81,26 @@ func (in *Install) newVM() proxmox.Config {
 // changes returns the settings to send. After the seal those are only the ones
 // whose answers changed: what the user altered by hand is theirs.
 func (in *Install) changes(vm proxmox.VM) proxmox.Config {
-	facts, changes := in.State.Facts(), in.settings()
+	facts, changes, next := in.State.Facts(), in.settings(), vm.Next()
 	if facts.Sealed() && !in.Answers.IsOpenShift() {
 		delete(changes, "name") // cloud-init would take it for a new machine, and make new host keys
 	}
 	maps.DeleteFunc(changes, func(key, want string) bool {
-		return vm.Config.Has(key, want) || facts.Sealed() && facts.VM.Applied[key] == want
+		// What a failed update left pending is sent again. Only some settings have to wait for the next start.
+		waits := vm.Running && slices.Contains([]string{"cpu", "cores", "memory"}, key)
+		return next.Has(key, want) && (waits || vm.Config.Has(key, want)) || facts.Sealed() && facts.VM.Applied[key] == want
 	})
-	if changes != nil && !facts.Sealed() && !strings.Contains(vm.Config["description"], in.descriptionLead()+",") {
+	if want, changed := changes["net0"]; changed && facts.Sealed() {
+		changes["net0"] = changedCard(next["net0"], facts.VM.Applied["net0"], want)
+	} else if changed {
+		changes["net0"] = changedCard(next["net0"], next["net0"], want)
+	}
+	switch description := vm.Config["description"]; {
+	case changes == nil || facts.Sealed():
+	case !strings.Contains(description, in.descriptionLead()+","):
 		changes["description"] = in.description()
+	case noteOf(vm.Config, addressNote) != in.addressText():
+		changes["description"] = withNote(description, addressNote, in.addressText())
 	}
 	return changes
 }
@@ -83,6 +119,11 @@ func (in *Install) altered(vm proxmox.VM) []engine.Warning {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		switch {
 		case vm.Config.Has(key, settings[key]):
+		case vm.Next().Has(key, settings[key]):
+			warnings = append(warnings, engine.Warning{
+				Text: fmt.Sprintf("the new %s setting of %s takes effect when it next starts", key, vm),
+				Hint: fmt.Sprintf("`snowiz stop %s`, then `snowiz start %[1]s`", in.State.Name),
+			})
 		case key == "name" && !in.Answers.IsOpenShift():
 			warnings = append(warnings, engine.Warning{
 				Text: fmt.Sprintf("%s stays named %q, not %q: a new name would give it new SSH host keys", vm, vm.Config[key], settings[key]),
@@ -110,26 +151,4 @@ func (in *Install) altered(vm proxmox.VM) []engine.Warning {
 		})
 	}
 	return warnings
-}
-
-// obstacle returns why a new install must not boot in our VM, or nil.
-func (in *Install) obstacle(vm proxmox.VM) *engine.Problem {
-	facts, existing := in.State.Facts(), in.Answers.VM.Existing
-	if facts.VM.Existing != (existing != "") || facts.VM.Existing && existing != strconv.Itoa(vm.ID) && existing != vm.Config["name"] {
-		return engine.Refused("vm.existing has changed, and this cluster already has %s", vm).WithHint("put it back, or run `snowiz destroy %s` first", in.State.Name)
-	}
-	if vm.Node != in.Answers.Proxmox.Node {
-		return engine.Refused("VM %d is on %s, not on %s", vm.ID, vm.Node, in.Answers.Proxmox.Node).WithHint("set proxmox.node: %s, or migrate it", vm.Node)
-	}
-	others := vm.Config.PassedThrough()
-	for _, disk := range vm.Config.Disks() {
-		if !in.isOurs(disk) && facts.VM.Original[disk.Key] != vm.Config[disk.Key] && !slices.Contains(others, disk.Key) {
-			others = append(others, disk.Key)
-		}
-	}
-	if len(others) > 0 && in.Answers.IsOpenShift() {
-		return engine.Refused("%s has disks or devices that snowiz did not add (%s), and the installer wipes every disk that it sees", vm, some(others)).
-			WithHint("detach them in Proxmox until the install is done")
-	}
-	return nil
 }

@@ -4,47 +4,119 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
 )
 
-// errCreating is a VM that shows no marker yet, and may or may not be ours.
-var errCreating = fmt.Errorf("it is still being created: %w", proxmox.ErrNoVM)
+var (
+	// errCreating is a VM that shows no marker yet, and may or may not be ours.
+	errCreating = fmt.Errorf("it is still being created: %w", proxmox.ErrNoVM)
+	// errOnlyCopy means that the VM is gone, and that one without its marker has its disk.
+	errOnlyCopy = errors.New("has the cluster's disk, but lacks this install's marker")
+)
 
-// ourVM reads this install's VM. The error is proxmox.ErrNoVM if there is none,
-// and also if the saved VMID now belongs to another: IDs are reused.
+// ourVM reads this install's VM, under whichever VMID and on whichever node it is
+// now. The error is proxmox.ErrNoVM only if it never existed or is seen to be gone.
 func (in *Install) ourVM(ctx context.Context) (proxmox.VM, error) {
-	facts := in.State.Facts()
-	if facts.VM.ID == 0 {
+	saved := in.State.Facts().VM
+	if saved.ID == 0 {
 		return proxmox.VM{}, proxmox.ErrNoVM
 	}
-	marker := facts.InstallID
-	if facts.VM.Existing {
-		marker = facts.VM.UUID
-	}
-	vm, err := in.Proxmox().VM(ctx, in.Answers.Proxmox.Node, facts.VM.ID)
+	vm, err := in.markedVM(ctx, saved.ID)
+	hidden := errors.Is(err, proxmox.ErrHidden)
 	switch {
-	case errors.Is(err, proxmox.ErrHidden) && len(facts.VM.Applied) == 0 && !facts.VM.Existing:
-		// It was never seen to be ours. A token that is bound to a pool sees a VM only once it is made.
+	case hidden && !saved.Seen():
+		// A token that is bound to a pool sees a VM only once it is made.
 		return vm, fmt.Errorf("%w: %w", err, proxmox.ErrNoVM)
-	case errors.Is(err, proxmox.ErrHidden):
-		return vm, engine.Failed("%w", err).WithHint("give the token VM.Audit on /vms/%d again", facts.VM.ID)
+	case !saved.Seen() || !hidden && !errors.Is(err, proxmox.ErrNoVM):
+		return vm, err
+	}
+	if moved, err := in.findMoved(ctx); !errors.Is(err, proxmox.ErrNoVM) {
+		return moved, err
+	}
+	if elsewhere := in.otherProxmox(); elsewhere != nil {
+		return vm, elsewhere
+	}
+	if hidden {
+		return vm, engine.Failed("%w", err).WithHint("give the token VM.Audit on /vms/%d again", saved.ID)
+	}
+	return vm, err
+}
+
+// marker returns the SMBIOS UUID of this install's VM. A restore keeps it, and a clone gets another.
+func (in *Install) marker() string {
+	if facts := in.State.Facts(); facts.VM.Existing {
+		return facts.VM.UUID
+	}
+	return in.State.Facts().InstallID
+}
+
+// markedVM reads the VM with this ID if it has the marker: IDs are reused.
+func (in *Install) markedVM(ctx context.Context, id int) (proxmox.VM, error) {
+	vm, err := in.Proxmox().VM(ctx, id)
+	switch {
+	case errors.Is(err, proxmox.ErrNodeDown):
+		return vm, nodeDown(vm)
 	case err != nil:
 		return vm, err
-	case vm.Config["lock"] == "create":
+	case vm.Config.Creating():
 		return vm, fmt.Errorf("%s: %w", vm, errCreating)
-	case vm.Config.UUID() != marker:
+	case vm.Config.UUID() != in.marker():
 		return vm, fmt.Errorf("%s lacks this install's marker, so %w of ours", vm, proxmox.ErrNoVM)
 	}
 	return vm, nil
 }
 
+func nodeDown(vm proxmox.VM) error {
+	return engine.Refused("nothing is known of %s: %w", vm, proxmox.ErrNodeDown).WithHint("bring %s back into the Proxmox cluster, and run again", vm.Node)
+}
+
+// lookalikes finds each VM that has this install's marker or one of its disks, or
+// that is being made or restored and may turn out to.
+func (in *Install) lookalikes(ctx context.Context) (proxmox.Search, error) {
+	facts, prefix := in.State.Facts(), in.serialPrefix()
+	return in.Proxmox().Find(ctx, func(vm proxmox.VM) bool {
+		// The user's own VM had its UUID before it had the cluster, and so have its older backups.
+		marked := !facts.VM.Existing && vm.Config.UUID() == facts.InstallID
+		return marked || vm.Config.Creating() || vm.Config["template"] != "1" && hasSerial(vm.Config, prefix)
+	})
+}
+
+// findMoved looks for the VM under other VMIDs than the saved one.
+func (in *Install) findMoved(ctx context.Context) (proxmox.VM, error) {
+	search, err := in.lookalikes(ctx)
+	if err != nil {
+		return proxmox.VM{}, err
+	}
+	marker := in.marker()
+	marked := slices.DeleteFunc(slices.Clone(search.Found), func(vm proxmox.VM) bool { return marker == "" || vm.Config.UUID() != marker || vm.Config.Creating() })
+	creating := slices.IndexFunc(search.Found, func(vm proxmox.VM) bool { return vm.Config.Creating() })
+	namesake := slices.IndexFunc(search.Unread, func(vm proxmox.VM) bool { return vm.Config["name"] != "" && vm.Config["name"] == in.Answers.VM.Name })
+	switch {
+	case len(marked) == 1:
+		return in.markedVM(ctx, marked[0].ID)
+	case len(marked) > 1:
+		return marked[0], engine.Refused("%s and %s both have the cluster's marker", marked[0], marked[1]).WithHint("in Proxmox, delete the one that you do not need")
+	case creating >= 0:
+		vm := search.Found[creating]
+		return vm, engine.Refused("%s is being created or restored, and may be the cluster's VM", vm).WithHint("run again when Proxmox has finished")
+	case len(search.Found) > 0:
+		vm := search.Found[0]
+		return vm, engine.Refused("%s %w", vm, errOnlyCopy).
+			WithHint("if it is the cluster, run this as root on %s: qm set %d --smbios1 uuid=%s; if not, delete it, or take the serial number off its disk", vm.Node, vm.ID, marker)
+	case namesake >= 0:
+		return search.Unread[namesake], nodeDown(search.Unread[namesake])
+	}
+	return proxmox.VM{}, proxmox.ErrNoVM
+}
+
 // settledVM is ourVM for those who will act on it: it first lets any change
 // end that an earlier run set going.
 func (in *Install) settledVM(ctx context.Context) (vm proxmox.VM, err error) {
-	if id := in.State.Facts().VM.ID; id != 0 {
+	id := in.State.Facts().VM.ID
+	if id != 0 {
 		if err := in.Proxmox().SettleVM(ctx, in.Answers.Proxmox.Node, id); err != nil {
 			return vm, err
 		}
@@ -56,33 +128,11 @@ func (in *Install) settledVM(ctx context.Context) (vm proxmox.VM, err error) {
 		}
 		return engine.Stop(err)
 	})
-	return vm, err
-}
-
-// description names the cluster for people, and for a snowiz that lost its state.
-func (in *Install) description() string {
-	return fmt.Sprintf("%s, install %s.\n\nChange or remove it with snowiz.", in.descriptionLead(), in.State.Facts().InstallID)
-}
-
-func (in *Install) descriptionLead() string {
-	return "snowiz cluster " + in.Answers.Cluster.Domain()
-}
-
-// refuseTwin refuses to make a second VM for a cluster whose state was lost.
-// A clone has the description, but another UUID than the one it names.
-func (in *Install) refuseTwin(ctx context.Context) error {
-	vms, err := in.Proxmox().VMs(ctx)
-	if err != nil {
-		return err
+	if err != nil || vm.ID == id {
+		return vm, err
 	}
-	facts := in.State.Facts()
-	for _, vm := range vms {
-		id := vm.Config.UUID()
-		if id == "" || id == facts.InstallID && vm.ID == facts.VM.ID || !strings.Contains(vm.Config["description"], in.descriptionLead()+", install "+id) {
-			continue
-		}
-		return engine.Refused("%s already runs %s, from an install that the state folder %s does not know", vm, in.Answers.Cluster.Domain(), in.State.Dir).
-			WithHint("bring its state back with `snowiz restore %s`, or point --state-dir at it; to start over, delete that VM in Proxmox", in.restoreSource())
+	if err := in.Proxmox().SettleVM(ctx, vm.Node, vm.ID); err != nil {
+		return vm, err
 	}
-	return nil
+	return in.markedVM(ctx, vm.ID)
 }

@@ -4,13 +4,13 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/lab/pve"
 	"snowiz/internal/lab/world"
 	"snowiz/test/rig"
 )
@@ -131,11 +131,14 @@ func TestPrintedGrantsAreEnoughForAWholeLife(t *testing.T) {
 	r := rig.New(t)
 	r.Stage(func(w *world.World) { w.Proxmox.Token.UserACL, w.Proxmox.Token.TokenACL = nil, nil })
 	hint := rig.JSON[plan](r.Run("plan", "--output=json").Exits(3)).outcome("rights").Hint
-	acl := world.ACL{}
-	for _, grant := range regexp.MustCompile(`role add \S+ --privs (\S+) .*\npveum acl modify (\S+)`).FindAllStringSubmatch(hint, -1) {
-		acl[grant[2]] = append(acl[grant[2]], strings.Split(grant[1], ",")...)
-	}
-	r.Stage(func(w *world.World) { w.Proxmox.Token.UserACL, w.Proxmox.Token.TokenACL = acl, acl })
+	grants, err := pve.Pveum(hint, nil)
+	r.Check(err)
+	r.Stage(func(w *world.World) {
+		token := &w.Proxmox.Token
+		user, _, _ := strings.Cut(grants.Token, "!")
+		token.ID, token.Separated, token.UserACL = grants.Token, false, grants.ACLs[user]
+	})
+	r.Answer("proxmox.tokenID", grants.Token)
 	r.Install().Exits(0).Says("ISO deleted")
 	for _, command := range []string{"stop", "start", "rebuild", "destroy"} {
 		r.Run(command, "--yes").Exits(0)

@@ -121,6 +121,11 @@ func TestAVMWithoutTheMarkerIsNeverTouched(t *testing.T) {
 	r.WritesNothing(func() {
 		r.Install().Exits(3).Says("lacks this install's marker")
 		r.Run("stop").Exits(3)
+		r.Run("destroy", "--yes").Exits(3).Says("has the cluster's disk") // and so needs its credentials
+	})
+	r.Stage(func(w *world.World) {
+		vm := w.VM(102)
+		vm.Config["scsi0"], vm.Guest = "local-lvm:vm-102-disk-7,size=8G", nil // someone else has reused the ID
 	})
 	r.Run("destroy", "--yes").Exits(0)
 	if vm := r.Now().VM(102); vm == nil || !vm.Running {

@@ -68,14 +68,14 @@ func TestAnInstallCarriesOnWithARebuildThatHasErasedTheCluster(t *testing.T) {
 	}
 }
 
-func TestDestroyNamesADiskThatTheUserAdded(t *testing.T) {
+func TestDestroyRefusesToDeleteADiskThatTheUserAdded(t *testing.T) {
 	t.Parallel()
 	r := installed(t)
 	r.Run("destroy").Exits(3).Omits("did not add")
 	r.Stage(func(w *world.World) {
 		w.VM(102).Config["scsi5"], w.VM(102).Config["scsi6"] = "local-lvm:vm-102-disk-9,size=500G", "/dev/disk/by-id/ata-photos,size=4T"
 	})
-	r.Run("destroy").Exits(3).Says("scsi5 (local-lvm:vm-102-disk-9), which snowiz did not add").Omits("photos")
+	r.Run("destroy", "--yes").Exits(3).Says("scsi5 (local-lvm:vm-102-disk-9), which snowiz did not add").Omits("photos")
 }
 
 func TestRebuildAndDestroy(t *testing.T) {

@@ -92,7 +92,7 @@ func unplugged(w *world.World, vm *world.VM) string {
 		return "the network card is not connected"
 	case bridge.Ports == "" && bridge.Zone == "":
 		return "the bridge has no port"
-	case tag != 0 && bridge.VLANAware && bridge.VIDs != "" && !allows(bridge.VIDs, tag):
+	case tag > 1 && bridge.VLANAware && bridge.VIDs != "" && !allows(bridge.VIDs, tag):
 		return "the bridge does not allow the VLAN"
 	case bridge.LAN != nil && !slices.Contains(bridge.LAN, tag):
 		return "the LAN is on another VLAN"

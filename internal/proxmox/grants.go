@@ -1,0 +1,89 @@
+package proxmox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"snowiz/internal/remote"
+)
+
+// In Proxmox an entry on a path replaces all that its holder inherits there, and
+// a user's entry hides those of their groups. A token cannot read what its user
+// holds, so the commands here never give an existing user an entry.
+
+// byPath gathers needs under the paths on which they are granted.
+func byPath(needs []Need) map[string][]string {
+	paths := map[string][]string{}
+	for _, need := range needs {
+		path := cmp.Or(need.GrantOn, need.Path)
+		paths[path] = union(paths[path], need.Privileges)
+	}
+	return paths
+}
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// addRole names a role after its privileges, so that one of that name never has to change.
+func addRole(privileges []string) (name, command string) {
+	list := strings.Join(privileges, ",")
+	sum := sha256.Sum256([]byte(list))
+	name = fmt.Sprintf("Snowiz-%x", sum[:3])
+	return name, fmt.Sprintf("pveum role add %s --privs %s || true", name, list)
+}
+
+// TokenGrants returns the commands, for a root shell on Proxmox, that give the
+// token itself what it lacks. Each entry repeats what the token holds on its
+// path. There are none if an entry could still take a privilege away.
+func (c *Client) TokenGrants(ctx context.Context, lacks []Need) ([]string, error) {
+	everywhere, err := c.held(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var commands []string
+	paths := byPath(lacks)
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		held, err := c.held(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		privileges := union(paths[path], held[path])
+		for other, there := range everywhere {
+			// Where its user holds more, the token may show more of what it inherits.
+			if reaches(path, other) && len(union(privileges, there)) > len(privileges) {
+				return nil, nil
+			}
+		}
+		role, add := addRole(privileges)
+		commands = append(commands, add, fmt.Sprintf("pveum acl modify %s --roles %s --tokens %s", path, role, remote.Quote(c.login.TokenID)))
+	}
+	return commands, nil
+}
+
+// reaches reports whether an entry on one path bears on another. That of a pool bears on its members.
+func reaches(path, other string) bool {
+	if strings.HasPrefix(path, "/pool/") && (strings.HasPrefix(other, "/vms") || strings.HasPrefix(other, "/storage")) {
+		return true
+	}
+	return strings.HasPrefix(other, path+"/")
+}
+
+// NewUser returns the commands that make a user with just these needs, and the ID of its token.
+func NewUser(needs []Need) (commands []string, tokenID string) {
+	paths := byPath(needs)
+	// The name follows from the grants, so a user who has it already holds the same.
+	sum := sha256.Sum256(fmt.Append(nil, paths))
+	user := fmt.Sprintf("snowiz-%x@pve", sum[:3])
+	role, add := addRole(union(slices.Collect(maps.Values(paths))...))
+	commands = []string{add, "pveum user add " + user}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		commands = append(commands, fmt.Sprintf("pveum acl modify %s --roles %s --users %s", path, role, user))
+	}
+	return append(commands, "pveum user token add "+user+" wizard --privsep 0"), user + "!wizard"
+}

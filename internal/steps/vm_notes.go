@@ -1,0 +1,63 @@
+package steps
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"snowiz/internal/proxmox"
+)
+
+// A VM's description holds what another state folder, or one restored from an
+// older backup, has to know. Each note is a paragraph that starts with its label.
+const (
+	addressNote = "Address: "
+	discardNote = "Old disks that snowiz is about to delete: "
+	clusterLead = "snowiz cluster "
+)
+
+// description names the cluster for people, and for a snowiz that lost its state.
+func (in *Install) description() string {
+	text := fmt.Sprintf("%s, install %s.\n\nChange or remove it with snowiz.", in.descriptionLead(), in.State.Facts().InstallID)
+	return withNote(text, addressNote, in.addressText())
+}
+
+func (in *Install) descriptionLead() string { return clusterLead + in.Answers.Cluster.Domain() }
+
+func (in *Install) addressText() string {
+	if !in.address().IsValid() {
+		return ""
+	}
+	return in.address().String()
+}
+
+// describedCluster returns the domain of the cluster that snowiz made a VM for, or "".
+// A clone has the description, but another UUID than the one it names.
+func describedCluster(c proxmox.Config) string {
+	_, text, _ := strings.Cut(c["description"], clusterLead)
+	domain, _, named := strings.Cut(text, ", install "+c.UUID())
+	if !named || c.UUID() == "" {
+		return ""
+	}
+	return domain
+}
+
+// noteOf returns the value of a note in a VM's description, or "".
+func noteOf(c proxmox.Config, label string) string {
+	for line := range strings.Lines(c["description"]) {
+		if value, found := strings.CutPrefix(line, label); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// withNote returns a description with a note set, or removed if the value is empty.
+func withNote(description, label, value string) string {
+	lines := slices.DeleteFunc(strings.Split(description, "\n"), func(line string) bool { return strings.HasPrefix(line, label) })
+	text := strings.TrimRight(strings.Join(lines, "\n"), "\n")
+	if value == "" {
+		return text
+	}
+	return strings.TrimLeft(text+"\n\n"+label+value, "\n")
+}
