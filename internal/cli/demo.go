@@ -68,7 +68,7 @@ func LabWorld(w steps.World, l *lab.Lab, installTime time.Duration) steps.World 
 	pace.Silence, pace.Validation = scaled(pace.Silence, 2*time.Second), scaled(pace.Validation, 1500*time.Millisecond)
 	pace.Stall, pace.Settle = scaled(30*time.Minute, 6*time.Second), scaled(pace.Settle, 0)
 	w.Net = wire.Network{
-		Dial: l.Dial, LookupHost: l.LookupHost, LocalAddrs: l.LocalAddrs, Roots: l.Roots(),
+		Dial: l.Dial, LookupHost: l.LookupHost, LocalAddrs: l.LocalAddrs, SearchDomains: l.SearchDomains, Roots: l.Roots(),
 		// Proxmox holds back its answer to a wrong token, a quick lab for less long.
 		Timeout: 3*time.Second + min(3*time.Second, installTime/10), Pause: 20 * time.Millisecond,
 	}

@@ -47,7 +47,11 @@ func (q Querier) AskWorkstation(ctx context.Context, records []Record) Replies {
 	for i, record := range records {
 		wg.Go(func() {
 			reply := Reply{Record: record, Server: "this workstation's resolver", Asked: sample(record)}
-			addrs, err := q.Net.LookupHost(ctx, reply.Asked)
+			name := reply.Asked
+			if name != record.Name {
+				name += "." // or a wildcard under one of the workstation's search domains would answer
+			}
+			addrs, err := q.Net.LookupHost(ctx, name)
 			if failure, ok := errors.AsType[*net.DNSError](err); !ok || !failure.IsNotFound {
 				reply.Err = err
 			}

@@ -27,6 +27,15 @@ func (l *Lab) LocalAddrs() []netip.Addr {
 	return slices.Clone(w.Network.Workstation)
 }
 
+// SearchDomains returns the workstation's search list, which it has from DHCP.
+func (l *Lab) SearchDomains() []string {
+	w, err := l.World()
+	if err != nil {
+		return nil
+	}
+	return slices.Clone(w.Network.DHCPSearch)
+}
+
 // LookupHost is the workstation's resolver.
 func (l *Lab) LookupHost(ctx context.Context, name string) ([]netip.Addr, error) {
 	if addr, err := netip.ParseAddr(name); err == nil {

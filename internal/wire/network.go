@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/miekg/dns"
+
 	"snowiz/internal/engine"
 )
 
@@ -24,10 +26,12 @@ type Network struct {
 	Dial       Dialer
 	LookupHost func(ctx context.Context, name string) ([]netip.Addr, error) // the workstation's own resolver
 	LocalAddrs func() []netip.Addr
-	Proxy      func(*http.Request) (*url.URL, error) // for services on the internet; nil is none
-	Roots      *x509.CertPool                        // nil is the system's CAs
-	Timeout    time.Duration                         // how long a server may stay silent
-	Pause      time.Duration                         // before the first retry of a read
+	// SearchDomains returns the domains that the workstation tries for short names; nil is none.
+	SearchDomains func() []string
+	Proxy         func(*http.Request) (*url.URL, error) // for services on the internet; nil is none
+	Roots         *x509.CertPool                        // nil is the system's CAs
+	Timeout       time.Duration                         // how long a server may stay silent
+	Pause         time.Duration                         // before the first retry of a read
 }
 
 // System returns the real network.
@@ -42,10 +46,11 @@ func System() Network {
 			}
 			return addrs, err
 		},
-		LocalAddrs: localAddrs,
-		Proxy:      http.ProxyFromEnvironment,
-		Timeout:    45 * time.Second, // Proxmox itself waits 30 s for another node
-		Pause:      250 * time.Millisecond,
+		LocalAddrs:    localAddrs,
+		SearchDomains: searchDomains,
+		Proxy:         http.ProxyFromEnvironment,
+		Timeout:       45 * time.Second, // Proxmox itself waits 30 s for another node
+		Pause:         250 * time.Millisecond,
 	}
 }
 
@@ -58,6 +63,14 @@ func localAddrs() []netip.Addr {
 		}
 	}
 	return addrs
+}
+
+func searchDomains() []string {
+	config, err := dns.ClientConfigFromFile("/etc/resolv.conf")
+	if err != nil {
+		return nil
+	}
+	return config.Search
 }
 
 // Direct returns the network without its proxy, for machines on the LAN.

@@ -161,7 +161,7 @@ func validateNetwork(w *world.World, g *world.Guest) []string {
 	lan, firewall := netip.MustParsePrefix(world.LAN), netip.MustParseAddr(world.FirewallAddr)
 	static := cmp.Or(g.Image.Static, &world.Static{Gateway: firewall, DNS: []netip.Addr{firewall}})
 	if own := g.Image.OwnDNS; own != nil {
-		static.DNS, static.Search = own.DNS, own.Search
+		static.DNS = own.DNS
 	}
 	if !static.Gateway.IsValid() {
 		return []string{"Host has not yet been configured with a default route."}
@@ -183,7 +183,7 @@ func validateNetwork(w *world.World, g *world.Guest) []string {
 	if addrs, _ := server.Addrs(probe); len(addrs) > 0 {
 		return []string{wildcardFailure(g.Image.Cluster, addrs[0])}
 	}
-	for _, domain := range static.Search {
+	for _, domain := range resolver.SearchList(w, g.Image) {
 		if addrs, _ := server.Addrs(probe + "." + domain); len(addrs) > 0 {
 			return []string{"Unexpected domain name resolution was detected for the relative domain name with the sub-domain *." +
 				g.Image.Cluster + " despite the fact that no resolution exists for a Fully Qualified Domain Name (FQDN) with same sub-domain."}

@@ -18,7 +18,7 @@ func Public(w *world.World) Server {
 		records = append(records, world.RR{Name: name, Type: "A", Value: world.WebAddr})
 	}
 	records = append(records, world.RR{Name: world.DMEName, Type: "A", Value: world.DMEAddr},
-		world.RR{Type: "NS", Value: "a.root-servers.net"})
+		world.RR{Name: "registry.k8s.io", Type: "A", Value: world.WebAddr}, world.RR{Type: "NS", Value: "a.root-servers.net"})
 	for _, ns := range world.NameServers() {
 		records = append(records, world.RR{Name: ns.Name, Type: "A", Value: ns.Addr})
 	}
