@@ -60,6 +60,7 @@ func TestInstall(t *testing.T) {
 			w := b.build(release)
 			b.boot("")
 			b.expect(w.run(waitFor), "exit 0", "NTP server", "Writing image to disk: 100%", want, w.read("auth/kubeadmin-password"))
+			b.stage(func(w *world.World) { w.Pass(time.Second) }) // the old flavour ends before the API's last restart
 			b.expect(w.admin(w).do("GET", clusterVersion, ""), `"state":"Completed"`, release)
 			if !b.Finished() {
 				t.Error("the lab is not finished")
@@ -177,6 +178,8 @@ func TestFaults(t *testing.T) {
 	}{
 		{"", 45, "no route to host", "Writing image to disk: 100%"},
 		{"", 72, "open", "Bootstrap is complete"},
+		{"no-registry", 200, "connection refused", "Waiting for cluster install to initialize"},
+		{"pull-fails", 200, "connection refused", "validation: Failed to fetch container images"},
 		{"api-reboot", 72, "no route to host", "Writing image to disk: 100%"},
 		{"slow-install", 200, "open", "Waiting up to 40m0s"},
 		{"no-network", 200, "no route to host", "Waiting for cluster install to initialize"},

@@ -30,11 +30,14 @@ type role struct {
 }
 
 // Runner returns a runner of the lab's simulated programs, which refuses all
-// others. Each but ssh is a real child process, started through real.
+// others. Each but ssh and getconf is a real child process, started through real.
 func (l *Lab) Runner(real proc.Runner) proc.Runner {
 	return func(ctx context.Context, c proc.Command) error {
 		if c.Path == "ssh" {
 			return l.playSSH(ctx, c)
+		}
+		if c.Path == "getconf" {
+			return l.playGetconf(c)
 		}
 		r, err := readStandIn(c.Path)
 		if err != nil {

@@ -25,6 +25,8 @@ func Faults() []Fault {
 		{string(world.SlowInstall), "operators advance so slowly that the installer's own time limit fires"},
 		{string(world.APIReboot), "the node reboots again while its operators roll out"},
 		{string(world.NoNetwork), "nothing answers after power-on"},
+		{string(world.NoRegistry), "the node is up but cannot reach the release registry, so its agent never starts"},
+		{string(world.PullFails), "an image cannot be pulled while the install is being prepared"},
 		{string(world.ValidationStall), "a blocking host validation stays failed"},
 		{string(world.ISOReboot), "the node boots the ISO again after writing its disk"},
 		{string(world.SlowDisk), "the disk is slow, and authentication ends up degraded"},

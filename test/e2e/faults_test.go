@@ -16,6 +16,8 @@ func TestEachFaultIsExplained(t *testing.T) {
 		{"slow-install", 0, []string{"starts the watcher again"}},
 		{"api-reboot", 0, []string{"its API is rebooting"}},
 		{"no-network", 1, []string{"Nothing answers at 192.0.2.50 on bridge vmbr0, VLAN 40", "console=kvm", "no progress for"}},
+		{"no-registry", 1, []string{"it cannot pull images", "the gateway 192.0.2.1", "DNS servers 192.0.2.1", "proxy"}},
+		{"pull-fails", 1, []string{"The node fails a validation: Failed to fetch container images", "gateway, DNS, proxy"}},
 		{"validation-stall", 1, []string{"The node fails a validation", "no progress for"}},
 		{"iso-reboot", 1, []string{"The ISO booted again", "boot order"}},
 		{"slow-disk", 1, []string{"The storage local-lvm is too slow", "authentication"}},

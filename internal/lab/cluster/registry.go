@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	"snowiz/internal/lab/node"
+	"snowiz/internal/lab/world"
 )
 
 const (
@@ -36,6 +40,9 @@ func imageRegistry(c *Cluster) error {
 	c.Ensure(registryConfig(), Object{"spec": Object{"managementState": "Removed", "replicas": 1.0, "rolloutStrategy": "RollingUpdate", "storage": Object{}}})
 	config := c.Get(registryConfig())
 	generation := Field(config, "metadata", "generation")
+	if err := c.publishRegistry(config); err != nil {
+		return err
+	}
 	available, degraded := Condition("Available", true, "Ready", "The registry is ready"), Condition("Degraded", false, "", "")
 	switch Text(config, "spec", "managementState") {
 	case "Unmanaged":
@@ -65,6 +72,28 @@ func imageRegistry(c *Cluster) error {
 	}
 	c.Patch(registryConfig(), Object{"status": Object{"observedGeneration": generation, "conditions": []any{available, degraded}}})
 	return nil
+}
+
+// publishRegistry keeps the registry's host name in the cluster's Image settings.
+// The API servers are configured from it, so each change makes them roll out.
+func (c *Cluster) publishRegistry(config Object) error {
+	ref, host := Ref{Resource: "images.config.openshift.io", Name: "cluster"}, "image-registry."+registryNamespace+".svc:5000"
+	if Text(config, "spec", "managementState") == "Removed" {
+		host = ""
+	}
+	if Text(c.Get(ref), "status", "internalRegistryHostname") == host {
+		return nil
+	}
+	c.Patch(ref, Object{"spec": Object{}, "status": Object{"internalRegistryHostname": host}})
+	if c.server.Settings.InstallTime == 0 {
+		return nil
+	}
+	return c.server.Store.Update(func(w *world.World) error {
+		if vm := w.VM(c.VM.ID); vm != nil && vm.Guest != nil {
+			node.RollOut(vm.Guest, c.server.Settings, time.Now())
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) removeRegistry(config Object) {

@@ -170,6 +170,9 @@ func (p *Program) extract(w *world.World, install *installConfig) error {
 		p.say("info", "Downloading base ISO")
 		return err
 	}
+	if err := p.startClient(w, oc); err != nil {
+		return err
+	}
 	logins, _ := install.logins()
 	mirrored := len(install.ImageDigestSources)+len(install.ImageContentSources) > 0
 	if mirrored || world.Version(p.Release).IsOKD() || world.Hash(logins["quay.io"].credentials()) == w.Mirror.PullAuthHash {

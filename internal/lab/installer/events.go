@@ -41,6 +41,14 @@ func agentEvents(s node.Status) []event {
 		{node.Preparing, "info", "Preparing cluster for installation"},
 		{node.Preparing, "info", status("known", "preparing-for-installation", "Host finished successfully to prepare for installation")},
 	}...)
+	if s.PullFailed {
+		failure := "Failed to fetch container images needed for installation from quay.io/openshift-release-dev/ocp-v4.0-art-dev. " +
+			"This may be due to a network hiccup. Retry to install again."
+		events = append(events,
+			event{node.Preparing, "warning", validation + failure},
+			event{node.Preparing, "warning", status("preparing-for-installation", "preparing-failed",
+				"Host failed to prepare for installation due to following failing validation(s): "+failure)})
+	}
 	if s.SlowDisk {
 		events = append(events, event{node.Preparing, "warning", "Host's disk /dev/disk/by-path/pci-0000:01:01.0-scsi-0:0:0:0 is slower than " +
 			"the supported speed, and may cause degraded cluster performance (fdatasync duration: 48 ms)"})

@@ -53,7 +53,7 @@ func (w *watcher) install(ctx context.Context) error {
 }
 
 func (w *watcher) settle(ctx context.Context) error {
-	inTime, err := w.until(ctx, w.scaled(30*time.Minute), func() bool { return w.api && w.status.Progress == node.Complete })
+	inTime, err := w.until(ctx, w.scaled(30*time.Minute), func() bool { return w.api && w.status.Progress == node.Complete && !w.status.Rolling })
 	if err != nil {
 		return err
 	}

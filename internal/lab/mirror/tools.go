@@ -131,7 +131,7 @@ func (s *Server) releaseFile(m world.Mirror, release, name string) tap.Reply {
 func (s *Server) archives(m world.Mirror, fill filler, release string) map[string]blob {
 	own := strings.TrimSuffix(strings.Replace(runtime.GOOS, "darwin", "mac", 1)+"-"+runtime.GOARCH, "-amd64")
 	files := map[string]blob{}
-	for _, platform := range []string{"linux", "linux-arm64", "mac", "mac-arm64", "linux-amd64-rhel8"} {
+	for _, platform := range []string{"linux", "linux-arm64", "mac", "mac-arm64", "linux-amd64-rhel8", "linux-arm64-rhel8"} {
 		var installerSize, clientSize int64
 		if platform == own {
 			installerSize, clientSize = cmp.Or(s.settings.InstallerSize, m.InstallerSize), cmp.Or(s.settings.ClientSize, m.ClientSize)

@@ -28,7 +28,7 @@ func bootAgent(w *world.World, vm *world.VM, g *world.Guest, drive string) *worl
 	g.Disk = world.ParseProperties(vm.Config[target])[""]
 	order := bootOrder(vm)
 	g.ISOFirst = !slices.Contains(order[:slices.Index(order, drive)], target)
-	g.Failed = validate(w, vm, g)
+	g.Offline, g.Failed = offline(w, g), validate(w, vm, g)
 
 	secureBoot := vm.Config["bios"] == "ovmf" && world.ParseProperties(vm.Config["efidisk0"])["pre-enrolled-keys"] == "1"
 	switch {
@@ -156,17 +156,13 @@ func validate(w *world.World, vm *world.VM, g *world.Guest) []string {
 	return append(failed, validateNetwork(w, g)...)
 }
 
-func validateNetwork(w *world.World, g *world.Guest) []string {
-	const noImages = "Failed to fetch container images needed for installation from quay.io"
+// network returns the guest's network settings, and the first of its DNS servers that answers, or nil.
+func network(w *world.World, g *world.Guest) (static *world.Static, server resolver.Server) {
 	lan, firewall := netip.MustParsePrefix(world.LAN), netip.MustParseAddr(world.FirewallAddr)
-	static := cmp.Or(g.Image.Static, &world.Static{Gateway: firewall, DNS: []netip.Addr{firewall}})
+	static = cmp.Or(g.Image.Static, &world.Static{Gateway: firewall, DNS: []netip.Addr{firewall}})
 	if own := g.Image.OwnDNS; own != nil {
 		static.DNS = own.DNS
 	}
-	if !static.Gateway.IsValid() {
-		return []string{"Host has not yet been configured with a default route."}
-	}
-	var server resolver.Server
 	for _, addr := range static.DNS {
 		if server == nil {
 			server = resolver.At(w, func(netip.Addr) string { return "" }, addr)
@@ -176,8 +172,27 @@ func validateNetwork(w *world.World, g *world.Guest) []string {
 			server = resolver.Public(w)
 		}
 	}
-	if server == nil || lan.Contains(g.Address) && static.Gateway != firewall {
-		return []string{noImages}
+	return static, server
+}
+
+// offline says why the guest cannot pull images, if so.
+func offline(w *world.World, g *world.Guest) string {
+	switch static, server := network(w, g); {
+	case server == nil:
+		return "none of its DNS servers answers"
+	case static.Gateway.IsValid() && netip.MustParsePrefix(world.LAN).Contains(g.Address) && static.Gateway.String() != world.FirewallAddr:
+		return "its gateway is not the router"
+	}
+	return ""
+}
+
+func validateNetwork(w *world.World, g *world.Guest) []string {
+	static, server := network(w, g)
+	if !static.Gateway.IsValid() {
+		return []string{"Host has not yet been configured with a default route."}
+	}
+	if server == nil {
+		return nil // the guest is offline, so no agent runs to say so
 	}
 	probe := "validateNoWildcardDNS." + g.Image.Cluster
 	if addrs, _ := server.Addrs(probe); len(addrs) > 0 {

@@ -42,7 +42,7 @@ func (s Status) Operators() []Operator {
 				Message: "OAuthServerRouteEndpointAccessibleControllerDegraded: context deadline exceeded"}
 		case float64(i+1) > s.rolledOut()*float64(len(names)), last && (s.Settling || s.Guest.Expired):
 			o = Operator{Name: name, Progressing: true, Reason: "Deploying", Message: "Waiting for the deployment to roll out"}
-		case s.Progress < Complete && (name == "kube-apiserver" || name == "authentication"):
+		case (s.Progress < Complete || s.Rolling) && (name == "kube-apiserver" || name == "authentication"):
 			o.Progressing, o.Reason, o.Message = true, "NodeInstaller", "A new revision is rolling out"
 		}
 		operators[i] = o

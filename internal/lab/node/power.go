@@ -121,6 +121,10 @@ func Due(fault world.Fault) world.Due {
 				return func() { w.VMs = slices.Delete(w.VMs, i, i+1) }
 			case g.Silent == "" && s.Progress < Written && g.Resumed.IsZero() && !holds(w, vm, g.Image):
 				return func() { g.Silent = "the ISO was taken away before the disk was written" }
+			case g.Offline != "" && offline(w, g) == "":
+				return func() {
+					g.Offline, g.Failed, g.Origin = "", validate(w, vm, g), g.Origin.Add(now.Sub(When(g, s.Progress)))
+				}
 			case len(g.Failed) > 0 && s.Progress >= Validating && len(validate(w, vm, g)) == 0:
 				return func() { g.Failed, g.Origin = nil, g.Origin.Add(now.Sub(When(g, Validating))) }
 			}

@@ -51,6 +51,9 @@ type Status struct {
 	API        bool // port 6443
 	Kubeadm    bool // the API is that of Debian with kubeadm, whose certificates Guest.Image then holds
 	Settling   bool // its operators are coming back after a start
+	Rolling    bool // kube-apiserver rolls out a new revision
+	Restarting bool // and has taken the API away for it
+	PullFailed bool // preparing has failed, for want of an image
 	SlowDisk   bool
 	Degraded   bool // authentication suffers from the slow disk
 	SecondBoot bool // the ISO has started again
@@ -71,7 +74,7 @@ func At(w *world.World, fault world.Fault, addr netip.Addr) (status Status, foun
 // Resolvers tells the DNS simulator which nodes answer queries.
 func Resolvers(w *world.World, fault world.Fault) resolver.Nodes {
 	return func(addr netip.Addr) string {
-		if s, _ := At(w, fault, addr); s.API && s.Progress >= Rebooted {
+		if s, _ := At(w, fault, addr); (s.API || s.Restarting) && s.Progress >= Rebooted {
 			return s.Guest.Image.Cluster
 		}
 		return ""
@@ -99,10 +102,14 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 		s.Failed = []string{wildcardFailure(g.Image.Cluster, netip.MustParseAddr(world.PublicAddr))}
 	}
 	switch {
+	case g.Offline != "" || fault == world.NoRegistry:
+		p = min(p, SSHUp) // the agent's own service is an image from the release
 	case len(s.Failed) > 0:
 		p = min(p, Validating)
 	case g.Halt > 0:
 		p = min(p, g.Halt)
+	case fault == world.PullFails:
+		p, s.PullFailed = min(p, Preparing), p > Preparing
 	case (g.ISOFirst || fault == world.ISOReboot) && p >= Rebooted:
 		s.Progress, s.Up, s.Agent, s.SecondBoot = Reboot, true, true, true
 		return s
@@ -120,6 +127,7 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	s.Up = p >= SSHUp && !down
 	s.Agent = s.Up && p >= AgentUp && p < Reboot
 	s.API = s.Up && p >= APIUp
+	s.rollOut(p, now)
 	return s
 }
 

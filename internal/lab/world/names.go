@@ -55,6 +55,8 @@ type Network struct {
 	DHCPSearch []string `json:"dhcpSearch,omitempty"`
 	// Workstation holds the addresses of the machine that snowiz runs on.
 	Workstation []netip.Addr `json:"workstation"`
+	// Glibc is the version of that machine's C library, if it is not a current one.
+	Glibc string `json:"glibc,omitempty"`
 }
 
 // RR is a record as a DNS server holds it. Name is lower case, with no final dot.

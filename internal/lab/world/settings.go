@@ -10,6 +10,8 @@ const (
 	SlowInstall     Fault = "slow-install"
 	APIReboot       Fault = "api-reboot"
 	NoNetwork       Fault = "no-network"
+	NoRegistry      Fault = "no-registry"
+	PullFails       Fault = "pull-fails"
 	ValidationStall Fault = "validation-stall"
 	ISOReboot       Fault = "iso-reboot"
 	SlowDisk        Fault = "slow-disk"

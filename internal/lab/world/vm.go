@@ -63,8 +63,12 @@ type Guest struct {
 	Length  time.Duration `json:"length"` // of a healthy install
 	Stopped time.Time     `json:"stopped,omitzero"`
 	Resumed time.Time     `json:"resumed,omitzero"` // the last start from disk
+	// Changed is the latest change that makes operators roll out, and ChangeScale the install time of the run that made it.
+	Changed     time.Time     `json:"changed,omitzero"`
+	ChangeScale time.Duration `json:"changeScale,omitempty"`
 
 	Silent      string   `json:"silent,omitempty"`      // why nothing in it answers
+	Offline     string   `json:"offline,omitempty"`     // why it cannot pull images, so that its agent never starts
 	Failed      []string `json:"failed,omitempty"`      // blocking host validations
 	Halt        float64  `json:"halt,omitempty"`        // the progress that it never gets past
 	ISOFirst    bool     `json:"isoFirst,omitempty"`    // the reboot will start the ISO again
@@ -113,7 +117,7 @@ type DiskHints struct {
 }
 
 func (g *Guest) pass(d time.Duration) {
-	for _, t := range []*time.Time{&g.Born, &g.Origin, &g.Stopped, &g.Resumed} {
+	for _, t := range []*time.Time{&g.Born, &g.Origin, &g.Stopped, &g.Resumed, &g.Changed} {
 		if !t.IsZero() {
 			*t = t.Add(-d)
 		}
