@@ -1,5 +1,5 @@
 # Programs from conda-forge go to TOOLS; Debian's go to the system.
-TOOLS ?= $(CURDIR)/.tools
+export TOOLS ?= $(CURDIR)/.tools
 RUN ?= .
 export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 # The linter caches findings with their absolute paths, and reads those files for its exclusions.
@@ -17,6 +17,7 @@ test:
 lint: tools
 	golangci-lint run ./...
 	go vet -tags integration,bench ./...
+	.ci/shellcheck
 
 race:
 	go test -race -timeout 30m ./...
@@ -29,9 +30,10 @@ proof:
 tools:
 	@.ci/install "$(TOOLS)" >&2
 
-# Needs root, for the network namespaces of the kubeadm node.
+# Needs root, for the network namespaces of the kubeadm node and the real guest.
+# With SHORT=1, the real guest's install ends after containerd.
 integration: tools
-	@go test -tags integration -count=1 -v -timeout 60m -run '$(RUN)' ./test/integration
+	@go test -tags integration -count=1 -v -timeout 90m $(if $(SHORT),-short) -run '$(RUN)' ./test/integration
 
 bench: tools
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 20m ./test/bench

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"snowiz/internal/remote"
 )
@@ -21,7 +22,9 @@ type Report struct {
 	Cores          int
 	Memory, Disk   int64        // bytes: in all, and free under /var/lib
 	Addresses      []netip.Addr // the one that ssh reached comes first
+	Booted         time.Time    // by its own clock
 	Systemd        bool
+	CgroupV1       bool
 
 	Owner   Owner  // zero without a marker
 	Cluster string // what shows that a cluster is there, or empty
@@ -29,6 +32,7 @@ type Report struct {
 	KernelWork []string          // what PrepareKernel has yet to do
 	Programs   map[string]string // the versions of kubeadm, kubelet and kubectl, with no "v"
 	Missing    []string          // what InstallContainerd has yet to install
+	PluginDirs []string          // where containerd looks for CNI plugins, or will once it is installed
 
 	Containerd, CRI, SystemdCgroup bool // it answers, serves Kubernetes, and leaves cgroups to systemd
 
@@ -57,11 +61,11 @@ func (n Node) Inspect(ctx context.Context, sysctls []string) (Report, error) {
 func parseReport(text string) Report {
 	r := Report{Programs: map[string]string{}, files: map[string]string{}, certificates: map[string]*x509.Certificate{}}
 	texts := map[string]*string{"hostname": &r.Hostname, "fqdn": &r.FQDN, "account": &r.Account, "cluster": &r.Cluster}
-	lists := map[string]*[]string{"kernel": &r.KernelWork, "missing": &r.Missing}
+	lists := map[string]*[]string{"kernel": &r.KernelWork, "missing": &r.Missing, "cni-dir": &r.PluginDirs}
 	kibibytes := map[string]*int64{"memory": &r.Memory, "disk": &r.Disk}
 	flags := map[string]*bool{
 		"systemd": &r.Systemd, "containerd": &r.Containerd, "cri": &r.CRI, "systemd-cgroup": &r.SystemdCgroup,
-		"kubelet": &r.Kubelet, "kubelet-unfinalized": &r.Unfinalized,
+		"kubelet": &r.Kubelet, "kubelet-unfinalized": &r.Unfinalized, "cgroup-v1": &r.CgroupV1,
 	}
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -82,6 +86,9 @@ func parseReport(text string) Report {
 			r.Arch = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(value)
 		case key == "cores":
 			r.Cores, _ = strconv.Atoi(value)
+		case key == "booted":
+			seconds, _ := strconv.ParseInt(value, 10, 64)
+			r.Booted = time.Unix(seconds, 0)
 		case key == "address":
 			if addr, err := netip.ParseAddr(value); err == nil && addr.IsGlobalUnicast() {
 				r.Addresses = append(r.Addresses, addr.Unmap())

@@ -20,6 +20,14 @@ swapping() { [ -n "$(sed 1d /proc/swaps 2>/dev/null)" ]; }
 # put FILE MODE replaces a file with standard input.
 put() { mkdir -p "${1%/*}"; (umask 077; cat >"$1.new"); chmod "$2" "$1.new"; sync "$1.new"; mv -f "$1.new" "$1"; }
 
+# set_aside FILE renames a file of the user's, and never over an earlier copy.
+set_aside() {
+	kept=$1.before-snowiz
+	[ ! -e "$kept" ] || kept=$kept.$(date +%s)
+	mv "$1" "$kept"
+	echo "kept the earlier $1 as $kept"
+}
+
 # owned OWNER stops a script that is meant for another cluster or another build.
 owned() { [ "$(cat "$marker" 2>/dev/null)" = "$1" ] || fail "this machine does not carry the marker of this build in $marker"; }
 
@@ -30,7 +38,7 @@ cluster_sign() {
 		[ ! -e "$f" ] || { echo "$f exists"; return; }
 	done
 	for port in 6443 10250; do
-		! listens $port || { echo "port $port is in use"; return; }
+		! listens "$port" || { echo "port $port is in use"; return; }
 	done
 }
 
@@ -40,7 +48,7 @@ stop_kubelet() {
 	for signal in TERM KILL; do
 		for _ in $(seq 50); do
 			grep -qs SNOWIZ_KUBELET=1 "/proc/$pid/environ" || break 2
-			kill -s $signal -- "-$pid" 2>/dev/null || true
+			kill -s "$signal" -- "-$pid" 2>/dev/null || true
 			sleep 0.2
 		done
 	done
@@ -48,9 +56,13 @@ stop_kubelet() {
 }
 
 containerd_setting() { containerd config dump 2>/dev/null | grep "^ *$1" || true; }
-cni_dir() { containerd_setting bin_dir | grep -o "/[^\"']*" | head -n 1 | grep . || echo /opt/cni/bin; }
+# cni_dirs prints where containerd looks for CNI plugins: its bin_dir or, from version 2.1, its bin_dirs.
+cni_dirs() { containerd_setting bin_dir | grep -o "/[^\"']*" || echo /opt/cni/bin; }
+# missing_plugins DIRS prints the plugins that the bridge needs, and that are in none of the folders.
 missing_plugins() {
-	dir=$(cni_dir)
-	for p in bridge host-local loopback portmap; do [ -x "$dir/$p" ] || echo "$p"; done
+	for p in bridge host-local loopback portmap; do
+		for dir in $1; do [ ! -x "$dir/$p" ] || continue 2; done
+		echo "$p"
+	done
 }
 containerd_answers() { ctr --connect-timeout 2s version >/dev/null 2>&1; }

@@ -9,11 +9,13 @@ echo "fqdn $(timeout 2 hostname -f 2>/dev/null)"
 echo "account $account"
 echo "cores $(getconf _NPROCESSORS_ONLN)"
 awk '$1 == "MemTotal:" { print "memory", $2 }' /proc/meminfo
+awk '$1 == "btime" { print "booted", $2 }' /proc/stat
 df -Pk /var/lib | awk 'NR == 2 { print "disk", $4 }'
 echo "${SSH_CONNECTION:-}" | awk 'NF == 4 { print "address", $3 }'
 ip -o route show default 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/address \1/p'
 ip -o addr show scope global 2>/dev/null | awk '{ sub("/.*", "", $4); print "address", $4 }'
 ! systemd || echo "systemd"
+[ ! -d /sys/fs/cgroup/memory ] || [ -e /sys/fs/cgroup/cgroup.controllers ] || echo "cgroup-v1"
 [ ! -f "$marker" ] || echo "owner $(cat "$marker")"
 echo "cluster $(cluster_sign)"
 
@@ -29,7 +31,9 @@ done
 ! has kubectl || echo "program kubectl $(kubectl version --client 2>/dev/null | sed -n 's/^Client Version: //p')"
 
 for p in containerd iptables; do has $p || echo "missing $p"; done
-[ -z "$(missing_plugins)" ] || echo "missing CNI plugins"
+dirs=$(cni_dirs)
+echo "$dirs" | sed 's/^/cni-dir /'
+[ -z "$(missing_plugins "$dirs")" ] || echo "missing CNI plugins"
 if containerd_answers; then
 	echo "containerd"
 	! ctr plugins ls | grep -Eq '^io.containerd.grpc.v1 +cri .* ok' || echo "cri"

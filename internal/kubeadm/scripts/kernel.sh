@@ -4,10 +4,22 @@ printf '%s\n' overlay br_netfilter | put /etc/modules-load.d/snowiz.conf 644
 grep -qw overlay /proc/filesystems || modprobe overlay
 [ -d /proc/sys/net/bridge ] || modprobe br_netfilter
 
-printf '%s = 1\n' "$@" | put /etc/sysctl.d/99-snowiz.conf 644
-for key in "$@"; do
-	echo "setting $key"
-	echo 1 >"/proc/sys/$key"
+# Turning IPv6 forwarding on drops a default route that came from router advertisements, unless accept_ra is 2 by then.
+# Where accept_ra is 0, a network manager reads the advertisements, and its routes stay.
+keep_advertised_routes() {
+	for device in $(ip -6 route show default proto ra | sed -n 's/.* dev \([^ ]*\).*/\1/p' | sort -u); do
+		key=net/ipv6/conf/$device/accept_ra
+		[ "$(cat "/proc/sys/$key")" = 0 ] || echo "$key = 2"
+	done
+}
+settings=$(
+	case $* in *net/ipv6/conf/all/forwarding*) keep_advertised_routes ;; esac
+	printf '%s = 1\n' "$@"
+)
+echo "$settings" | put /etc/sysctl.d/99-snowiz.conf 644
+echo "$settings" | while read -r key _ value; do
+	echo "setting $key to $value"
+	echo "$value" >"/proc/sys/$key"
 done
 
 fstab_swap='^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]]'

@@ -4,12 +4,7 @@ group=$(id -g "$account")
 [ -d "${user_config%/*}" ] || install -d -m 700 -o "$account" -g "$group" "${user_config%/*}"
 credential=$(grep client-certificate-data "$k8s/admin.conf")
 if ! grep -qsF "${credential##* }" "$user_config"; then
-	if [ -e "$user_config" ]; then
-		kept=$user_config.before-snowiz
-		[ ! -e "$kept" ] || kept=$kept.$(date +%s)
-		mv "$user_config" "$kept"
-		echo "kept the earlier kubeconfig as $kept"
-	fi
+	[ ! -e "$user_config" ] || set_aside "$user_config"
 	put "$user_config" 600 <"$k8s/admin.conf"
 fi
 chown "$account:$group" "$user_config"

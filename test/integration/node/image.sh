@@ -8,7 +8,7 @@ mkdir -p "$t"/fs/{tmp,etc,run,var}; chmod 1777 "$t/fs/tmp"
 cp -L --parents /lib64/ld-linux-x86-64.so.2 "$t/fs" # the Kubernetes programs need it, though ldd calls them static
 for f in "$@"; do
   mkdir -p "$t/fs$(dirname "${f#*:}")"; cp -rL "${f%%:*}" "$t/fs${f#*:}"
-  { [ -f "${f%%:*}" ] && ldd "${f%%:*}" 2>/dev/null || true; } | awk '{for(i=1;i<=NF;i++) if($i~/^\//) print $i}' |
+  { ldd "${f%%:*}" 2>/dev/null || true; } | awk '{for(i=1;i<=NF;i++) if($i~/^\//) print $i}' |
     xargs -r cp -L --parents -t "$t/fs"
 done
 tar -C "$t/fs" -cf "$t/layer.tar" .

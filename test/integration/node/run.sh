@@ -24,6 +24,7 @@ outer)
   unshare --net --mount --pid --cgroup --fork ip link add veth0 type veth peer name veth1 || cannot "it refuses namespaces or veth devices"
 
   export CGROUPS=
+  # shellcheck disable=SC2317 # the trap calls it
   cleanup() {
     [ -z "${pid:-}" ] || { kill -9 "$pid" 2>/dev/null || true; wait "$pid" 2>/dev/null || true; }
     for c in $CGROUPS; do for _ in $(seq 100); do find "$c" -depth -type d -delete 2>/dev/null && break; sleep .1; done; done
@@ -75,7 +76,8 @@ client) # This is PID 1: when it ends, so does every process and mount below it.
   ) >"$W/log/boot.log" 2>&1 &
   deadline=$((SECONDS + 300))
   until ssh -F "$W/ssh_config" node true 2>/dev/null; do
-    kill -0 $! 2>/dev/null && ((SECONDS < deadline)) || { cat "$W/log/boot.log"; exit 1; }; sleep .3
+    if ! kill -0 $! 2>/dev/null || ((SECONDS >= deadline)); then cat "$W/log/boot.log"; exit 1; fi
+    sleep .3
   done
   unset STAGE; NODE_DIR=$W "$@" ;;
 
