@@ -1,0 +1,13 @@
+#!/bin/sh
+# Usage: own-plugin.sh     (on the guest, as root)
+# Does what Flannel, Calico and Cilium do: puts a CNI plugin of its own in /opt/cni/bin, and makes it the pod network.
+# The plugin notes each pod that it is called for, and leaves the work to the bridge.
+set -eu
+cat >/opt/cni/bin/own <<'EOF'
+#!/bin/sh
+echo "$CNI_COMMAND $CNI_ARGS" >>/var/log/own-plugin.log
+exec /opt/cni/bin/bridge
+EOF
+chmod +x /opt/cni/bin/own
+sed 's/"type": "bridge"/"type": "own"/' /etc/cni/net.d/10-snowiz.conflist >/etc/cni/own.conflist
+mv /etc/cni/own.conflist /etc/cni/net.d/05-own.conflist
