@@ -4,7 +4,7 @@ cluster:
   name: kube
   baseDomain: lab.example
   distribution: kubernetes
-  version: "1.34"
+  version: "1.37"
   sshKeys:
     - file:~/.ssh/id_ed25519.pub
 

@@ -56,6 +56,7 @@ type Cluster struct {
 	Name, BaseDomain string
 	Distribution     Distribution
 	Version          string       // a stream (4.20) or an exact release, with no "v" or channel
+	versionOmitted   bool         // Version is only the default, which does not bind a cluster that exists
 	PullSecret       secret.Value // compact JSON; OKD's placeholder if it needs none
 	SSHKeys          []string     // authorized_keys lines
 }

@@ -54,7 +54,7 @@ type condition struct {
 func (c condition) met() bool { return c.holds == nil || c.holds() }
 
 // fallback is a field's default. Saved answers leave defaults out, so a released
-// one must never change.
+// one must never change. The exception is cluster.version: see Cluster.KeepVersion.
 type fallback struct {
 	text    string        // the default itself or, with compute, its description
 	compute func() string // from the answers above the field

@@ -55,6 +55,7 @@ func (d *Draft) resolve(src Sources) *resolver {
 	a := new(Answers)
 	r := &resolver{origin: origin{src, d.dir}, all: src, draft: d, answers: a, fields: fieldsOf(a, d)}
 	r.outcomes = r.readFields(d, "", r.fields)
+	a.Cluster.versionOmitted = d.Get("cluster.version") == ""
 	if a.Cluster.Distribution == OKD && d.Get("cluster.pullSecret") == "" {
 		a.Cluster.PullSecret = secret.New(OKDPullSecret)
 	}

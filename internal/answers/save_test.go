@@ -149,6 +149,10 @@ func TestFirstFormatStillLoadsTheSame(t *testing.T) {
 				t.Errorf("%s: the values of %s are now %s", file, chart.Name, quoted)
 			}
 		}
+		// With no cluster, a version that is left out means today's default. A cluster keeps its own.
+		if a.Cluster.KeepVersion(want.Seal); d.Get("cluster.version") == "" {
+			got["cluster"].(map[string]any)["version"] = a.Cluster.Version
+		}
 		wantSubset(t, file, got, want.Answers)
 		if changes := a.Changed(want.Seal); changes != nil || len(want.Seal) == 0 {
 			t.Errorf("%s no longer fits its seal: %v", file, changes)

@@ -7,11 +7,25 @@ import (
 	"strings"
 )
 
+// KubernetesStream is what a new Kubernetes cluster gets if cluster.version is left out.
+const KubernetesStream = "1.37"
+
 var (
 	versionText  = regexp.MustCompile(`^(?:(?:stable|fast|candidate|latest|eus)-)?v?((0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})(\.(?:0|[1-9]\d{0,3})(-[0-9a-z][0-9a-z.-]*)?)?)$`)
 	otherChannel = regexp.MustCompile(`(?i)^(fast|candidate)-`)
 	streamAlias  = regexp.MustCompile(`^([^.]+\.\d+)\.[xz]$`)
 )
+
+// KeepVersion makes answers that leave cluster.version out mean the one that their cluster was installed with,
+// given its seals, the current one first. The default moves on with the releases of snowiz, and is only for a new cluster.
+func (c *Cluster) KeepVersion(seals ...map[string]string) {
+	for _, seal := range seals {
+		if c.versionOmitted && seal["cluster.distribution"] == string(c.Distribution) && seal["cluster.version"] != "" {
+			c.Version = seal["cluster.version"]
+			return
+		}
+	}
+}
 
 // release orders versions by their stream.
 type release int
@@ -31,7 +45,7 @@ func releaseOf(version string) release {
 func (c *Cluster) parseVersion(text string) (string, error) {
 	parts := versionText.FindStringSubmatch(streamAlias.ReplaceAllString(strings.ToLower(text), "$1"))
 	if parts == nil {
-		examples := map[Distribution]string{Kubernetes: "1.34 or a release such as 1.34.1", OKD: "4.22 or a release such as 4.22.0-okd-scos.9"}[c.Distribution]
+		examples := map[Distribution]string{Kubernetes: KubernetesStream + " or a release such as " + KubernetesStream + ".1", OKD: "4.22 or a release such as 4.22.0-okd-scos.9"}[c.Distribution]
 		if examples == "" {
 			examples = "4.20 or a release such as 4.20.33"
 		}
@@ -43,7 +57,7 @@ func (c *Cluster) parseVersion(text string) (string, error) {
 	case !exact && otherChannel.MatchString(text):
 		return "", fmt.Errorf("%s is not the stable channel, the only one that snowiz follows; write %s, or an exact release of that channel", quote(text), version)
 	case c.Distribution == Kubernetes && major != "1":
-		return "", fmt.Errorf("%s is not a Kubernetes version; write one such as 1.34, or leave the key out", version)
+		return "", fmt.Errorf("%s is not a Kubernetes version; write one such as %s, or leave the key out", version, KubernetesStream)
 	case openShift && releaseOf(version) < stream(4, 0):
 		return "", fmt.Errorf("%s is not a version of %s; for plain Kubernetes set cluster.distribution to kubernetes", version, c.Distribution)
 	case !exact && (major == "4" && (minor == "2" || minor == "3") || major == "1" && (minor == "3" || minor == "4")):

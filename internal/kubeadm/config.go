@@ -18,6 +18,7 @@ type Settings struct {
 	Version               string // exact, with no "v"
 	Address               netip.Addr
 	APIName               string // a further name of the API server
+	SharedEndpoint        bool   // Address is also the controlPlaneEndpoint, without which no second control plane can join
 	Pods, Services        []netip.Prefix
 	HostPrefix            int // of each node's IPv4 pod range; 0 is Kubernetes' default
 	DNSDomain             string
@@ -32,9 +33,10 @@ type Settings struct {
 
 // Config is kubeadm's configuration and patches. It holds the bootstrap token.
 type Config struct {
-	APINames []string // what the API server's certificate must name
-	OwnProxy bool     // the user's documents turn kube-proxy off
-	OwnDNS   bool     // they, or the settings, turn CoreDNS off
+	APINames       []string // what the API server's certificate must name
+	OwnProxy       bool     // the user's documents turn kube-proxy off
+	OwnDNS         bool     // they, or the settings, turn CoreDNS off
+	AllowsCgroupV1 bool     // they let the kubelet run on cgroup v1
 
 	files map[string][]byte // by name within configDir
 }
@@ -60,10 +62,11 @@ func (s Settings) Render() (Config, error) {
 	}
 	cluster := documents[1]
 	c := Config{
-		APINames: []string{s.Address.String()},
-		OwnProxy: lookUp(cluster, "proxy.disabled") == true,
-		OwnDNS:   lookUp(cluster, "dns.disabled") == true,
-		files:    map[string][]byte{configName: text},
+		APINames:       []string{s.Address.String()},
+		OwnProxy:       lookUp(cluster, "proxy.disabled") == true,
+		OwnDNS:         lookUp(cluster, "dns.disabled") == true,
+		AllowsCgroupV1: lookUp(documents[2], "failCgroupV1") == false,
+		files:          map[string][]byte{configName: text},
 	}
 	names, _ := lookUp(cluster, "apiServer.certSANs").([]any)
 	for _, name := range names {
@@ -84,6 +87,10 @@ func (s Settings) documents() []mapping {
 		"clusterName": s.ClusterName, "kubernetesVersion": "v" + s.Version,
 		"networking": mapping{"podSubnet": commas(s.Pods), "serviceSubnet": commas(s.Services), "dnsDomain": s.DNSDomain},
 		"apiServer":  mapping{"certSANs": []any{s.APIName}},
+	}
+	if s.SharedEndpoint {
+		// Given no port, kubeadm takes the API server's, which the user's documents may change.
+		cluster["controlPlaneEndpoint"] = s.Address.String()
 	}
 	if s.ImageRepository != "" {
 		cluster["imageRepository"] = s.ImageRepository

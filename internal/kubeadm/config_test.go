@@ -64,6 +64,31 @@ nodeRegistration: {kubeletExtraArgs: [{name: v, value: "yes"}]}
 	}
 }
 
+func TestControlPlaneEndpoint(t *testing.T) {
+	for _, c := range []struct {
+		shared          bool
+		documents, want string
+	}{
+		{true, "", "192.0.2.50"},
+		{true, "{kind: ClusterConfiguration, controlPlaneEndpoint: lb.lab.example}", "lb.lab.example"},
+		{false, "", "<nil>"},
+	} {
+		s := settings(c.documents)
+		s.SharedEndpoint = c.shared
+		config, err := s.Render()
+		var documents []mapping
+		if err == nil {
+			err = yaml.Load(config.files[configName], &documents, yaml.WithAllDocuments())
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(documents[1]["controlPlaneEndpoint"]); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
 func TestRefusedInput(t *testing.T) {
 	for documents, want := range map[string]string{
 		"kind: JoinConfiguration": `the kind "JoinConfiguration"`,

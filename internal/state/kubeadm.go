@@ -13,4 +13,6 @@ type Kubeadm struct {
 	// Address is where the node listens, once it is known.
 	Address  string `json:"address,omitempty"`
 	NodeName string `json:"nodeName,omitempty"`
+	// SharedEndpoint is set for a build that has a controlPlaneEndpoint. Those of the first release have none.
+	SharedEndpoint bool `json:"sharedEndpoint,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -36,6 +37,12 @@ func (in *Install) kubernetesChecks() []engine.Check {
 		host("host-size", engine.VerdictNotChecked, judgeHostSize),
 		host("host-network", engine.VerdictNotChecked, in.judgeHostNetwork, "node.address", "network.pods", "network.services"),
 		host("kubelet-command", engine.VerdictNotChecked, in.judgeKubeletCommand, "kubernetes.kubeletCommand"),
+		host("cgroups", engine.VerdictNotChecked, func(report kubeadm.Report) engine.Outcome {
+			return judgeCgroups(report, in.kubeadmSettings(), in.Answers.Cluster.Version)
+		}, "cluster.version", "kubernetes.config"),
+		host("cni-plugins", engine.VerdictNotChecked, func(report kubeadm.Report) engine.Outcome {
+			return judgePluginDir(report, k)
+		}, "kubernetes.networkChart", "kubernetes.networkManifest"),
 		{Name: "size", Steps: []string{VM}, Keys: []string{"vm.cores", "vm.memory", "vm.disk"}, Settled: !vm || !in.unapplied("cores", "memory"), Run: in.checkKubeadmVM},
 		{Name: "cloud-image", Steps: []string{CloudImage}, Keys: []string{"kubernetes.cloudImageURL"}, Settled: !vm || sealed, Run: in.checkCloudImage},
 		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "host.ssh"}, Settled: complete, Run: in.checkKubernetesRelease},
@@ -86,7 +93,7 @@ func (in *Install) checkKubernetesRelease(ctx context.Context) engine.Outcome {
 	if err != nil {
 		return engine.VerdictStop.Because(err)
 	}
-	return engine.VerdictPass.Say("Kubernetes %s", version)
+	return judgeSupport(version, time.Now())
 }
 
 func (in *Install) checkHelm(ctx context.Context) engine.Outcome {

@@ -56,7 +56,10 @@ func (in *Install) kubeadmAddon(a kubeadmAddon) engine.Step {
 			case len(absent) > 0:
 				return engine.Todo("create %s", strings.Join(absent, ", ")), nil
 			}
-			if why := client.Rolled(ctx, a.workload); why != nil {
+			switch why := client.Rolled(ctx, a.workload); {
+			case kube.RequestFailed(why):
+				return engine.Finding{}, why
+			case why != nil:
 				return engine.Todo("wait for %s", why), nil
 			}
 			return engine.Done("running"), nil

@@ -17,7 +17,11 @@ func (in *Install) api() engine.Step {
 		ID: API, Title: "API server",
 		Observe: in.observeCluster("wait for the API server, the node and kube-system", func(ctx context.Context, client *kube.Client) (engine.Finding, error) {
 			// An API server that does not answer is the very thing that Apply waits for.
-			if why := in.controlPlaneUp(ctx, client); why != nil {
+			// So is a refusal of admin.conf's rights, but only until Apply has bound them.
+			switch why := in.controlPlaneUp(ctx, client); {
+			case kube.IsUnauthorized(why), kube.IsDenied(why) && in.complete():
+				return engine.Finding{}, why
+			case why != nil:
 				return engine.Todo("wait for the API server, the node and kube-system").WithHint("%s", why), ctx.Err()
 			}
 			return engine.Done("ready at %s", in.address()), nil

@@ -58,7 +58,7 @@ func (in *Install) kubeadmSettings() kubeadm.Settings {
 	}
 	return kubeadm.Settings{
 		ClusterName: a.Cluster.Name, NodeName: facts.Kubeadm.NodeName, Version: facts.Release.Version,
-		Address: in.address(), APIName: "api." + a.Cluster.Domain(),
+		Address: in.address(), APIName: "api." + a.Cluster.Domain(), SharedEndpoint: facts.Kubeadm.SharedEndpoint,
 		Pods: a.Network.Pods, Services: a.Network.Services, HostPrefix: a.Network.HostPrefix,
 		DNSDomain: a.Kubernetes.DNSDomain, ImageRepository: a.Kubernetes.ImageRepository, OwnDNS: in.chartProvidesDNS(),
 		Documents: a.Kubernetes.Config, Patches: patches,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kubeadm"
@@ -52,7 +53,10 @@ func (in *Install) awaitVM(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
-	err = engine.Wait(ctx, r, engine.Poll{Every: 2 * in.Pace.Poll, Limit: in.Pace.Silence}, func(ctx context.Context) error {
+	p, start := in.Answers.Proxmox, time.Now()
+	hint := fmt.Sprintf("check that the bridge %s (VLAN %d) carries %s, and that this workstation reaches it; the VM's serial console is at %s",
+		p.Bridge, p.VLAN, in.Answers.Node.Address.Masked(), p.URL)
+	err = engine.Wait(ctx, r, engine.Poll{Every: 2 * in.Pace.Poll, Stall: in.stallTimeout()}, func(ctx context.Context) error {
 		_, silence := kubeadm.Node{Host: host}.Inspect(ctx, nil)
 		if silence == nil {
 			return nil
@@ -63,12 +67,13 @@ func (in *Install) awaitVM(ctx context.Context, r *engine.Reporter) error {
 		case err == nil && !vm.Running:
 			return engine.Stop(engine.Refused("%s was stopped", vm).WithHint("run snowiz again to start it"))
 		}
+		if time.Since(start) >= in.Pace.Silence && !in.knowsHostKey() {
+			r.Warn(engine.Warning{Text: fmt.Sprintf("nothing answers at %s after %s; a slow VM may still be starting", in.address(), in.Pace.Silence), Hint: hint})
+		}
 		return fmt.Errorf("waiting for the VM: %w", silence)
 	})
 	if err == nil || engine.ClassOf(err) == engine.ClassRefused || in.knowsHostKey() {
 		return err
 	}
-	p := in.Answers.Proxmox
-	return engine.Failed("%v", err).WithHint("check that the bridge %s (VLAN %d) carries %s, and that this workstation reaches it; the VM's serial console is at %s",
-		p.Bridge, p.VLAN, in.Answers.Node.Address.Masked(), p.URL)
+	return engine.Failed("%v", err).WithHint("%s", hint)
 }

@@ -12,7 +12,12 @@ func (in *Install) containerd() engine.Step {
 	return engine.Step{
 		ID: Containerd, Title: "containerd",
 		Observe: in.observeNode("install and start containerd, unless it is there", func(_ context.Context, report kubeadm.Report) (engine.Finding, error) {
-			return judgeContainerd(report), nil
+			found := judgeContainerd(report)
+			// The check of the same rule does not cover a finished cluster, nor a VM that an earlier snowiz set up.
+			if plugins := judgePluginDir(report, in.Answers.Kubernetes); plugins.Verdict == engine.VerdictStop {
+				found = found.Warn(engine.Warning{Text: plugins.Text, Hint: plugins.Hint})
+			}
+			return found, nil
 		}),
 		Apply: in.changeNode(func(ctx context.Context, node kubeadm.Node, _ kubeadm.Report) error {
 			return node.InstallContainerd(ctx, in.State.Facts().Release.Version, in.Answers.Kubernetes.ImageRepository)

@@ -107,7 +107,7 @@ func (in *Install) prepareHost(ctx context.Context, node kubeadm.Node, seen kube
 	return in.State.Update(func(f *state.Facts) {
 		f.Replacing = state.Seal{}
 		if f.Kubeadm.NodeName == "" {
-			f.Kubeadm = state.Kubeadm{NodeName: name, Address: address.String()}
+			f.Kubeadm = state.Kubeadm{NodeName: name, Address: address.String(), SharedEndpoint: true}
 		}
 	})
 }

@@ -39,7 +39,10 @@ func (in *Install) podNetwork() engine.Step {
 			if err != nil {
 				return installed, err
 			}
-			if why := in.nodeReady(ctx, client); why != nil {
+			switch why := in.nodeReady(ctx, client); {
+			case kube.RequestFailed(why):
+				return engine.Finding{}, why
+			case why != nil:
 				return engine.Todo("wait: %s", why), nil
 			}
 			return installed, nil

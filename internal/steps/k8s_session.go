@@ -161,7 +161,7 @@ func (in *Install) await(ctx context.Context, r *engine.Reporter, ready func(con
 	if err != nil {
 		return err
 	}
-	poll := engine.Poll{Every: in.Pace.Poll, Limit: in.stallTimeout()}
+	poll := engine.Poll{Every: in.Pace.Poll, Stall: in.stallTimeout()}
 	if err := engine.Wait(ctx, r, poll, func(ctx context.Context) error { return ready(ctx, client) }); err != nil {
 		// The cause is kept as text only: a Transient one would make the engine sit through the wait again.
 		return engine.Failed("%v", err).WithHint("on the node, `journalctl -u kubelet` (or /var/log/kubelet.log) and /var/log/pods say more; then run again")

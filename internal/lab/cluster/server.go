@@ -35,7 +35,7 @@ type Cluster struct {
 // controllers run before each request, in order. Each brings some objects up to date.
 func (c *Cluster) controllers() []func(*Cluster) error {
 	if c.Kubeadm {
-		return []func(*Cluster) error{rollOut, allocate}
+		return []func(*Cluster) error{restartPods, rollOut, allocate}
 	}
 	return []func(*Cluster) error{bootstrap, kubelet, versions, imageRegistry}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"snowiz/internal/lab/cluster"
 	"snowiz/internal/lab/world"
@@ -31,6 +32,11 @@ func ready(holds bool, message string) object {
 	return object{"conditions": []any{cluster.Condition("Ready", holds, "", message)}}
 }
 
+// systemPod returns a pod that has just started on the node.
+func systemPod(c config, labels object) object {
+	return object{"metadata": object{"labels": labels}, "spec": object{"nodeName": c.Node.Name}, "status": cluster.RunningSince(time.Now())}
+}
+
 // startKubelet brings the API up, with a node that has no pod network yet.
 func (g *guest) startKubelet() error {
 	c, err := g.config()
@@ -53,7 +59,7 @@ func (g *guest) startKubelet() error {
 			if file, static := strings.CutPrefix(path, root+"manifests/"); static {
 				name := strings.TrimSuffix(file, ".yaml")
 				labels := object{"tier": "control-plane", "component": name}
-				o.Ensure(ref("pods", system, name+"-"+c.Node.Name), object{"metadata": object{"labels": labels}, "status": ready(true, "")})
+				o.Ensure(ref("pods", system, name+"-"+c.Node.Name), systemPod(c, labels))
 			}
 		}
 	})
@@ -111,6 +117,7 @@ func (g *guest) apiPhase(c config, phase string) error {
 			create("configmaps", system, "kube-proxy")
 			create("cluster"+bindings, "", "kubeadm:node-proxier")
 			create("daemonsets.apps", system, "kube-proxy")
+			o.Ensure(ref("pods", system, "kube-proxy-x7k2p"), systemPod(c, object{"k8s-app": "kube-proxy"}))
 		case "addon coredns":
 			create("configmaps", system, "coredns")
 			create("services", system, "kube-dns")

@@ -77,6 +77,7 @@ func (g *guest) play(script string) error {
 func (g *guest) inspect() {
 	g.say("system Linux\narch x86_64\nhostname %s\naccount %s\naddress %s\nsystemd", g.VM.Config["name"], g.call.User, g.Guest.Address)
 	g.say("cores %d\nmemory %d\ndisk %d", g.VM.CPUs(), g.VM.Memory()/world.KiB, g.VM.Disk(g.Guest.Disk).Size/world.KiB)
+	g.say("booted %d\ncni-dir /opt/cni/bin", g.Guest.Born.Unix())
 	for line, holds := range map[string]bool{
 		"owner " + g.Owner:                    g.Owner != "",
 		"cluster " + pki + "ca.crt exists":    g.Files[pki+"ca.crt"] != "",

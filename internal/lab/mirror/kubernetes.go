@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	stablePath  = regexp.MustCompile(`^/release/stable-(1\.3[1-6])\.txt$`)
-	programPath = regexp.MustCompile(`^/release/(v1\.3[1-6]\.[0-3])/bin/linux/amd64/(kubeadm|kubelet|kubectl)(\.sha256)?$`)
+	stablePath  = regexp.MustCompile(`^/release/stable-(1\.3[1-7])\.txt$`)
+	programPath = regexp.MustCompile(`^/release/(v1\.3[1-7]\.[0-3])/bin/linux/amd64/(kubeadm|kubelet|kubectl)(\.sha256)?$`)
 )
 
 // kubernetes is dl.k8s.io, on which each stream has four releases.
