@@ -98,6 +98,8 @@ type Build struct {
 	SHA256 string    `json:"sha256,omitempty"`
 	// Answers are the frozen answers that it was made from.
 	Answers map[string]string `json:"answers,omitempty"`
+	// ShortHostname means that the node got the cluster's bare name, because of a wildcard in the base domain.
+	ShortHostname bool `json:"shortHostname,omitempty"`
 }
 
 // Volume is a file that snowiz uploads to Proxmox, saved before the upload.

@@ -20,13 +20,26 @@ const checkDNSConflict = "dns-conflict"
 func (in *Install) dnsChecks() []engine.Check {
 	names := []string{"cluster.name", "cluster.baseDomain"}
 	resolver := slices.Concat(names, []string{"node.nameservers"})
+	search := slices.Concat(resolver, []string{"node.searchDomains", "node.hostname", "node.dhcp", "node.nmstate"})
+	node := in.Answers.Node
 	access := []string{"dns.local.url", "dns.local.key", "dns.local.secret"}
 	local, install := []string{LocalDNS}, []string{LocalDNS, Image, Boot}
 	complete := !in.State.Facts().Completed.IsZero() // wildcards trouble only the installer
 	var shared singleflight.Group                    // the firewall's two checks run together, on one reading
 	return []engine.Check{
 		{Name: "dns-wildcard", Steps: install, Keys: resolver, Settled: complete, Run: in.checkWildcard},
-		{Name: "search-domain", Steps: install, Keys: []string{"node.nameservers", "node.searchDomains"}, Settled: complete, Run: in.checkSearchDomains},
+		{Name: "search-domain", Steps: install, Keys: search, Settled: complete, Run: in.checkSearchDomains},
+		{
+			Name: "gateway", Steps: []string{Boot}, Keys: []string{"node.address", "node.gateway"},
+			Settled: complete || !node.Gateway.IsValid() || node.DHCP,
+			Run:     func(ctx context.Context) engine.Outcome { return in.nodeLAN().checkGateway(ctx) },
+		},
+		{
+			Name: "resolver", Steps: []string{Boot}, Keys: []string{"node.address", "node.nameservers"}, Settled: complete || len(in.nameservers()) == 0,
+			Run: func(ctx context.Context) engine.Outcome {
+				return in.nodeLAN().checkResolvers(ctx, imageHosts(in.Answers))
+			},
+		},
 		{Name: "dns-answers", Steps: local, Keys: slices.Concat(resolver, []string{"node.address", "dns.local.provider"}), Run: in.checkAnswers},
 		{Name: "opnsense", Steps: local, Keys: access, Settled: !in.usesFirewall(), Run: in.firewallCheck(&shared, engine.VerdictStop, (*firewall).readiness)},
 		{
@@ -42,64 +55,6 @@ func (in *Install) dnsChecks() []engine.Check {
 
 func (in *Install) named() bool {
 	return in.Answers.Cluster.Name != "" && in.Answers.Cluster.BaseDomain != ""
-}
-
-func (in *Install) checkWildcard(ctx context.Context) engine.Outcome {
-	if !in.named() {
-		return engine.VerdictNotChecked.Say("the cluster has no name yet")
-	}
-	o := in.catchAll(ctx, []string{in.Answers.Cluster.Domain()})
-	if o.Verdict != engine.VerdictStop {
-		return o
-	}
-	if !in.Answers.IsOpenShift() {
-		o.Verdict = engine.VerdictWarn
-		return o.WithHint("a mistyped name will reach that address; only *.apps.%s should be a wildcard", in.Answers.Cluster.Domain())
-	}
-	return o.WithHint("the installer waits for ever while such a name resolves: remove the wildcard, keep it to *.apps.%s, or choose another cluster.baseDomain",
-		in.Answers.Cluster.Domain())
-}
-
-func (in *Install) checkSearchDomains(ctx context.Context) engine.Outcome {
-	const hint = "the node appends it to names, so they all resolve to that address: take it out of node.searchDomains, or remove the wildcard"
-	domains := in.Answers.Node.SearchDomains
-	if len(domains) == 0 {
-		return engine.VerdictPass.Say("the answers give no search domain")
-	}
-	apps := "apps." + in.Answers.Cluster.Domain()
-	if i := slices.IndexFunc(domains, func(d string) bool { return d == apps || dns.Below(d, apps) }); i >= 0 {
-		return engine.VerdictStop.Say("any name under the search domain %s will resolve, through the cluster's own wildcard", domains[i]).WithHint(hint)
-	}
-	o := in.catchAll(ctx, domains)
-	if o.Verdict == engine.VerdictStop {
-		return o.WithHint(hint)
-	}
-	return o
-}
-
-// catchAll asks the node's resolvers for a made-up name under each domain.
-func (in *Install) catchAll(ctx context.Context, domains []string) engine.Outcome {
-	if len(in.nameservers()) == 0 {
-		return engine.VerdictNotChecked.Say("the answers name no resolver for the node")
-	}
-	var probes []dns.Record
-	for _, domain := range domains {
-		probes = append(probes, dns.Record{Name: "*." + domain, Type: dns.A}, dns.Record{Name: "*." + domain, Type: dns.AAAA})
-	}
-	replies := in.querier().Ask(ctx, in.nameservers(), probes)
-	if found := replies.Where(dns.Reply.Resolves); len(found) > 0 {
-		domain, _ := found[0].Record.Wildcard()
-		return engine.VerdictStop.Say("any name under %s resolves: %s answers %s with %s", domain, found[0].Server, found[0].Asked, found[0].Found())
-	}
-	for _, reply := range replies {
-		switch {
-		case reply.Err != nil:
-			return engine.VerdictNotChecked.Because(reply.Err)
-		case reply.Failed:
-			return engine.VerdictNotChecked.Say("%s could not look up %s", reply.Server, reply.Asked)
-		}
-	}
-	return engine.VerdictPass.Say("made-up names do not resolve")
 }
 
 // checkAnswers looks for answers that would lead clients astray. Records that are

@@ -132,7 +132,7 @@ func (in *Install) querier() dns.Querier {
 // nameservers returns the node's resolvers.
 func (in *Install) nameservers() []netip.AddrPort {
 	var servers []netip.AddrPort
-	for _, addr := range in.Answers.Node.Nameservers {
+	for _, addr := range in.Answers.Node.DNS().Servers {
 		servers = append(servers, netip.AddrPortFrom(addr, dns.Port))
 	}
 	return servers

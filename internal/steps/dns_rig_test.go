@@ -68,7 +68,7 @@ func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
 	t.Cleanup(cluster.Close)
 	g.must(cluster.Update(func(f *state.Facts) { f.InstallID = uuid.NewString() }))
 
-	network := wire.Network{Dial: g.dial, LookupHost: g.lab.LookupHost, LocalAddrs: g.lab.LocalAddrs, Roots: g.lab.Roots(), Timeout: time.Minute, Pause: 100 * time.Microsecond}
+	network := wire.Network{Dial: g.dial, LookupHost: g.lab.LookupHost, LocalAddrs: g.lab.LocalAddrs, SearchDomains: g.lab.SearchDomains, Roots: g.lab.Roots(), Timeout: time.Minute, Pause: 100 * time.Microsecond}
 	firewall := answers.Endpoint{URL: "https://" + world.FirewallName}
 	shown, err := network.Inspect(t.Context(), firewall.URL, wire.Trust{})
 	g.must(err)
@@ -78,7 +78,10 @@ func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
 		State: cluster,
 		Answers: &answers.Answers{
 			Cluster: answers.Cluster{Name: "sno", BaseDomain: world.Domain, Distribution: answers.OpenShift},
-			Node:    answers.Node{Address: netip.MustParsePrefix(dnsNode + "/24"), Nameservers: []netip.Addr{netip.MustParseAddr(world.FirewallAddr)}},
+			Node: answers.Node{
+				Address: netip.MustParsePrefix(dnsNode + "/24"), Gateway: netip.MustParseAddr(world.FirewallAddr),
+				Nameservers: []netip.Addr{netip.MustParseAddr(world.FirewallAddr)},
+			},
 			DNS: answers.DNS{
 				Local: answers.LocalDNS{
 					Provider: answers.ProviderOPNsense, Endpoint: firewall, Apps: answers.AppsWildcard,

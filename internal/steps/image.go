@@ -58,7 +58,7 @@ func (in *Install) buildImage(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
-	build := state.Build{ID: newBuildID(), Answers: in.Answers.Frozen()}
+	build := state.Build{ID: newBuildID(), Answers: in.Answers.Frozen(), ShortHostname: config.Hostname != in.Answers.NodeName()}
 	if build.Inputs, err = in.digest(config); err != nil {
 		return err
 	}

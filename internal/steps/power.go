@@ -108,7 +108,7 @@ func (in *Install) awaitHealth(ctx context.Context, r *engine.Reporter, poweredO
 	if err != nil {
 		return err
 	}
-	kubelet := kube.Kubelet{Name: in.Answers.NodeName(), Address: in.address()}
+	kubelet := kube.Kubelet{Name: in.nodeName(), Address: in.address()}
 	kubelet.Others = slices.DeleteFunc(slices.Clone(in.Answers.Network.Machine), func(p netip.Prefix) bool { return p.Contains(in.address()) })
 	var lastApproval time.Time
 	err = engine.Wait(ctx, r, engine.Poll{Every: in.Pace.Watch, Stall: in.stallTimeout()}, func(ctx context.Context) error {

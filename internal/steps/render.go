@@ -21,11 +21,17 @@ func GoesIntoImage(key string) bool { return answers.Freeze(key) != answers.Free
 // imageConfig is the configuration for a real image.
 func (in *Install) imageConfig(ctx context.Context) (openshift.Config, error) {
 	facts := in.State.Facts()
-	if in.Answers.VM.Existing == "" || facts.VM.Existing {
-		return in.config(facts.MAC), nil
+	mac := facts.MAC
+	if in.Answers.VM.Existing != "" && !facts.VM.Existing {
+		vm, err := in.findExisting(ctx)
+		if err != nil {
+			return openshift.Config{}, err
+		}
+		mac = vm.Config.MAC()
 	}
-	vm, err := in.findExisting(ctx)
-	return in.config(vm.Config.MAC()), err
+	config := in.config(mac)
+	config.Hostname = in.chooseHostname(ctx)
+	return config, nil
 }
 
 func (in *Install) config(mac string) openshift.Config {
@@ -35,7 +41,7 @@ func (in *Install) config(mac string) openshift.Config {
 		Machine: a.Network.Machine, Pods: a.Network.Pods, Services: a.Network.Services, HostPrefix: a.Network.HostPrefix,
 		HTTPProxy: a.Proxy.HTTP, HTTPSProxy: a.Proxy.HTTPS, NoProxy: a.Proxy.NoProxy,
 		TrustBundle: a.Image.TrustBundle, BaselineCapability: a.Image.BaselineCapability, Capabilities: a.Image.Capabilities,
-		Hostname: a.NodeName(), MAC: mac, DiskSerial: in.diskSerial(systemDisk),
+		Hostname: in.nodeName(), MAC: mac, DiskSerial: in.diskSerial(systemDisk),
 		Address: a.Node.Address, DHCP: a.Node.DHCP, Gateway: a.Node.Gateway, Nameservers: a.Node.Nameservers,
 		SearchDomains: a.Node.SearchDomains, NTP: a.Node.NTP, NMState: a.Node.NMState, Card: a.Node.Card(),
 		Minimal: a.Image.Minimal, BootArtifactsURL: a.Image.BootArtifactsURL, Manifests: map[string][]byte{},
