@@ -79,14 +79,14 @@ func Rename(from, to string) error {
 
 // IsTemp reports whether a file name is that of a Write that was killed.
 func IsTemp(name string) bool {
-	return strings.HasPrefix(name, ".") && strings.Contains(name, tempMark)
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(strings.TrimRight(name, "0123456789"), tempMark)
 }
 
 // Sweep deletes what killed Writes left under dir, as far as it can. Nobody else
 // may be writing there.
 func Sweep(dir string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && IsTemp(entry.Name()) {
+		if err == nil && entry.Type().IsRegular() && IsTemp(entry.Name()) {
 			_ = os.Remove(path)
 		}
 		return nil

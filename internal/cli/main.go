@@ -65,7 +65,7 @@ func Main(args []string, version string) int {
 	if _, ok := errors.AsType[*reported](err); ok && a.console.Mode == ui.ModeJSON {
 		a.console.Mode = ui.ModePlain // standard output stays one JSON document
 	}
-	err = explain(err)
+	err = a.explain(err)
 	a.console.Error(err)
 	return int(engine.ClassOf(err))
 }
@@ -83,7 +83,7 @@ func RunAsHelper(args []string) (code int, ok bool) {
 }
 
 // explain gives a class and a hint to the errors of packages that know neither.
-func explain(err error) error {
+func (a *app) explain(err error) error {
 	if _, ok := errors.AsType[answers.Problems](err); ok {
 		return engine.Invalid("%w", err)
 	}
@@ -94,8 +94,8 @@ func explain(err error) error {
 		if damaged.Newer {
 			return engine.Failed("%w", err).WithHint("upgrade snowiz")
 		}
-		return engine.Failed("%w", err).WithHint("bring it back from the backup with `snowiz restore SOURCE`; the credentials under %s are not affected",
-			filepath.Join(filepath.Dir(damaged.Path), state.BuildsDir))
+		return engine.Failed("%w", err).WithHint("bring it back from the backup with `%s`; the credentials under %s are not affected",
+			a.restoreHint(filepath.Dir(damaged.Path)), filepath.Join(filepath.Dir(damaged.Path), state.BuildsDir))
 	}
 	if errors.Is(err, syscall.ENOSPC) {
 		return errors.Join(err, engine.Failed("the disk is full").WithHint("free some space, and run the same command again"))

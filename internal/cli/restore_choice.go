@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
@@ -126,4 +128,13 @@ func damagedBackup(c backup.Copy, verb string) error {
 	}
 	return engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Place, verb).
 		WithHint("it is damaged; a run on a workstation that has the cluster's folder writes it again; %s", hint)
+}
+
+// restoreHint returns the command that restores a cluster's folder, as far as the answers in it tell.
+func (a *app) restoreHint(dir string) string {
+	saved, err := a.saved(filepath.Base(dir), answers.Needs{"cluster.name", "cluster.baseDomain", "backup.dir", "backup.ssh"})
+	if err != nil {
+		return "snowiz restore SOURCE"
+	}
+	return steps.RestoreCommand(saved.resolved)
 }

@@ -48,7 +48,7 @@ func (a *app) wizardWorld(isNew bool) wizard.World {
 		Check: func(ctx context.Context, given *answers.Answers, wanted func([]string) bool) []engine.Outcome {
 			in, err := a.imagine(input{resolved: given})
 			if err != nil {
-				return []engine.Outcome{engine.VerdictStop.Because(explain(err))}
+				return []engine.Outcome{engine.VerdictStop.Because(a.explain(err))}
 			}
 			checks := append(engine.Due(in.Checks(), nil, a.skipChecks), existingChecks(in, isNew)...)
 			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), in.Pace.Check)

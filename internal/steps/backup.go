@@ -3,13 +3,10 @@ package steps
 import (
 	"cmp"
 	"context"
-	"os"
-	"slices"
 	"strings"
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
-	"snowiz/internal/remote"
 	"snowiz/internal/state"
 )
 
@@ -123,36 +120,4 @@ func (in *Install) RefuseNestedBackup() error {
 		return nil
 	}
 	return engine.Invalid("backup.dir: %s is inside the cluster's own folder", b.Dir).WithHint("name a folder elsewhere, best on another disk or machine")
-}
-
-func (in *Install) backupPlace() backup.Place {
-	place := backup.Place{Dir: in.Answers.Backup.Dir}
-	if target := in.Answers.Backup.SSH; target != "" {
-		place.Host = &remote.Host{Runner: in.Run, Target: target}
-	}
-	return place
-}
-
-// buildBackup is the sealed build's own folder, so no other build's is overwritten.
-func (in *Install) buildBackup() backup.Place {
-	return in.backupPlace().Join(in.State.Facts().Seal.Build)
-}
-
-// restoreSource is what a hint gives to `snowiz restore`, with the key if the backup is encrypted.
-func (in *Install) restoreSource() string {
-	b := in.Answers.Backup
-	source := ShellWord(cmp.Or(in.backupPlace().String(), "SOURCE"))
-	if !b.Encrypted {
-		return source
-	}
-	key := "KEY_FILE"
-	if i := slices.IndexFunc(b.KeyFiles, func(path string) bool { _, err := os.Stat(path); return err == nil }); i >= 0 {
-		key = ShellWord(b.KeyFiles[i])
-	}
-	return source + " --identity " + key
-}
-
-// restoreCommand is the whole command, for a backup folder that several clusters may share.
-func (in *Install) restoreCommand() string {
-	return "snowiz restore " + in.restoreSource() + " " + in.Answers.Cluster.Domain()
 }

@@ -121,7 +121,7 @@ func (in *Install) Rotating() bool { return !in.State.Facts().PKI.Rotation.IsZer
 // signer returns the user's own signer, else the generated CA, else nil.
 func (in *Install) signer() (*pki.Signer, error) {
 	if !in.ownSigner() {
-		return readPEM(in.State, state.SignerFile, func(data []byte) (*pki.Signer, error) {
+		return readPEM(in, state.SignerFile, func(data []byte) (*pki.Signer, error) {
 			return pki.ParseSigner(data, secret.New(string(data)))
 		})
 	}
@@ -134,12 +134,12 @@ func (in *Install) signer() (*pki.Signer, error) {
 
 // trusted returns the CAs that clients are to trust now.
 func (in *Install) trusted() (pki.Bundle, error) {
-	return readPEM(in.State, state.CAFile, pki.ParseBundle)
+	return readPEM(in, state.CAFile, pki.ParseBundle)
 }
 
 // readPEM parses a file of the cluster's folder. A missing one gives the zero T.
-func readPEM[T any](folder *state.Cluster, name string, parse func([]byte) (T, error)) (parsed T, err error) {
-	data, err := folder.ReadFile(name)
+func readPEM[T any](in *Install, name string, parse func([]byte) (T, error)) (parsed T, err error) {
+	data, err := in.State.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return parsed, nil
 	}
@@ -147,8 +147,8 @@ func readPEM[T any](folder *state.Cluster, name string, parse func([]byte) (T, e
 		return parsed, err
 	}
 	if parsed, err = parse(data); err != nil {
-		return parsed, engine.Failed("%s is damaged (%w); it was left untouched", folder.Path(name), err).
-			WithHint("bring it back with `snowiz restore SOURCE`, or delete it to have a new one made")
+		return parsed, engine.Failed("%s is damaged (%w); it was left untouched", in.State.Path(name), err).
+			WithHint("bring it back with `%s`, or delete it to have a new one made", in.restoreCommand())
 	}
 	return parsed, nil
 }

@@ -54,7 +54,7 @@ func (in *Install) certificateNames(c answers.Certificate, service *kube.Service
 }
 
 func (in *Install) leaf(c answers.Certificate) (*pki.Leaf, error) {
-	return readPEM(in.State, state.LeafFile(c.Namespace, c.Secret), pki.ParseLeaf)
+	return readPEM(in, state.LeafFile(c.Namespace, c.Secret), pki.ParseLeaf)
 }
 
 // issue returns a certificate, the one on disk if that will do. It still works,

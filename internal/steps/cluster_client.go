@@ -16,7 +16,7 @@ func (in *Install) AdminKubeconfig() ([]byte, error) {
 		return nil, err
 	}
 	if config, err = kube.AdminConfig(config); err != nil {
-		return nil, engine.Failed("%w", err).WithHint("bring the file back with `snowiz restore %s`", in.restoreSource())
+		return nil, engine.Failed("%w", err).WithHint("bring the file back with `%s`", in.restoreCommand())
 	}
 	return config, nil
 }

@@ -26,7 +26,7 @@ func (in *Install) keys() engine.Step {
 				switch file := state.BuildFile(facts.Build.ID, name); {
 				case facts.Build.ID != "" && in.State.Has(file):
 				case facts.Sealed():
-					return engine.Conflict("%s is missing", in.State.Path(file)).WithHint("bring it back with `snowiz restore %s`", in.restoreSource()), nil
+					return engine.Conflict("%s is missing", in.State.Path(file)).WithHint("bring it back with `%s`", in.restoreCommand()), nil
 				default:
 					return engine.Todo("make %s", what), nil
 				}

@@ -28,7 +28,7 @@ func (in *Install) RefuseOrphans(ctx context.Context) error {
 	}
 	builds := in.State.Path(state.BuildsDir)
 	return engine.Refused("%s holds credentials that %s does not know, so their cluster cannot be found; nothing was changed", builds, state.FactsFile).
-		WithHint("bring the state back with `snowiz restore SOURCE`; or remove the cluster by hand, and then %s", builds)
+		WithHint("bring the state back with `%s`; or remove the cluster by hand, and then %s", in.restoreCommand(), builds)
 }
 
 // Requires reports whether the selected steps still need an answer whose file

@@ -16,6 +16,7 @@ import (
 	"filippo.io/age"
 	"golang.org/x/crypto/ssh"
 
+	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
 	st "snowiz/internal/ui/screen/screentest"
 	"snowiz/test/rig"
@@ -117,7 +118,10 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 		r.Install().Exits(0)
 	})
 
-	// Nor does a public key that has gone missing turn encryption off.
+	r.Check(os.Truncate(cluster.Path(state.FactsFile), 50))
+	followRestoreHint(r, r.Run("status").Exits(1)).Exits(0)
+
+	// A public key that has gone missing does not turn encryption off.
 	r.Check(os.Remove(key + ".pub"))
 	leavesBackup(r, func() {
 		r.Install().Exits(2).Says("backup.recipients")
@@ -170,13 +174,20 @@ func TestTwoWorkstationsShareAnEncryptedBackup(t *testing.T) {
 	}
 	leavesBackup(r, func() { r.Run("--non-interactive", changed).Exits(0) })
 
+	vm := r.OwnVMs()[0]
 	r.Run("rebuild", "--yes", laptop).Exits(0)
 	refused("has been rebuilt since", install, append(slices.Clone(install), "--only=local-dns"), destroy, rebuild, []string{"stop", "--yes"})
+
+	// If the VM goes back to this build, that makes it the newest one again.
+	r.Stage(func(w *world.World) { *w.VM(vm.ID) = *vm })
+	r.Run("--non-interactive", changed, "--only=backup").Exits(0)
+	r.Run("restore", backupDir(r), key, "--state-dir=new").Exits(0).Says(r.Cluster("sno").Facts().Seal.Build)
+	r.Run("destroy", "--yes", laptop).Exits(3).Says("has been rebuilt since")
 
 	// With no backup to go by, the machine itself tells.
 	r.Check(os.RemoveAll(backupDir(r)))
 	r.WritesNothing(func() {
-		r.Run("rebuild").Exits(3).Says("has been rebuilt since")
-		r.Run("destroy").Exits(3).Says("has been rebuilt since")
+		r.Run("rebuild", laptop).Exits(3).Says("has been rebuilt since")
+		r.Run("destroy", laptop).Exits(3).Says("has been rebuilt since")
 	})
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
+
 	"snowiz/internal/answers"
 	"snowiz/internal/cli"
 	"snowiz/internal/engine"
@@ -95,7 +97,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	l, err := lab.Open(lab.Options{Dir: filepath.Join(dir, "lab"), Self: binary})
 	check(err)
 	defer l.Close()
-	_, resolved, problems := answers.Load(l.AnswersPath(), answers.SystemSources())
+	draft, resolved, problems := answers.Load(l.AnswersPath(), answers.SystemSources())
 	check(problems.Err())
 	resolved.Backup = answers.Backup{SSH: "vault", Dir: vault}
 	cluster, err := state.Store{Root: l.StateDir()}.Open("sno", "a test")
@@ -114,6 +116,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	}
 	in := &steps.Install{World: world, Answers: resolved, State: cluster}
 	check(in.Begin())
+	check(cluster.WriteFile(state.AnswersFile, draft.Marshal()))
 	var copies int
 	install := func() error {
 		return engine.Run(t.Context(), in.Steps(engine.Due(in.Checks(), nil, nil)), engine.NewStream(world.Redactor.Redact, func(e engine.Event) {
@@ -146,12 +149,22 @@ func TestBackupOverRealSSH(t *testing.T) {
 		}
 		return err
 	}))
-	if _, err := os.Stat(filepath.Join(vault, first, "kubeadmin-password")); err != nil || files != 6 {
-		t.Errorf("%d files, want three for each build; the first build's password: %v", files, err)
+	if _, err := os.Stat(filepath.Join(vault, first, "kubeadmin-password")); err != nil || files != 8 {
+		t.Errorf("%d files, want four for each build; the first build's password: %v", files, err)
+	}
+
+	identity, err := age.GenerateX25519Identity()
+	check(err)
+	check(os.WriteFile(dir+"/key.txt", []byte(identity.String()), 0o600))
+	resolved.Backup.Encrypted, resolved.Backup.Recipients, copies = true, []string{identity.Recipient().String()}, 0
+	check(install())
+	check(install())
+	if left, err := os.ReadDir(filepath.Join(vault, cluster.Facts().Seal.Build)); copies != 1 || len(left) != 2 {
+		t.Errorf("%d copies, want one; it left %v, want the encrypted archive and its manifest: %v", copies, left, err)
 	}
 
 	// Restoring needs no lab, so here the binary runs for real.
-	if out, err := exec.Command(binary, "--state-dir", dir+"/laptop", "restore", "vault:"+vault).CombinedOutput(); err != nil {
+	if out, err := exec.Command(binary, "--state-dir", dir+"/laptop", "restore", "vault:"+vault, "--identity", dir+"/key.txt").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	want, err := in.Credential(state.Kubeconfig)
