@@ -37,6 +37,10 @@ func (in *Install) observeVM(ctx context.Context) (engine.Finding, error) {
 	switch {
 	case !fresh:
 		reasons = append(append(reasons, protection(vm)), in.blockers(ctx, vm)...)
+		if facts.Replacing.Build != "" {
+			_, inUse := in.copies(ctx, vm)
+			reasons = append(reasons, inUse...)
+		}
 	case len(changes) > 0:
 		reasons = append(reasons, in.blockers(ctx, vm)...)
 	}

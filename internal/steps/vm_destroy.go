@@ -9,6 +9,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
 	"snowiz/internal/wire"
 )
 
@@ -62,14 +63,17 @@ func (in *Install) stillAnswers(ctx context.Context) bool {
 	return err == nil
 }
 
-// copies looks at the other VMs that hold this cluster, whose credentials destroy would delete.
+// copies looks at the other VMs that hold this cluster, whose credentials destroy or rebuild would delete.
 func (in *Install) copies(ctx context.Context, ours proxmox.VM) (kept []string, reasons []error) {
 	search, err := in.lookalikes(ctx)
 	if err != nil {
 		return nil, []error{err}
 	}
+	serial := in.bootedSerial()
 	for _, vm := range search.Found {
-		if vm.Config.Creating() || vm.ID == ours.ID && ours.Config.UUID() == vm.Config.UUID() {
+		// A clone from before the last rebuild has other credentials.
+		older := vm.Config.UUID() != in.marker() && !slices.ContainsFunc(vm.Config.Disks(), func(d proxmox.Drive) bool { return d.Serial == serial })
+		if older || vm.Config.Creating() || vm.ID == ours.ID && ours.Config.UUID() == vm.Config.UUID() {
 			continue
 		}
 		switch vm, err := in.Proxmox().Status(ctx, vm); {
@@ -131,6 +135,10 @@ func (in *Install) removeVM(ctx context.Context, r *engine.Reporter) error {
 	case err != nil:
 		return err
 	case in.State.Facts().VM.Existing:
+		// Once our disks are detached, nothing else would lead to a VM that has moved.
+		if err := in.State.Update(func(f *state.Facts) { f.VM.ID = vm.ID }); err != nil {
+			return err
+		}
 		return in.releaseExisting(ctx, r, vm)
 	}
 	if vm, err = in.powerOff(ctx, vm); err != nil {

@@ -22,6 +22,14 @@ func (in *Install) diskSerial(role string) string {
 	return in.serialOf(role, in.State.Facts().Generation)
 }
 
+// bootedSerial returns the system disk's serial number in the cluster as it was last sealed.
+func (in *Install) bootedSerial() string {
+	if former := in.State.Facts().Former; former != nil {
+		return in.serialOf(systemDisk, former.Generation)
+	}
+	return in.diskSerial(systemDisk)
+}
+
 func (in *Install) serialOf(role string, generation int) string {
 	return fmt.Sprintf("%s%s%d", in.serialPrefix(), role, generation)
 }

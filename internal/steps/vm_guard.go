@@ -38,15 +38,15 @@ func (in *Install) holdingBuild(vm proxmox.VM, err error) (proxmox.VM, error) {
 			return vm, engine.Refused("%s has been rebuilt since this state was saved, so %w", vm, errOtherBuild).
 				WithHint("bring the newest state back with `snowiz restore %s`; if that rebuild never got as far as its backup, `snowiz rebuild %s` installs anew", in.restoreSource(), in.State.Name)
 		default:
-			return vm, in.lostDisk(vm, in.diskSerial(systemDisk))
+			return vm, in.lostDisk(vm)
 		}
 	}
 	return vm, nil
 }
 
-func (in *Install) lostDisk(vm proxmox.VM, serial string) error {
+func (in *Install) lostDisk(vm proxmox.VM) error {
 	return engine.Refused("%s no longer boots from the cluster's disk, so %w", vm, errOtherBuild).
-		WithHint("if that was not meant, attach that disk again in Proxmox with serial=%s, first in the boot order; otherwise run `snowiz destroy %s`, which harms no other disk", serial, in.State.Name)
+		WithHint("if that was not meant, attach that disk again in Proxmox with serial=%s, first in the boot order; otherwise run `snowiz destroy %s`, which harms no other disk", in.bootedSerial(), in.State.Name)
 }
 
 // bootDisk returns the disk that the VM boots from, as far as its settings tell.

@@ -48,8 +48,8 @@ func TestEachCommandRefusesBeforeItChangesTheVM(t *testing.T) {
 			w.VM(102).Pending = map[string]string{"sata0": "local-lvm:vm-102-disk-9,size=8G"}
 		}, "rebuild destroy", "sata0"},
 		{set("scsi0", "local-lvm:vm-102-disk-9,size=8G"), "stop rebuild", "no longer boots from the cluster's disk"},
-		{func(w *world.World) { copyVM(w, 102, 150).Running = false }, "destroy", "VM 150 on pve1 is a restored copy"},
-		{func(w *world.World) { copyVM(w, 102, 150).Config["smbios1"] = strangersUUID }, "destroy", "VM 150 on pve1 runs a copy"},
+		{func(w *world.World) { copyVM(w, 102, 150).Running = false }, "rebuild destroy", "VM 150 on pve1 is a restored copy"},
+		{func(w *world.World) { copyVM(w, 102, 150).Config["smbios1"] = strangersUUID }, "rebuild destroy", "VM 150 on pve1 runs a copy"},
 		{moved(func(_ *world.World, vm *world.VM) { vm.Config["smbios1"] = strangersUUID }), "stop rebuild destroy", "qm set 150 --smbios1"},
 		{moved(func(w *world.World, _ *world.VM) { copyVM(w, 150, 151) }), "stop rebuild destroy", "both have the cluster's marker"},
 		{moved(func(_ *world.World, vm *world.VM) { vm.Config = map[string]string{"lock": "create"} }), "stop rebuild destroy", "VM 150 on pve1 is being created"},

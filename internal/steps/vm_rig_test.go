@@ -113,7 +113,7 @@ func (g *vmRig) run(list ...engine.Step) error {
 // putISO stands in for the image and upload steps.
 func (g *vmRig) putISO() {
 	g.save(func(f *state.Facts) {
-		f.Build = state.Build{ID: newBuildID(), Answers: map[string]string{"node.address": "192.0.2.50/24"}}
+		f.Build = state.Build{ID: newBuildID(), Answers: map[string]string{"node.address": "192.0.2.50/24", "vm.existing": g.Answers.VM.Existing}}
 	})
 	v := g.isoVolume()
 	g.edit(func(w *world.World) { w.ISOs = append(w.ISOs, &world.ISO{Volume: v.ID, Node: v.Node, Size: 1}) })

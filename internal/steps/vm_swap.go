@@ -33,11 +33,7 @@ func (in *Install) obstacle(vm proxmox.VM) error {
 		vm.Next().Drive(slot).Volume == proxmox.Config(facts.VM.Original).Drive(slot).Volume
 	for _, disk := range []proxmox.Drive{in.bootDisk(vm.Config), vm.Next().Drive(slot)} {
 		if disk.Volume != "" && !in.isOurs(disk) && !agreed {
-			generation := facts.Generation
-			if facts.Former != nil {
-				generation = facts.Former.Generation
-			}
-			return in.lostDisk(vm, in.serialOf(systemDisk, generation))
+			return in.lostDisk(vm)
 		}
 	}
 	if vm.Running && !in.hasFreshDisk(vm.Config) && (agreed || facts.Replacing.Build == "") {
