@@ -151,7 +151,7 @@ func (c *Client) explain(err error) error {
 	case refusal.Status == http.StatusUnauthorized:
 		return engine.Failed("%w", refusal).WithHint("the token %s is unknown or expired, or its secret is wrong: check proxmox.tokenID and proxmox.tokenSecret", c.login.TokenID)
 	case refusal.Status == http.StatusForbidden:
-		return engine.Failed("%w", refusal).WithHint("grant that privilege to the token %s and to its user; `snowiz plan` prints the commands", c.login.TokenID)
+		return engine.Failed("%w", refusal).WithHint("add that privilege to the role that the token %s and its user already have, under Datacenter > Permissions > Roles", c.login.TokenID)
 	case refusal.Status == statusNoRoute || strings.HasPrefix(message, "hostname lookup"):
 		return fmt.Errorf("%w (%w)", ErrNodeDown, refusal)
 	case refusal.Status >= http.StatusInternalServerError && refusal.Status != http.StatusNotImplemented && !lasting.MatchString(message):
