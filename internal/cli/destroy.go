@@ -102,6 +102,9 @@ func destroySummary(cluster *state.Cluster, domain string, teardown steps.Teardo
 		Notes: []string{"The answers and any backup are kept: `snowiz rebuild " + cluster.Name + "` installs again from them."},
 	}
 	left := teardown.Left()
+	if len(left) == 0 { // a place that the answers no longer name may have been out of reach
+		left = steps.RecordsLeft(cluster.Facts().DNS)
+	}
 	again := "`snowiz destroy " + cluster.Name + "` tries what is left again."
 	switch {
 	case teardown.KeepsCluster():

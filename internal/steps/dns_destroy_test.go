@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/secret"
@@ -51,6 +52,25 @@ func TestDestroyLeavesAndNamesRecordsChangedByHand(t *testing.T) {
 	g.wantText(g.everything(), "k8s.lab.example")
 	g.wantText(g.warnings(), named...)
 	g.wantNoClaimOfRemoval()
+}
+
+func TestLateRollbackLeavesARecordChangedByHand(t *testing.T) {
+	t.Parallel()
+	g := newDNSRig(t).localOnly()
+	g.stage(overrideRow("console", "apps.sno.lab.example", dnsOther))
+	g.Answers.DNS.Local.Apps = answers.AppsForward
+	g.must(g.run())
+	g.Answers.DNS.Local.Apps, g.SkipChecks = answers.AppsWildcard, []string{checkDNSConflict}
+	g.dies = func() bool { return !g.world().OPNsense.Unbound.Running }
+	if err := g.run(); err == nil || !g.dead.Swap(false) {
+		t.Fatalf("the run was not killed in its rollback: %v", err)
+	}
+	g.dies = nil
+	g.edit(func(w *world.World) { recordAt(w, world.Override, "api.").Value = dnsOther })
+	g.must(g.SettleResolver(t.Context(), nil))
+	if w := g.world(); !w.OPNsense.Unbound.Running || recordAt(w, world.Override, "api.").Value != dnsOther {
+		t.Errorf("after the rollback:\n%s", g.everything())
+	}
 }
 
 func TestOwnsFindsEveryReasonToFailAndChangesNothing(t *testing.T) {

@@ -163,7 +163,10 @@ func (f *firewall) rollBack(ctx context.Context, r *engine.Reporter) error {
 	}
 	return engine.Retry(ctx, engine.Poll{Every: 16 * f.in.Net.Pause, Tries: 4}, func(ctx context.Context) (err error) {
 		if f.seen.Rows, err = f.client.List(ctx); err == nil {
-			_, err = f.plan(before).Apply(ctx, f.client, r, save)
+			// After a kill the rollback may come much later, and a row may be somebody else's by then.
+			plan := f.plan(before)
+			plan.Changes = slices.DeleteFunc(plan.Changes, func(c dns.Change) bool { return c.Op == dns.Borrow })
+			_, err = plan.Apply(ctx, f.client, r, save)
 		}
 		return err
 	})
