@@ -16,7 +16,7 @@ func TestVersionSpellings(t *testing.T) {
 	for _, c := range []struct{ distribution, text, want string }{
 		{"openshift", "v4.20.33", "4.20.33"}, {"openshift", "5.0", "5.0"}, {"openshift", "4.22.0-rc.1", "4.22.0-rc.1"},
 		{"OKD", "4.22.0-okd-scos.9", "4.22.0-okd-scos.9"}, {"okd", "4.17", "4.17"},
-		{"kubernetes", "v1.34.3", "1.34.3"}, {"kubernetes", "", "1.34"},
+		{"kubernetes", "v1.34.3", "1.34.3"}, {"kubernetes", "", KubernetesStream},
 	} {
 		if _, a := mustLoad(t, edit("version: "+c.text+"\n  distribution: "+c.distribution)); a.Cluster.Version != c.want {
 			t.Errorf("%s %s: got %s", c.distribution, c.text, a.Cluster.Version)

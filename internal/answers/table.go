@@ -11,7 +11,7 @@ func clusterPages(a *Answers, c conditions) []Page {
 				value: one(&a.Cluster.BaseDomain, parseDomain), required: c.always},
 			{Key: "cluster.version", Label: "Version", Help: "A stream, for its newest release, or an exact release.", Placeholder: "4.20", Frost: Hard,
 				value: one(&a.Cluster.Version, a.Cluster.parseVersion), required: &c.openShift,
-				propose: func() string { return "4.20" }, fallback: fallback{"1.34 for kubernetes", byDistribution(a, "", "1.34").compute}},
+				propose: func() string { return "4.20" }, fallback: fallback{KubernetesStream + " for a new kubernetes cluster, while one that exists keeps its own", byDistribution(a, "", KubernetesStream).compute}},
 		}},
 		{ID: "access", Title: "Access", Fields: []Field{
 			{Key: "cluster.pullSecret", Label: "Pull secret", Help: "From console.redhat.com/openshift/install/pull-secret. OKD needs none.", Placeholder: "file:~/pull-secret.json", Frost: Soft,

@@ -117,6 +117,7 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 // newInstall joins answers and a cluster's folder to the world.
 func (a *app) newInstall(resolved *answers.Answers, cluster *state.Cluster) *steps.Install {
 	a.world.Redactor.Add(resolved.Secrets()...)
+	resolved.Cluster.KeepVersion(cluster.Facts().Seal.Answers, cluster.Facts().Replacing.Answers)
 	in := &steps.Install{World: a.world, Answers: resolved, State: cluster, Yes: a.yes, SkipChecks: a.skipChecks}
 	in.Pace.Stall = cmp.Or(a.stallTimeout, min(in.Pace.Stall, resolved.Install.StallTimeout))
 	if password, err := in.Credential(state.Password); err == nil {

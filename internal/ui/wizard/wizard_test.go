@@ -243,7 +243,7 @@ func TestChangeFromTheReviewMovesDefaultsAndAsksWhatItOpens(t *testing.T) {
 	s.at(review, st.Down, st.Enter, st.Up, enters(4))
 	s.at("┃ Existing host", st.Enter)
 	s.at(review, st.End, st.Enter)
-	if err := s.wait(); err != nil || s.result.Install || s.saved.Get("cluster.version") != "1.34" {
+	if err := s.wait(); err != nil || s.result.Install || s.saved.Get("cluster.version") != answers.KubernetesStream {
 		t.Errorf("ended with %+v, %v and the draft\n%s", s.result, err, s.saved.Marshal())
 	}
 }
