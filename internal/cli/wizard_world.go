@@ -102,9 +102,6 @@ func (a *app) inspect(ctx context.Context, e answers.Endpoint) (*wizard.Certific
 
 // findOnWorkstation looks where SSH keys and a downloaded pull secret usually are.
 func (a *app) findOnWorkstation() map[string]string {
-	if a.lab != nil {
-		return nil // the demo keeps away from the user's own files
-	}
 	present := func(dirs []string, names ...string) (found []string) {
 		for _, dir := range dirs {
 			for _, name := range names {
@@ -116,9 +113,13 @@ func (a *app) findOnWorkstation() map[string]string {
 		}
 		return found
 	}
+	recipient := cmp.Or(present([]string{"~/.ssh"}, "id_ed25519.pub", "id_rsa.pub")...) // the types that age takes
+	if a.lab != nil {                                                                   // the demo has a home of its own, and keeps away from the working folder
+		return map[string]string{"backup.recipients": recipient}
+	}
 	return map[string]string{
 		"cluster.sshKeys":    strings.Join(present([]string{"~/.ssh"}, "id_ed25519.pub", "id_ecdsa.pub", "id_rsa.pub"), ", "),
-		"backup.recipients":  cmp.Or(present([]string{"~/.ssh"}, "id_ed25519.pub", "id_rsa.pub")...), // the types that age takes
+		"backup.recipients":  recipient,
 		"cluster.pullSecret": cmp.Or(present([]string{".", "~", "~/Downloads"}, "pull-secret.json", "pull-secret.txt", "pull-secret")...),
 	}
 }

@@ -123,7 +123,7 @@ func (b backupComparison) refuseDamage() error {
 // toRecord lists the files that get their digest once nothing speaks against them.
 func (b backupComparison) toRecord() []string {
 	changed := slices.DeleteFunc(b.damaged(b.files), func(name string) bool { return !b.accepted(name) })
-	return append(changed, b.unrecorded(b.files)...)
+	return slices.Concat(changed, b.unrecorded(b.files), b.halfReplaced(b.files))
 }
 
 // DescribeCopy says what a copy holds, and returns its files if they can be read

@@ -71,7 +71,7 @@ func (in *Install) taken(report kubeadm.Report) (conflict engine.Finding, taken 
 			WithHint("if it is yours, bring its state back with `snowiz restore %s`, or run `kubeadm reset` there", in.restoreSource()), true
 	case owner.Build != facts.Seal.Build && facts.Replacing.Build == "":
 		return engine.Conflict("%s has the build %s of this cluster, of which this state knows nothing", report.Hostname, owner.Build).
-			WithHint("bring that build back with `snowiz restore %s`, or replace it with `snowiz rebuild`", in.restoreSource()), true
+			WithHint("bring that build back with `%s`, or replace it with `snowiz rebuild`", in.restoreCommand()), true
 	}
 	return conflict, false
 }

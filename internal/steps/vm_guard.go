@@ -36,7 +36,7 @@ func (in *Install) holdingBuild(vm proxmox.VM, err error) (proxmox.VM, error) {
 		case disk.Serial == in.diskSerial(systemDisk):
 		case in.isOurs(disk):
 			return vm, engine.Refused("%s has been rebuilt since this state was saved, so %w", vm, errOtherBuild).
-				WithHint("bring the newest state back with `snowiz restore %s`; if that rebuild never got as far as its backup, `snowiz rebuild %s` installs anew", in.restoreSource(), in.State.Name)
+				WithHint("bring the newest state back with `%s`; if that rebuild never got as far as its backup, `snowiz rebuild %s` installs anew", in.restoreCommand(), in.State.Name)
 		default:
 			return vm, in.lostDisk(vm)
 		}

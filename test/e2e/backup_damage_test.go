@@ -62,10 +62,14 @@ func TestDamageThatOnlyADigestShowsNeverReachesTheBackup(t *testing.T) {
 		t.Error("the first run on a folder without digests did not record them")
 	}
 
+	write("secrets/notes.txt", "the user's own")
+	r.Install("--only=backup").Exits(0)
+	write("secrets/notes.txt", "edited")
+
 	// A change that is meant has a way in. A rebuild would carry it over, so it is stopped too.
 	write(state.RegistryPassword, "my own")
 	r.Run("credentials").Exits(1).Says(state.RegistryPassword, "--skip-check credentials")
-	r.WritesNothing(func() { r.Run("rebuild", "--yes").Exits(3).Says(state.RegistryPassword) })
+	r.WritesNothing(func() { r.Run("rebuild", "--yes").Exits(3).Says(state.RegistryPassword).Omits("notes.txt") })
 	r.Install("--skip-check=credentials").Exits(0)
 	r.Run("restore", backupDir(r), "--state-dir=new").Exits(0)
 	r.Run("credentials", "--state-dir=new").Exits(0).Says("my own")

@@ -139,12 +139,15 @@ func TestCARotationKilledAfterEveryWrite(t *testing.T) {
 	old = caFile(r)
 	var writes []string
 	for point := range strings.Lines(string(listed)) {
-		if write, _, _ := strings.Cut(point, "#"); strings.HasPrefix(write, "after:") {
+		// The first write of the facts begins the rotation. The others end it, or only keep
+		// digests and the backup up to date, and a resumed run does not repeat them one for one.
+		write, _, _ := strings.Cut(point, "#")
+		if strings.HasPrefix(write, "after:") && (writes == nil || write != "after:state:"+state.FactsFile) {
 			writes = append(writes, write+"#1")
 		}
 	}
 	made := map[string]bool{}
-	for _, write := range writes[:len(writes)-1] { // the last one ends the rotation
+	for _, write := range writes {
 		r.Env = []string{"SNOWIZ_LAB_KILL=" + write}
 		r.Run("certs", "rotate", "--ca").Exits(-1)
 		expectTrusted(r)
