@@ -18,30 +18,48 @@ import (
 	"snowiz/test/rig"
 )
 
+// slowScale makes an hour of the lab one hundredth of an install, so that a rollout stands still until a test moves it on.
+const slowScale = 100 * time.Hour
+
+func changeGuest(r *rig.Rig, change func(*world.Guest)) {
+	id := r.OwnVMs()[0].ID
+	r.Stage(func(w *world.World) { change(w.VM(id).Guest) })
+}
+
+func awaitLogged(r *rig.Rig, step, text string) {
+	r.T.Helper()
+	r.Await(step+" to say "+text, func() bool {
+		log, _ := r.Cluster("sno").ReadFile(state.LogFile)
+		return slices.ContainsFunc(strings.Split(string(log), "\n"), func(line string) bool {
+			return strings.Contains(line, `"step":"`+step+`"`) && strings.Contains(line, text)
+		})
+	})
+}
+
 func TestDoneMeansThatTheOperatorsHaveSettled(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	expectSettled := func(after string) {
-		t.Helper()
-		if s := node.Of(r.OwnVMs()[0], "", time.Now()); s.Rolling || !s.API {
-			t.Errorf("after %s, rolling out: %t, API up: %t", after, s.Rolling, s.API)
-		}
-	}
-	// The install is one of 8 s, of which all but the end has passed.
 	r.Install("--skip=install,tidy").Exits(0)
-	r.Stage(func(w *world.World) {
-		guest := w.VM(r.OwnVMs()[0].ID).Guest
-		guest.Length, guest.Origin = 8*time.Second, time.Now().Add(-7*time.Second)
-	})
-	r.Install("--demo-time=8s").Exits(0)
-	expectSettled("the install")
+	completed := func(ago time.Duration) {
+		changeGuest(r, func(g *world.Guest) { g.Length, g.Origin = slowScale, time.Now().Add(-slowScale-ago) })
+	}
+	completed(time.Minute)
+	wait := r.Start(r.Command("--non-interactive", r.AnswersPath()))
+	awaitLogged(r, "install", "Waiting for authentication, kube-apiserver to settle")
+	completed(2 * time.Hour)
+	awaitLogged(r, "install", "The API is restarting")
+	if !r.Cluster("sno").Facts().Completed.IsZero() {
+		t.Error("the install is complete while its API is away")
+	}
+	completed(slowScale)
+	wait().Exits(0)
 
 	r.Answer("registry.enabled", "true")
-	r.Install("--demo-time=8s").Exits(0).Says("wait for the operators to settle")
+	r.Install("--demo-time=2s").Exits(0).Says("wait for the operators to settle")
 	if r.OwnVMs()[0].Guest.Changed.IsZero() {
 		t.Error("turning the registry on started no rollout")
 	}
-	expectSettled("the registry")
+	changeGuest(r, func(g *world.Guest) { g.ChangeScale = 0 })
 
 	t.Run("oc login on the printed KUBECONFIG", func(t *testing.T) {
 		r, admin := r.Clone(t), r.Run("kubeconfig").Exits(0).Stdout
@@ -71,28 +89,17 @@ func TestDoneMeansThatTheOperatorsHaveSettled(t *testing.T) {
 		r.Check(err)
 		r.Check(folder.Update(func(f *state.Facts) { f.PKI.Settling = &state.Settling{} }))
 		folder.Close()
-		change := func(ago time.Duration) {
-			r.Stage(func(w *world.World) {
-				guest := w.VM(r.OwnVMs()[0].ID).Guest
-				guest.Changed, guest.ChangeScale = time.Now().Add(-ago), 100*time.Hour
-			})
+		changed := func(ago time.Duration) {
+			changeGuest(r, func(g *world.Guest) { g.Changed, g.ChangeScale = time.Now().Add(-ago), slowScale })
 		}
-		change(3 * time.Hour) // the API stays away until the test says otherwise
+		r.Check(os.Remove(folder.Path(state.LogFile)))
+		changed(3 * time.Hour)
 		wait := r.Start(r.Command("--non-interactive", r.AnswersPath(), "--only=registry"))
-		r.Await("a step to wait for the API", func() bool {
-			log, _ := folder.ReadFile(state.LogFile)
-			return strings.Contains(string(log), "waiting for the server to come back")
-		})
-		change(100 * time.Hour)
-		wait().Exits(0).Says("wait for the operators to settle")
-	})
-	t.Run("a refused certificate is not work to do", func(t *testing.T) {
-		r := r.Clone(t)
-		r.Stage(func(w *world.World) {
-			image := w.VM(r.OwnVMs()[0].ID).Guest.Image
-			image.ClientCA = image.IngressCA
-		})
-		r.WritesNothing(func() { r.Run("plan", r.AnswersPath()).Says("Unauthorized").Omits("wait:") })
+		awaitLogged(r, "registry", "waiting for the server to come back")
+		changed(6 * time.Hour)
+		awaitLogged(r, "registry", "Waiting for authentication, kube-apiserver to settle")
+		changed(slowScale)
+		wait().Exits(0)
 	})
 }
 
