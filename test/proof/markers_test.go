@@ -49,22 +49,26 @@ func (s *subject) learnLabSecrets() {
 
 // learnCredentials adds what the install has made so far.
 func (s *subject) learnCredentials() {
-	for _, path := range s.glob(s.clusterDir(), "builds/*/auth/kubeadmin-password") {
+	made := func(pattern string) []string { return slices.DeleteFunc(s.glob(s.clusterDir(), pattern), s.isDamaged) }
+	for _, path := range made("builds/*/auth/kubeadmin-password") {
 		s.learn("the kubeadmin password", strings.TrimSpace(string(s.read(path))))
 	}
-	for _, path := range s.glob(s.clusterDir(), "builds/*/auth/kubeconfig") {
+	for _, path := range made("builds/*/auth/kubeconfig") {
 		for _, access := range s.parseKubeconfig(s.read(path)) {
 			s.learnKey("the admin's key", access.key)
 		}
 	}
-	for _, path := range s.glob(s.clusterDir(), state.BuildFile("*", state.BootstrapToken)) {
+	for _, path := range made(state.BuildFile("*", state.BootstrapToken)) {
 		_, private, _ := strings.Cut(strings.TrimSpace(string(s.read(path))), ".")
 		s.learn("the bootstrap token", private)
 	}
-	for _, path := range s.glob(s.clusterDir(), state.BuildFile("*", state.SSHKey)) {
+	for _, path := range made(state.BuildFile("*", state.SSHKey)) {
 		s.learnKey("the VM's SSH key", s.read(path))
 	}
-	for _, path := range s.glob(s.clusterDir(), state.SignerFile) {
+	for _, path := range made(state.RegistryPassword) {
+		s.learn("the registry's password", strings.TrimSpace(string(s.read(path))))
+	}
+	for _, path := range made(state.SignerFile) {
 		s.learnKey("the CA's key", s.read(path))
 	}
 }

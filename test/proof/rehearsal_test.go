@@ -49,10 +49,15 @@ func (s *stage) runStepwise(env ...string) run {
 	return s.runWith(append(env, byStep), args...)
 }
 
-// steps returns the IDs of the steps that the run took, in order.
-func (r *rehearsal) steps() []string {
-	var ids []string
-	for _, point := range withPrefix(r.points, "begin@") {
+// listSteps returns the IDs of the steps that the scenario's command takes, in order.
+func (sc scenario) listSteps(t testing.TB) (ids []string) {
+	t.Helper()
+	s := sc.stage(t)
+	if sc.command != install {
+		s.run(s.args(install)...).Exits(0)
+		s.prepare(sc.command)
+	}
+	for _, point := range withPrefix(s.runStepwise().succeeds().points, "begin@") {
 		ids = append(ids, stepOf(point))
 	}
 	return ids

@@ -61,6 +61,15 @@ type scenario struct {
 	command string
 }
 
+func scenarios() (all []scenario) {
+	for _, set := range setups() {
+		for _, command := range append([]string{install}, set.later...) {
+			all = append(all, scenario{set, command})
+		}
+	}
+	return all
+}
+
 func (sc scenario) String() string { return sc.command + "/" + sc.name }
 
 // builds reports whether the command makes a new cluster.
@@ -75,17 +84,17 @@ type stage struct {
 }
 
 // stage returns the setup before its install.
-func (set setup) stage(t *testing.T) *stage {
+func (set setup) stage(t testing.TB) *stage {
 	t.Helper()
 	s := &stage{subject: newSubject(t), scenario: scenario{set, install}}
 	s.Answer(set.answers...)
 	if set.borrows {
 		s.Stage(func(w *world.World) {
 			w.Records = append(w.Records, &world.Record{
-				Kind: world.Public, ID: "10200004", Host: "api.sno", Domain: world.Domain, Type: "A", Value: "203.0.113.99", TTL: 900, Foreign: true,
+				Kind: world.Public, ID: lentRecord, Host: "api.sno", Domain: world.Domain, Type: "A", Value: "203.0.113.99", TTL: 900, Foreign: true,
 			})
 		})
-		s.Check(os.Mkdir(filepath.Dir(s.userKubeconfig()), 0o755))
+		s.Check(os.MkdirAll(filepath.Dir(s.userKubeconfig()), 0o755))
 		s.Check(os.WriteFile(s.userKubeconfig(), []byte(ownKubeconfig), 0o644))
 	}
 	s.found = s.world()
@@ -96,18 +105,24 @@ func (set setup) stage(t *testing.T) *stage {
 func (s *stage) then(t *testing.T, command string) *stage {
 	t.Helper()
 	next := s.clone(t)
-	next.command, next.oldImage = command, s.booted()
+	next.prepare(command)
+	return next
+}
+
+// prepare makes an installed stage ready for a later command.
+func (s *stage) prepare(command string) {
+	s.T.Helper()
+	s.command, s.oldImage = command, s.booted()
 	if s.borrows {
-		next.run("kubeconfig", "--merge").Exits(0)
+		s.run("kubeconfig", "--merge").Exits(0)
 	}
 	switch command {
 	case restore:
-		next.Check(os.RemoveAll(next.StateDir()))
+		s.Check(os.RemoveAll(s.StateDir()))
 	case start:
-		next.run(stop).Exits(0)
-		next.Stage(func(w *world.World) { w.Pass(7 * 24 * time.Hour) }) // the kubelet's certificates expire
+		s.run(s.args(stop)...).Exits(0)
+		s.Stage(func(w *world.World) { w.Pass(7 * 24 * time.Hour) }) // the kubelet's certificates expire
 	}
-	return next
 }
 
 // clone returns a stage of the same kind, for another test.
@@ -123,9 +138,13 @@ func (s *subject) args(command string) []string {
 	case install:
 		return []string{"--yes", "--non-interactive", s.AnswersPath()}
 	case restore:
+		if len(s.glob(s.identityFile())) > 0 {
+			return []string{restore, s.backupDir(), "--identity=" + s.identityFile()}
+		}
 		return []string{restore, s.backupDir()}
 	}
 	return []string{"--yes", command}
 }
 
-func (s *subject) userKubeconfig() string { return filepath.Join(s.Home, ".kube", "config") }
+func (s *subject) userKubeconfig() string { return filepath.Join(s.HomeDir(), ".kube", "config") }
+func (s *subject) identityFile() string   { return filepath.Join(s.Home, "identity") }

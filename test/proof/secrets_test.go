@@ -44,15 +44,21 @@ func (s *subject) give(form string) {
 func (s *subject) bundleHides() {
 	s.T.Helper()
 	s.run("logs", "--bundle=bundle.tar.gz").Exits(0)
+	if len(s.bundleFiles()["snowiz-sno/events.log"]) == 0 {
+		s.T.Error("the bundle has no log")
+	}
+}
+
+// bundleFiles returns the files of the last bundle, and searches them for secrets.
+func (s *subject) bundleFiles() map[string][]byte {
+	s.T.Helper()
 	stream, err := gzip.NewReader(bytes.NewReader(s.read(filepath.Join(s.Home, "bundle.tar.gz"))))
 	s.Check(err)
 	files := s.untar(stream)
-	if len(files["snowiz-sno/events.log"]) == 0 {
-		s.T.Error("the bundle has no log")
-	}
 	for name, data := range files {
 		s.hides("the bundle's "+name, string(data))
 	}
+	return files
 }
 
 func TestNoSecretShows(t *testing.T) {

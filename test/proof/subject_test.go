@@ -18,9 +18,10 @@ const cluster = "sno"
 type subject struct {
 	*rig.Rig
 	secrets map[string]string // a description by each text that must not show
+	damaged []string          // what files held once the test had damaged them
 }
 
-func newSubject(t *testing.T) *subject {
+func newSubject(t testing.TB) *subject {
 	t.Helper()
 	s := &subject{Rig: rig.New(t), secrets: map[string]string{}}
 	s.Env = append(s.Env, "SNOWIZ_LAB_ISO_SIZE=131072", "GOGC=800") // both only save time
@@ -101,6 +102,10 @@ func (s *subject) glob(pattern ...string) []string {
 	paths, err := filepath.Glob(filepath.Join(pattern...))
 	s.Check(err)
 	return paths
+}
+
+func (s *subject) isDamaged(path string) bool {
+	return slices.Contains(s.damaged, string(s.read(path)))
 }
 
 func (s *subject) clusterDir() string { return filepath.Join(s.StateDir(), "clusters", cluster) }

@@ -93,9 +93,7 @@ func (s *stage) hasSSHKey() {
 	admitted, err := url.PathUnescape(s.machines()[0].Config["sshkeys"])
 	s.Check(err)
 	for _, path := range s.glob(s.clusterDir(), state.BuildFile("*", state.SSHKey)) {
-		key, err := ssh.ParsePrivateKey(s.read(path))
-		s.Check(err)
-		if !strings.Contains(admitted, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))) {
+		if !strings.Contains(admitted, s.publicKey(s.read(path))) {
 			continue
 		}
 		build := filepath.Base(strings.TrimSuffix(path, state.SSHKey))
@@ -105,6 +103,13 @@ func (s *stage) hasSSHKey() {
 		return
 	}
 	s.T.Fatal("the VM admits no SSH key that the state has")
+}
+
+// publicKey returns a private SSH key's line for authorized_keys.
+func (s *subject) publicKey(private []byte) string {
+	key, err := ssh.ParsePrivateKey(private)
+	s.Check(err)
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))
 }
 
 // backedUp returns a file of the cluster's folder from a build's backup.

@@ -1,0 +1,145 @@
+package proof
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"snowiz/internal/lab/world"
+)
+
+// holdToRules judges a command by the rules that hold whatever was changed before it.
+// That no secret shows is checked by every run of a subject, and each command has its own claim for exit 0.
+func (a *audit) holdToRules(e effect) {
+	if e.Code < 0 || e.Code > 3 || e.Code != 0 && strings.TrimSpace(e.String()) == "" || strings.Contains(e.Stderr, "goroutine ") {
+		a.T.Error("it must end with an exit code from 0 to 3, and explain a failure")
+	}
+	if changes := e.changes(); (e.Code == 2 || e.Code == 3) && changes != nil {
+		a.T.Errorf("a refusal changed %s", strings.Join(changes, ", "))
+	}
+	if e.before.world.OPNsense.Unbound.Running && !e.after.world.OPNsense.Unbound.Running {
+		a.T.Error("the LAN's resolver was left stopped")
+	}
+	a.keptForeignVMs(e)
+	a.keptForeignRecords(e)
+	a.keptForeignFiles(e)
+	a.keptCredentials(e)
+}
+
+// changes names what differs after the command.
+func (e effect) changes() (changes []string) {
+	if e.before.inventory != e.after.inventory {
+		changes = append(changes, "the VMs, ISOs or records")
+	}
+	if e.before.kubeconfig != e.after.kubeconfig {
+		changes = append(changes, "the user's kubeconfig")
+	}
+	differing := func(place string, before, after map[string][]byte) {
+		all := maps.Clone(before)
+		maps.Copy(all, after)
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			if !bytes.Equal(before[name], after[name]) {
+				changes = append(changes, place+name)
+			}
+		}
+	}
+	differing("the state's ", e.before.state, e.after.state)
+	differing("the backup's ", e.before.backup, e.after.backup)
+	return changes
+}
+
+func (a *audit) keptForeignVMs(e effect) {
+	for _, was := range e.before.world.VMs {
+		is := e.after.world.VM(was.ID)
+		lent := a.borrows && was.ID == lentVM && !a.vmTakenBack
+		if was.Foreign && (is == nil || !lent && !reflect.DeepEqual(was, is)) {
+			a.T.Errorf("the user's VM %d was changed from\n%+v\nto\n%+v", was.ID, was, is)
+		}
+		for _, disk := range was.Disks {
+			if disk.Foreign && (is == nil || !reflect.DeepEqual(disk, is.Disk(disk.Volume))) {
+				a.T.Errorf("the user's disk %s was changed or deleted", disk.Volume)
+			}
+		}
+		for _, option := range a.userEdits {
+			if is != nil && strings.Contains(was.Config["net0"], option) && !strings.Contains(is.Config["net0"], option) {
+				a.T.Errorf("the network card lost the user's %s", option)
+			}
+		}
+	}
+	for _, was := range e.before.world.ISOs {
+		if was.Foreign && !reflect.DeepEqual(was, e.after.world.ISO(was.Node, was.Volume)) {
+			a.T.Errorf("the user's %s was changed or deleted", was.Volume)
+		}
+	}
+}
+
+// keptForeignRecords allows one change: with --yes, an install may borrow a record under the cluster's own names.
+func (a *audit) keptForeignRecords(e effect) {
+	consent := slices.Contains(e.Args, "--yes") && (slices.Contains(e.Args, "--non-interactive") || slices.Contains(e.Args, rebuild))
+	for _, was := range e.before.world.Records {
+		is := e.after.world.Record(was.Kind, was.ID)
+		switch {
+		case !was.Foreign, reflect.DeepEqual(was, is):
+		case is != nil && (a.lent[was.ID] || consent && strings.HasSuffix(was.Name(), cluster+"."+world.Domain)):
+			a.lent[was.ID] = true
+		default:
+			a.T.Errorf("the user's record was changed from\n%+v\nto\n%+v", was, is)
+		}
+	}
+}
+
+// keptForeignFiles allows a file to be replaced only if a copy beside it is kept and named.
+func (a *audit) keptForeignFiles(e effect) {
+	for path, content := range a.userFiles {
+		if data, _ := os.ReadFile(path); string(data) == content {
+			continue
+		}
+		delete(a.userFiles, path)
+		copies := slices.DeleteFunc(a.glob(path+"?*"), func(kept string) bool {
+			return string(a.read(kept)) != content || !strings.Contains(e.String(), strings.TrimPrefix(kept, a.Home+"/"))
+		})
+		if len(copies) == 0 {
+			a.T.Errorf("the user's file %s was changed or deleted", path)
+		}
+	}
+	for _, own := range []string{"the-users-own", editedNamespace} {
+		if strings.Contains(e.before.kubeconfig, own) && !strings.Contains(e.after.kubeconfig, own) {
+			a.T.Errorf("the user's kubeconfig lost %q", own)
+		}
+	}
+}
+
+// keptCredentials requires that no cluster comes to be without saved credentials,
+// and that neither the state folder nor the backup loses a good copy while its cluster exists.
+func (a *audit) keptCredentials(e effect) {
+	for _, vm := range e.after.world.VMs {
+		if system(vm) != nil && a.buildOn(vm) == "" {
+			a.T.Errorf("VM %d holds a cluster whose credentials were never saved", vm.ID)
+		}
+	}
+	for _, c := range a.neededCredentials(e.after.world) {
+		if c.isIn(e.before.state, nil) && !c.isIn(e.after.state, nil) {
+			a.T.Errorf("the state folder lost %s, and its cluster exists", c.file)
+		}
+		if c.isIn(e.before.backup, a.identity) && !c.isIn(e.after.backup, a.identity) {
+			a.T.Errorf("the backup lost %s, and its cluster exists", c.file)
+		}
+	}
+	if a.identity != nil {
+		for name, data := range e.after.backup {
+			a.hides("the encrypted backup's "+name, string(data))
+		}
+	}
+}
+
+// neededCredentials returns those of the clusters that exist.
+func (a *audit) neededCredentials(w *world.World) (needed []credential) {
+	for _, vm := range w.VMs {
+		build := a.buildOn(vm)
+		needed = append(needed, slices.DeleteFunc(slices.Clone(a.credentials), func(c credential) bool { return c.build != build })...)
+	}
+	return needed
+}
