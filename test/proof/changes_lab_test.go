@@ -37,6 +37,8 @@ func vmChanges() []move {
 		setting("lock the VM for a backup", "lock", "backup"),
 		setting("rename the VM", "name", "renamed"),
 		setting("replace the VM's notes", "description", "Mine."),
+		onVM("put the VM under HA", func(_ *audit, _ *world.World, vm *world.VM) { vm.HA = &world.HA{} }),
+		onVM("take a snapshot of the VM", func(_ *audit, _ *world.World, vm *world.VM) { vm.TakeSnapshot("mine") }),
 		onVM("power the VM off", func(_ *audit, _ *world.World, vm *world.VM) { node.Stop(vm, time.Now()) }),
 		onVM("migrate the VM to pve2", func(_ *audit, _ *world.World, vm *world.VM) { vm.Node = "pve2" }),
 		onVM("delete the VM", func(_ *audit, w *world.World, vm *world.VM) { remove(w, vm) }),

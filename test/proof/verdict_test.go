@@ -187,14 +187,22 @@ func (s *stage) hasEachRecordOnce() {
 			have = append(have, fmt.Sprintf("%s %s %s", r.Kind, name, r.Value))
 		}
 	}
-	want := []string{"dme *.apps. " + world.PublicAddr, "dme api. " + world.PublicAddr}
-	for _, name := range []string{"", "*.apps.", "api-int.", "api."} {
+	local, public := []string{"", "*.apps.", "api-int.", "api."}, []string{"*.apps.", "api."}
+	if s.kubernetes {
+		local, public = []string{"", "api."}, []string{"api."}
+	}
+	var want []string
+	for _, name := range public {
+		want = append(want, "dme "+name+" "+world.PublicAddr)
+	}
+	for _, name := range local {
 		want = append(want, "override "+name+" "+nodeAddress)
 	}
 	if slices.Sort(have); !slices.Equal(have, want) {
 		s.T.Errorf("the records are %q, want %q", have, want)
 	}
-	for _, name := range []string{"api.", "api-int.", "any.apps."} {
+	for _, name := range local {
+		name = strings.Replace(name, "*", "any", 1)
 		if addrs, err := s.LookupHost(s.T.Context(), name+domain); !slices.Equal(addrs, []netip.Addr{netip.MustParseAddr(nodeAddress)}) {
 			s.T.Errorf("%s resolves to %v (%v)", name+domain, addrs, err)
 		}
