@@ -56,7 +56,7 @@ func (a *app) restore(ctx context.Context, found restorable) error {
 		return err
 	}
 	defer cluster.Close()
-	old, err := cluster.Keepsakes("")
+	old, err := cluster.BackupFiles("")
 	if err != nil {
 		return err
 	}

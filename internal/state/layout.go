@@ -35,13 +35,13 @@ func (c *Cluster) Scratch(purpose string) (string, error) {
 	return name, os.MkdirAll(c.Path(name), 0o700)
 }
 
-// Keepsakes returns all that a resume of one build needs, by file name. With
+// BackupFiles returns all that a resume of one build needs, by file name. With
 // no build named, it is that of every build.
-func (c *Cluster) Keepsakes(build string) (map[string][]byte, error) {
+func (c *Cluster) BackupFiles(build string) (map[string][]byte, error) {
 	return c.collect(build, func(string) bool { return true })
 }
 
-// CredentialFiles is Keepsakes without the facts and the user's own files.
+// CredentialFiles is BackupFiles without the facts and the user's own files.
 func (c *Cluster) CredentialFiles(build string) (map[string][]byte, error) {
 	return c.collect(build, func(name string) bool { return HasDigest(name) || name == BuildFile(build, KnownHosts) })
 }

@@ -122,7 +122,7 @@ func TestOpenSweepsAndTheBackupTakesOneBuild(t *testing.T) {
 	if names, _ := store.Names(); c.Has(ScratchDir) || c.Has("secrets/.key.tmp-1") || !slices.Equal(names, []string{"sno"}) {
 		t.Errorf("leftovers stay, or the clusters are %q", names)
 	}
-	kept, err := c.Keepsakes("new")
+	kept, err := c.BackupFiles("new")
 	must(t, err)
 	want := []string{AnswersFile, "builds/new/auth/kubeconfig", "manifests/own.yaml", "secrets/key", FactsFile}
 	if got := slices.Sorted(maps.Keys(kept)); !slices.Equal(got, want) {

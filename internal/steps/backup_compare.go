@@ -42,7 +42,7 @@ func (in *Install) compareBackup(ctx context.Context, files backup.Files) (b bac
 	if b.place.Dir == "" {
 		b.files, err = in.State.CredentialFiles(b.build)
 	} else if files == nil {
-		b.files, err = in.State.Keepsakes(b.build)
+		b.files, err = in.State.BackupFiles(b.build)
 	}
 	if err != nil || b.place.Dir == "" {
 		return b, err
@@ -109,7 +109,7 @@ func (b backupComparison) refuseDamage() error {
 	if len(lost) == 0 {
 		return nil
 	}
-	if b.kept.Build == "" {
+	if b.inside == nil && !b.own.Verified() {
 		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Place, some(lost)).
 			WithHint("try `%s`, or copy what is whole from that folder; once you have moved the folder away, a run writes a new backup", b.restore)
 	}

@@ -38,7 +38,7 @@ func (b backupComparison) save(ctx context.Context) (backup.Files, error) {
 		}
 	}
 	snapshot := backup.Snapshot{Cluster: b.folder.Name}
-	if snapshot.Files, err = b.folder.Keepsakes(b.build); err != nil {
+	if snapshot.Files, err = b.folder.BackupFiles(b.build); err != nil {
 		return nil, err
 	}
 	summary, err := Summarize(b.own.Place, snapshot)

@@ -114,6 +114,11 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 	r.Check(os.Truncate(cluster.Path(state.BuildFile(cluster.Facts().Seal.Build, state.Password)), 11))
 	leavesBackup(r, func() {
 		r.Run("credentials").Exits(1).Says("is damaged", "--identity "+key).Omits(password[:11])
+		archive := filepath.Join(dir, "cluster.tar.age")
+		whole := contentOf(r, archive)
+		r.Check(os.Truncate(archive, 900))
+		r.Install().Exits(3).Says("is damaged too", "moved the folder away")
+		r.Check(os.WriteFile(archive, whole, 0o600))
 		followRestoreHint(r, r.Install().Exits(3).Says("whole in the backup")).Exits(0).Says(state.Password)
 		r.Install().Exits(0)
 	})
