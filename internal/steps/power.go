@@ -152,7 +152,7 @@ func (in *Install) unhealthy(ctx context.Context, client *kube.Client, poweredOn
 		return errors.New("waiting for the node to be Ready")
 	}
 	if !in.Answers.IsOpenShift() {
-		return nil
+		return in.kubernetesRestarted(ctx, client, poweredOn)
 	}
 	operators, err := client.Operators(ctx)
 	if waiting, _ := (sighting{operators: operators}).waitingFor(); len(waiting) > 0 {
