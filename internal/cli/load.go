@@ -63,8 +63,10 @@ func (i input) require(needed func(key string) bool) error {
 }
 
 // clusterName returns the cluster that a command means.
-func (a *app) clusterName(args []string) (string, error) {
-	names, err := a.store.Names()
+func (a *app) clusterName(args []string) (string, error) { return a.chooseName(a.store.Names, args) }
+
+func (a *app) chooseName(list func() ([]string, error), args []string) (string, error) {
+	names, err := list()
 	switch {
 	case err != nil:
 		return "", err

@@ -27,7 +27,7 @@ const defaultBundle = "FILE"
 func (a *app) logsCommand() *cobra.Command {
 	var bundle string
 	command := a.clusterCommand("logs", "Print all that snowiz did for a cluster, or pack it for a bug report", func(command *cobra.Command, args []string) error {
-		name, err := a.clusterName(args)
+		name, err := a.chooseName(a.store.NamesWithLogs, args)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,14 +51,19 @@ func (e *BusyError) Error() string {
 func (s Store) Dir(name string) string { return filepath.Join(s.Root, "clusters", name) }
 
 // Names lists the clusters that have saved answers or facts, in order.
-func (s Store) Names() ([]string, error) {
+func (s Store) Names() ([]string, error) { return s.having(AnswersFile, FactsFile) }
+
+// NamesWithLogs also lists those whose first install was refused, which leaves only a log.
+func (s Store) NamesWithLogs() ([]string, error) { return s.having(AnswersFile, FactsFile, LogFile) }
+
+func (s Store) having(files ...string) ([]string, error) {
 	entries, err := os.ReadDir(s.Dir(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var names []string
 	for _, e := range entries {
-		if c := s.cluster(e.Name()); c.Has(AnswersFile) || c.Has(FactsFile) {
+		if slices.ContainsFunc(files, s.cluster(e.Name()).Has) {
 			names = append(names, e.Name())
 		}
 	}

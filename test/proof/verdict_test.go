@@ -50,8 +50,10 @@ func (s *stage) conclude() {
 		s.isInstalled()
 		if s.command == restore {
 			s.isSettled(restore)
-			// As on another machine, the restored answers name the files of the first, until a run replaces them.
-			s.run(s.args(install)...).Exits(0)
+		}
+		if !s.builds() {
+			// This lab is a copy. The answers in its backup name the files of the original, until a run replaces them.
+			s.WritesNothing(func() { s.run(s.args(install)...).Exits(0) })
 		}
 		s.isSettled(install)
 		s.run(s.args(destroy)...).Exits(0)
