@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -76,7 +77,7 @@ func command(line string, claim func(*audit, effect)) move {
 // clusterAnswers requires one cluster, which is on and accepts the kubeconfig that snowiz hands out.
 func (a *audit) clusterAnswers(effect) {
 	if n := len(a.machines()); n != 1 || a.booted() == "" || !a.Finished() {
-		a.T.Errorf("it claims that the cluster runs, and there are %d VMs:\n%s", n, a.Inventory())
+		a.T.Errorf("it claims that the cluster runs, and there are %d VMs: %s", n, describe(a.machines()...))
 	} else if r := a.run("kubeconfig"); r.Code != 0 || !a.accepts([]byte(r.Stdout)) {
 		a.T.Errorf("it claims that the cluster runs, which does not accept the saved kubeconfig: %s", r.Stderr)
 	}
@@ -109,8 +110,15 @@ func (a *audit) clusterIsOff(effect) {
 
 // clusterIsGone requires that no cluster is left, and that the run names anything else of snowiz's that is.
 func (a *audit) clusterIsGone(e effect) {
-	if len(a.machines()) > 0 {
-		a.T.Errorf("it claims that the cluster is destroyed, and its VM or its disks are there:\n%s", a.Inventory())
+	for _, vm := range a.machines() {
+		if !vm.Foreign || system(vm) != nil {
+			a.T.Errorf("it claims that the cluster is destroyed, and there is %s", describe(vm))
+		}
+		for _, disk := range ownDisks(vm) {
+			if !strings.Contains(e.String(), disk.Volume) {
+				a.T.Errorf("%s is left, and the run does not mention it", disk.Volume)
+			}
+		}
 	}
 	for _, iso := range e.after.world.ISOs {
 		if !iso.Foreign && !strings.Contains(e.String(), iso.Volume) {
@@ -170,11 +178,18 @@ func (a *audit) showsStatus(e effect) {
 	status := rig.JSON[steps.Status](e.Result)
 	on := slices.ContainsFunc(a.machines(), func(vm *world.VM) bool { return vm.Running })
 	if status.Node == "Ready" && a.booted() == "" || status.VM == "running" && !on || on && (status.VM == "stopped" || status.VM == "missing") {
-		a.T.Errorf("the status is not true of the world:\n%s", a.Inventory())
+		a.T.Errorf("the status is not true of %s", describe(a.machines()...))
 	}
 }
 
 func (a *audit) bundleIsClean(e effect) {
 	a.changedNoCluster(e)
 	a.bundleFiles()
+}
+
+func describe(vms ...*world.VM) (text string) {
+	for _, vm := range vms {
+		text += fmt.Sprintf("VM %d on %s (running: %t, with a system: %t) %v\n", vm.ID, vm.Node, vm.Running, system(vm) != nil, vm.Config)
+	}
+	return text
 }
