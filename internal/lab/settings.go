@@ -53,7 +53,7 @@ func readSettings(o Options) (world.Settings, error) {
 	s := world.Settings{
 		Dir: dir, Fault: world.Fault(o.Fault), InstallTime: o.InstallTime,
 		TaskTime: min(o.InstallTime/60, time.Second), ReferenceDir: o.Getenv("SNOWIZ_REFERENCE_DIR"),
-		Filler: o.Getenv("SNOWIZ_LAB_FILLER"), RealGuests: o.RealGuests,
+		Filler: o.Getenv("SNOWIZ_LAB_FILLER"), WritesFile: o.Getenv("SNOWIZ_LAB_PROXMOX_WRITES"), RealGuests: o.RealGuests,
 	}
 	if o.InstallTime >= watched {
 		s.BuildTime, s.DownloadRate, s.UploadRate = 2*time.Second, 16*world.MiB, 24*world.MiB

@@ -118,6 +118,9 @@ func (s *Server) answer(c *call, r *http.Request) (data any, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.recordWrite(r, path, c.params); err != nil {
+		return nil, err
+	}
 	maps.Copy(c.params, inPath)
 	if err := c.verify(route, path); err != nil {
 		return nil, err

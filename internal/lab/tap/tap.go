@@ -65,7 +65,7 @@ func (t *Tap) serve(name, point string, service Service, r *http.Request) Reply 
 func (t *Tap) log(name string, r *http.Request, reply Reply, wrote bool) Reply {
 	line, err := json.Marshal(Entry{time.Now().UTC(), name, r.Method, r.URL.Path, reply.Status, wrote})
 	if err == nil {
-		err = appendLine(t.Log, string(line))
+		err = AppendLine(t.Log, string(line))
 	}
 	if err != nil {
 		return Broken(err)
@@ -73,8 +73,8 @@ func (t *Tap) log(name string, r *http.Request, reply Reply, wrote bool) Reply {
 	return reply
 }
 
-// appendLine writes once, so that lines of several processes never mix.
-func appendLine(path, line string) error {
+// AppendLine adds a line to a file in one write, so that lines of several processes never mix.
+func AppendLine(path, line string) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -39,4 +39,5 @@ type Settings struct {
 
 	Filler       string // a gzip file that pads the archives, if set
 	ReferenceDir string // holds Proxmox's published API schema, if set
+	WritesFile   string // lists each write to Proxmox with its parameters, if set
 }
