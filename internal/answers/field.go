@@ -22,7 +22,7 @@ type Field struct {
 	Kind                          Kind
 	Choices                       []string
 	Advanced                      bool
-	Frost                         Frost
+	OnChange                      OnChange
 
 	value    value
 	when     condition // the zero condition always holds

@@ -5,20 +5,20 @@ import (
 	"strings"
 )
 
-// Frost says what changing an answer means once the cluster has booted.
-type Frost int
+// OnChange says what changing an answer means once the cluster has booted.
+type OnChange int
 
-// The degrees of Frost.
+// The degrees of OnChange.
 const (
-	Free Frost = iota // the next run applies it
-	Soft              // the cluster keeps the old value, and a run warns
-	Hard              // a run refuses it; only a rebuild applies it
+	ApplyChange  OnChange = iota // the next run applies it
+	WarnOfChange                 // the cluster keeps the old value, and a run warns
+	RefuseChange                 // a run refuses it; only a rebuild applies it
 )
 
-// Freeze returns a key's Frost. An unknown key is Free.
-func Freeze(key string) Frost {
+// Freeze returns a key's OnChange. An unknown key is ApplyChange.
+func OnChangeOf(key string) OnChange {
 	f, _ := Lookup(key)
-	return f.Frost
+	return f.OnChange
 }
 
 // Frozen returns each answer that is baked into the image or the cluster, as
@@ -27,7 +27,7 @@ func Freeze(key string) Frost {
 func (a *Answers) Frozen() map[string]string {
 	frozen := map[string]string{}
 	for _, f := range fieldsOf(a, NewDraft()) {
-		if f.Frost != Free && !slices.ContainsFunc(a.unavailable, func(key string) bool { return within(key, f.Key) }) {
+		if f.OnChange != ApplyChange && !slices.ContainsFunc(a.unavailable, func(key string) bool { return within(key, f.Key) }) {
 			frozen[f.Key] = f.value.frozen()
 		}
 	}
@@ -37,7 +37,7 @@ func (a *Answers) Frozen() map[string]string {
 // Change is a frozen answer that differs from the seal.
 type Change struct {
 	Key, Was, Now string
-	Frost         Frost
+	OnChange      OnChange
 }
 
 // Changed compares the answers with what Frozen returned earlier. A key that
@@ -48,7 +48,7 @@ func (a *Answers) Changed(seal map[string]string) []Change {
 	for _, f := range Fields() {
 		was, sealed := seal[f.Key]
 		if now, known := frozen[f.Key]; sealed && known && was != now && !isReencoded(was, now) {
-			changes = append(changes, Change{f.Key, was, now, f.Frost})
+			changes = append(changes, Change{f.Key, was, now, f.OnChange})
 		}
 	}
 	return changes

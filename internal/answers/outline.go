@@ -13,16 +13,16 @@ type Use struct {
 	// Default is what an empty answer means. For a required key it is a proposal,
 	// which counts only once it is Set.
 	Default string
-	// Tidy is the answer, or else its default, in its one spelling; a list is joined
+	// Canonical is the answer, or else its default, in its one spelling; a list is joined
 	// by commas. A malformed answer is as it was given.
-	Tidy string
+	Canonical string
 }
 
 // Outline returns the use of every key, in one pass that reads no file.
 func (d *Draft) Outline() map[string]Use {
 	uses := map[string]Use{}
 	for key, o := range d.resolve(Sources{}).outcomes {
-		uses[key] = Use{Applies: o.applies, Required: o.required, Default: o.fallback, Tidy: spell(o.tidy, d.Get(key))}
+		uses[key] = Use{Applies: o.applies, Required: o.required, Default: o.fallback, Canonical: spell(o.tidy, d.Get(key))}
 	}
 	return uses
 }

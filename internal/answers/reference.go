@@ -33,7 +33,7 @@ func writeRows(page *bytes.Buffer, outer string, fields []Field) {
 		if f.Placeholder != "" {
 			meaning += " Example: `" + f.Placeholder + "`."
 		}
-		frozen := map[Frost]string{Soft: "warns", Hard: "yes"}[f.Frost]
+		frozen := map[OnChange]string{WarnOfChange: "warns", RefuseChange: "yes"}[f.OnChange]
 		fmt.Fprintf(page, "| `%s` | %s | %s | %s | %s |\n", key, f.value.name(), meaning, f.fallback.text, frozen)
 		switch f.value.shape {
 		case shapeRecord:

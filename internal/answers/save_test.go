@@ -111,16 +111,16 @@ func TestChangesAgainstTheSeal(t *testing.T) {
 		base + "network: {pods: 10.128.0.0/14}\nregistry: {enabled: true}":                        nil,
 		edit("pullSecret: file:/gone", "sshKeys: file:/gone"):                                     nil,
 		edit("gateway: 192.0.2.1\n  ntp: ntp.example"):                                            nil,
-		edit("gateway: 192.0.2.2"):                                                                {{"node.gateway", "192.0.2.1", "192.0.2.2", Hard}},
-		edit("gateway: 192.0.2.1\n  hostname: n.example"):                                         {{"node.hostname", "", "n.example", Hard}},
-		edit("sshKeys:"): {{"cluster.sshKeys", digest(publicKey), "", Soft}},
+		edit("gateway: 192.0.2.2"):                                                                {{"node.gateway", "192.0.2.1", "192.0.2.2", RefuseChange}},
+		edit("gateway: 192.0.2.1\n  hostname: n.example"):                                         {{"node.hostname", "", "n.example", RefuseChange}},
+		edit("sshKeys:"): {{"cluster.sshKeys", digest(publicKey), "", WarnOfChange}},
 	} {
 		if _, a, _ := load(text, sources()); !slices.Equal(a.Changed(seal), want) {
 			t.Errorf("got %v, want %v, from:\n%s", a.Changed(seal), want, text)
 		}
 	}
-	if Freeze("cluster.name") != Hard || Freeze("cluster.pullSecret") != Soft || Freeze("dns.local.url") != Free || Freeze("unknown") != Free {
-		t.Error("Freeze is wrong")
+	if OnChangeOf("cluster.name") != RefuseChange || OnChangeOf("cluster.pullSecret") != WarnOfChange || OnChangeOf("dns.local.url") != ApplyChange || OnChangeOf("unknown") != ApplyChange {
+		t.Error("OnChangeOf is wrong")
 	}
 }
 

@@ -3,33 +3,33 @@ package answers
 func clusterPages(a *Answers, c conditions) []Page {
 	return []Page{
 		{ID: "cluster", Title: "Cluster", Fields: []Field{
-			{Key: "cluster.distribution", Label: "Distribution", Help: "OpenShift, its free edition OKD, or plain Kubernetes by kubeadm.", Frost: Hard,
+			{Key: "cluster.distribution", Label: "Distribution", Help: "OpenShift, its free edition OKD, or plain Kubernetes by kubeadm.", OnChange: RefuseChange,
 				value: choice(&a.Cluster.Distribution, OpenShift, OKD, Kubernetes), fallback: fallback{text: string(OpenShift)}},
-			{Key: "cluster.name", Label: "Cluster name", Help: "The API will be at api.NAME.DOMAIN.", Placeholder: "sno", Frost: Hard,
+			{Key: "cluster.name", Label: "Cluster name", Help: "The API will be at api.NAME.DOMAIN.", Placeholder: "sno", OnChange: RefuseChange,
 				value: one(&a.Cluster.Name, label(maxClusterName)), required: c.always},
-			{Key: "cluster.baseDomain", Label: "Base domain", Help: "The DNS domain above the cluster.", Placeholder: "lab.example", Frost: Hard,
+			{Key: "cluster.baseDomain", Label: "Base domain", Help: "The DNS domain above the cluster.", Placeholder: "lab.example", OnChange: RefuseChange,
 				value: one(&a.Cluster.BaseDomain, parseDomain), required: c.always},
-			{Key: "cluster.version", Label: "Version", Help: "A stream, for its newest release, or an exact release.", Placeholder: "4.20", Frost: Hard,
+			{Key: "cluster.version", Label: "Version", Help: "A stream, for its newest release, or an exact release.", Placeholder: "4.20", OnChange: RefuseChange,
 				value: one(&a.Cluster.Version, a.Cluster.parseVersion), required: &c.openShift,
 				propose: func() string { return "4.20" }, fallback: fallback{KubernetesStream + " for a new kubernetes cluster, while one that exists keeps its own", byDistribution(a, "", KubernetesStream).compute}},
 		}},
 		{ID: "access", Title: "Access", Fields: []Field{
-			{Key: "cluster.pullSecret", Label: "Pull secret", Help: "From console.redhat.com/openshift/install/pull-secret. OKD needs none.", Placeholder: "file:~/pull-secret.json", Frost: Soft,
+			{Key: "cluster.pullSecret", Label: "Pull secret", Help: "From console.redhat.com/openshift/install/pull-secret. OKD needs none.", Placeholder: "file:~/pull-secret.json", OnChange: WarnOfChange,
 				value: secretOf(&a.Cluster.PullSecret, shapeJSON, content{parsePullSecret, looksLikePath}), when: c.openShift,
 				required: &condition{text: "for openshift", holds: func() bool { return a.Cluster.Distribution == OpenShift }}},
-			{Key: "cluster.sshKeys", Label: "SSH public keys", Help: "Keys that may log in to the node, or their files.", Placeholder: "file:~/.ssh/id_ed25519.pub", Frost: Soft,
+			{Key: "cluster.sshKeys", Label: "SSH public keys", Help: "Keys that may log in to the node, or their files.", Placeholder: "file:~/.ssh/id_ed25519.pub", OnChange: WarnOfChange,
 				value: sshKeys(&a.Cluster)},
 		}},
 		{ID: "host", Title: "Machine", Fields: []Field{
-			{Key: "host.ssh", Label: "Existing host", Help: "A Linux machine to install on over SSH. Empty makes a new Proxmox VM.", Placeholder: "user@host", Frost: Hard,
+			{Key: "host.ssh", Label: "Existing host", Help: "A Linux machine to install on over SSH. Empty makes a new Proxmox VM.", Placeholder: "user@host", OnChange: RefuseChange,
 				value: one(&a.Host.SSH, parseSSHTarget), when: condition{c.kubernetes.text, func() bool { return !c.openShift.met() }, c.kubernetes.decidedBy, true}},
 		}},
 		{ID: "node", Title: "Node", Fields: []Field{
-			{Key: "node.address", Label: "Address", Help: "The node's IPv4 address, with the prefix length of its subnet.", Placeholder: "192.0.2.50/24", Frost: Hard,
+			{Key: "node.address", Label: "Address", Help: "The node's IPv4 address, with the prefix length of its subnet.", Placeholder: "192.0.2.50/24", OnChange: RefuseChange,
 				value: one(&a.Node.Address, parseNodeAddress), required: &c.proxmox},
-			{Key: "node.gateway", Label: "Gateway", Help: "The router of that subnet.", Placeholder: "192.0.2.1", Frost: Hard,
+			{Key: "node.gateway", Label: "Gateway", Help: "The router of that subnet.", Placeholder: "192.0.2.1", OnChange: RefuseChange,
 				value: one(&a.Node.Gateway, parseIPv4), when: c.proxmox, required: &c.static, propose: a.Node.proposeGateway},
-			{Key: "node.nameservers", Label: "Nameservers", Help: "The resolvers that the node asks. They must know the cluster's names.", Placeholder: "192.0.2.1", Frost: Hard,
+			{Key: "node.nameservers", Label: "Nameservers", Help: "The resolvers that the node asks. They must know the cluster's names.", Placeholder: "192.0.2.1", OnChange: RefuseChange,
 				value: several(&a.Node.Nameservers, parseNameserver), when: c.proxmox, required: &c.static, propose: a.Node.proposeNameserver},
 		}},
 	}

@@ -82,9 +82,9 @@ func IsTemp(name string) bool {
 	return strings.HasPrefix(name, ".") && strings.HasSuffix(strings.TrimRight(name, "0123456789"), tempMark)
 }
 
-// Sweep deletes what killed Writes left under dir, as far as it can. Nobody else
+// RemoveTempFiles deletes what killed Writes left under dir, as far as it can. Nobody else
 // may be writing there.
-func Sweep(dir string) {
+func RemoveTempFiles(dir string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && IsTemp(entry.Name()) {
 			_ = os.Remove(path)

@@ -98,14 +98,14 @@ func TestWriteTreeIsPrivateAndStopsInOrder(t *testing.T) {
 	}
 }
 
-func TestSweepTakesOnlyWhatAKilledWriteLeft(t *testing.T) {
+func TestRemoveTempFilesTakesOnlyWhatAKilledWriteLeft(t *testing.T) {
 	dir := t.TempDir()
 	must(t, WriteTree(dir, map[string][]byte{
 		".state.json.tmp-123": nil, "auth/.kubeconfig.tmp-4567": nil,
 		".hidden": nil, ".notes.tmp-old": nil, "auth/kubeconfig": nil, "notes.tmp-1": nil,
 	}))
 	must(t, os.Mkdir(dir+"/.cache.tmp-1", 0o700))
-	Sweep(dir)
+	RemoveTempFiles(dir)
 	want := []string{"drwx------ .cache.tmp-1", "-rw------- .hidden", "-rw------- .notes.tmp-old", "drwx------ auth", "-rw------- auth/kubeconfig", "-rw------- notes.tmp-1"}
 	if got := tree(t, dir); !slices.Equal(got, want) {
 		t.Errorf("the folder holds %q, want %q", got, want)

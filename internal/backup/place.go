@@ -140,7 +140,7 @@ func (p Place) write(ctx context.Context, files Files, outdated []string) error 
 		_, err := p.run(ctx, writeScript, stream, append([]string{strconv.Itoa(len(stream))}, outdated...)...)
 		return err
 	}
-	atomicfile.Sweep(p.Dir)
+	atomicfile.RemoveTempFiles(p.Dir)
 	if err := atomicfile.WriteTree(p.Dir, files); err != nil {
 		return err
 	}

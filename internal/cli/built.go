@@ -11,7 +11,7 @@ func (a *app) isBuilt(resolved *answers.Answers) bool {
 	if resolved.Cluster.Name == "" {
 		return false
 	}
-	cluster, err := a.store.Peek(resolved.Cluster.Name)
+	cluster, err := a.store.OpenReadOnly(resolved.Cluster.Name)
 	if err != nil {
 		return false
 	}

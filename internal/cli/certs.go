@@ -69,7 +69,11 @@ func (a *app) rotate(ctx context.Context, args []string, ca bool) error {
 		}
 		in.State.Hold()
 		// Once a rotation is on record, the steps report only that it is unfinished.
-		if err := steps.Conflicts(engine.Plan(ctx, in.RotationSteps())); err != nil {
+		plan, err := engine.Plan(ctx, in.RotationSteps())
+		if err != nil {
+			return err
+		}
+		if err := steps.Conflicts(plan); err != nil {
 			return err
 		}
 		resumed, err := in.BeginRotation(ctx, ca)

@@ -89,7 +89,11 @@ func (a *app) planDestroy(ctx context.Context, in *steps.Install, saved input) (
 	if err := in.RefuseOrphans(ctx); err != nil {
 		return steps.Teardown{}, err
 	}
-	teardown := steps.NewTeardown(in.State, engine.PlanUndo(ctx, list, in.Net.Pause), selected, a.skip)
+	plan, err := engine.PlanUndo(ctx, list, in.Net.Pause)
+	if err != nil {
+		return steps.Teardown{}, err
+	}
+	teardown := steps.NewTeardown(in.State, plan, selected, a.skip)
 	if ctx.Err() != nil {
 		return teardown, ctx.Err()
 	}

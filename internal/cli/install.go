@@ -25,7 +25,7 @@ func (a *app) installFile(ctx context.Context, args []string) error {
 func (a *app) install(ctx context.Context, given input) error {
 	// Bad input is refused before so much as a folder is made.
 	name := given.resolved.Cluster.Name
-	peeked, err := a.store.Peek(name)
+	peeked, err := a.store.OpenReadOnly(name)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (a *app) arrange(in *steps.Install, given input) (arranged arrangement, err
 		guarded = nil
 	}
 	if !slices.Contains(a.skip, steps.Preflight) {
-		arranged.selected[steps.Preflight], arranged.checks = true, engine.Due(all, guarded, a.skipChecks)
+		arranged.selected[steps.Preflight], arranged.checks = true, engine.SelectChecks(all, guarded, a.skipChecks)
 	}
 	if err := given.require(func(key string) bool { return in.Requires(guarded, key) }); err != nil {
 		return arranged, err
@@ -86,7 +86,7 @@ func (a *app) arrange(in *steps.Install, given input) (arranged arrangement, err
 	arranged.warnings, err = in.Drift()
 	arranged.warnings = append(arranged.warnings, given.warnings...)
 	for _, p := range given.unavailable {
-		if answers.Freeze(p.Key) != answers.Free && in.State.Facts().Sealed() {
+		if answers.OnChangeOf(p.Key) != answers.ApplyChange && in.State.Facts().Sealed() {
 			arranged.warnings = append(arranged.warnings, engine.Warning{Text: p.Key + ": " + p.Text + "; only a rebuild would need it"})
 		}
 	}

@@ -91,7 +91,7 @@ func (a *app) peekFor(command string, args []string) (*steps.Install, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := a.store.Peek(name)
+	cluster, err := a.store.OpenReadOnly(name)
 	if err != nil {
 		return nil, err
 	}

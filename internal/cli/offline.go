@@ -43,7 +43,7 @@ func (a *app) validateCommand() *cobra.Command {
 
 // imagine returns the install that a file describes, on a state that lives only in memory.
 func (a *app) imagine(given input) (*steps.Install, error) {
-	cluster, err := a.store.Peek(given.resolved.Cluster.Name)
+	cluster, err := a.store.OpenReadOnly(given.resolved.Cluster.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (a *app) renderCommand() *cobra.Command {
 				return engine.Invalid("the kubernetes distribution has no installer files").WithHint("`snowiz plan` shows what its install would do")
 			}
 			// No identity is drawn, so that the same answers always give the same files.
-			cluster, err := a.store.Peek(given.resolved.Cluster.Name)
+			cluster, err := a.store.OpenReadOnly(given.resolved.Cluster.Name)
 			if err != nil {
 				return err
 			}

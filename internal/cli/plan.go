@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -31,15 +32,15 @@ func (a *app) planCommand() *cobra.Command {
 				return err
 			}
 			in.Yes = true // a plan shows the change that consent would allow; its check says that it needs it
-			list := slices.DeleteFunc(in.Steps(nil), func(s engine.Step) bool { return s.ID == steps.Preflight || !arranged.selected[s.ID] })
+			list := engine.Subset(in.Steps(nil), func(s engine.Step) bool { return s.ID != steps.Preflight && arranged.selected[s.ID] })
 			var outcomes []engine.Outcome
 			var wg sync.WaitGroup
 			wg.Go(func() { outcomes = engine.RunChecks(command.Context(), arranged.checks, in.Pace.Check) })
 			limited, cancel := context.WithTimeout(command.Context(), in.Pace.Check)
 			defer cancel()
-			plan := engine.Plan(limited, list)
+			plan, err := engine.Plan(limited, list)
 			wg.Wait()
-			if err := command.Context().Err(); err != nil {
+			if err := cmp.Or(err, command.Context().Err()); err != nil {
 				return err
 			}
 			for _, w := range arranged.warnings {

@@ -86,7 +86,11 @@ func (a *app) rehearse(ctx context.Context, given input) error {
 	if err := in.Refusal(engine.RunChecks(ctx, arranged.checks, in.Pace.Check)); err != nil {
 		return err
 	}
-	return steps.Conflicts(engine.Plan(ctx, in.Steps(nil)))
+	plan, err := engine.Plan(ctx, in.Steps(nil))
+	if err != nil {
+		return err
+	}
+	return steps.Conflicts(plan)
 }
 
 // callOffRebuild keeps an install, or its plan, from erasing a cluster for a rebuild that was left unfinished.

@@ -94,7 +94,7 @@ func (a *app) restore(ctx context.Context, found restorable) error {
 
 // stillDamaged reads a folder as the next command will, and returns what is wrong with it.
 func (a *app) stillDamaged(name string) error {
-	folder, err := a.store.Peek(name)
+	folder, err := a.store.OpenReadOnly(name)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func displaces(files, old backup.Files) bool {
 
 // filesToRestore returns the files to take from a backup, given those that the cluster's folder has.
 func (a *app) filesToRestore(ctx context.Context, found restorable, old backup.Files) (backup.Files, error) {
-	folder, err := a.store.Peek(found.cluster)
+	folder, err := a.store.OpenReadOnly(found.cluster)
 	if damaged, ok := errors.AsType[*state.DamagedError](err); ok && !damaged.Newer {
 		return steps.Folder{Files: old}.Replace(found.Folder)
 	}

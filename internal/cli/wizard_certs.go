@@ -30,7 +30,7 @@ func (a *app) certificateEntries(name string) []entry {
 		return func(ctx context.Context) error { return a.rotate(ctx, []string{name}, chosen == withCA) }, err
 	}
 	entries := []entry{{"Add a certificate", "for one of your own Services", add}}
-	if cluster, err := a.store.Peek(name); err == nil && cluster.Has(state.CAFile) {
+	if cluster, err := a.store.OpenReadOnly(name); err == nil && cluster.Has(state.CAFile) {
 		entries = append(entries, entry{"Rotate its certificates", "with or without their CA", rotate})
 	}
 	return entries

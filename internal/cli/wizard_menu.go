@@ -57,7 +57,7 @@ func (a *app) startMenu(ctx context.Context, ask prompt.Asker) (action, error) {
 		var unfinished, drafts, clusters, discard []entry
 		for _, name := range names {
 			title, standing := name, "its state cannot be read"
-			if cluster, err := a.store.Peek(name); err == nil {
+			if cluster, err := a.store.OpenReadOnly(name); err == nil {
 				facts := cluster.Facts()
 				title, standing = cmp.Or(facts.Domain, name), (&steps.Install{State: cluster}).Stage()
 				switch {

@@ -50,7 +50,7 @@ func (a *app) wizardWorld(isNew bool) wizard.World {
 			if err != nil {
 				return []engine.Outcome{engine.VerdictStop.Because(a.explain(err))}
 			}
-			checks := append(engine.Due(in.Checks(), nil, a.skipChecks), existingChecks(in, isNew)...)
+			checks := append(engine.SelectChecks(in.Checks(), nil, a.skipChecks), existingChecks(in, isNew)...)
 			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), in.Pace.Check)
 		},
 	}
@@ -77,7 +77,7 @@ func existingChecks(in *steps.Install, isNew bool) []engine.Check {
 	if !in.State.Has(state.AnswersFile) || !in.State.Facts().Started() {
 		return nil
 	}
-	checks := []engine.Check{{Name: "frozen", Binding: true, Run: func(context.Context) engine.Outcome {
+	checks := []engine.Check{{Name: "frozen", Unskippable: true, Run: func(context.Context) engine.Outcome {
 		if _, err := in.Drift(); err != nil {
 			return engine.VerdictStop.Because(err)
 		}

@@ -13,12 +13,12 @@ type Check struct {
 	Name  string   // for --skip-check; a public contract
 	Steps []string // it runs when one of these steps is selected
 	Keys  []string // the answers it judges; the wizard runs it on the last page that asks for one
-	// Settled means that it does not apply, or has nothing left to protect. It is
+	// NotNeeded means that it does not apply, or has nothing left to protect. It is
 	// not run, but its name stays known, so that a resume takes the same flags.
-	Settled bool
-	// Binding means that a step would meet its finding again, so that skipping it gains nothing.
-	Binding bool
-	Run     func(context.Context) Outcome
+	NotNeeded bool
+	// Unskippable means that a step would meet its finding again, so that skipping it gains nothing.
+	Unskippable bool
+	Run         func(context.Context) Outcome
 }
 
 // Verdict is how a check came out.
@@ -36,11 +36,11 @@ const (
 
 // Outcome is what a check found and needs (Text), and the fix (Hint).
 type Outcome struct {
-	Check   string  `json:"check"`
-	Verdict Verdict `json:"verdict"`
-	Text    string  `json:"text"`
-	Hint    string  `json:"hint,omitempty"`
-	Binding bool    `json:"-"` // as its Check is
+	Check       string  `json:"check"`
+	Verdict     Verdict `json:"verdict"`
+	Text        string  `json:"text"`
+	Hint        string  `json:"hint,omitempty"`
+	Unskippable bool    `json:"-"` // as its Check is
 }
 
 // Say makes an outcome with this verdict.
@@ -59,12 +59,12 @@ func (v Verdict) Because(err error) Outcome {
 	return Outcome{Verdict: v, Text: err.Error(), Hint: HintOf(err)}
 }
 
-// Due returns the checks that protect the selected steps. Those that skip names
+// SelectChecks returns the checks that protect the selected steps. Those that skip names
 // stay, and only report that they were skipped.
-func Due(checks []Check, selected Selection, skip []string) []Check {
+func SelectChecks(checks []Check, selected Selection, skip []string) []Check {
 	var due []Check
 	for _, c := range checks {
-		if c.Settled || selected != nil && !selected.HasAny(c.Steps...) {
+		if c.NotNeeded || selected != nil && !selected.HasAny(c.Steps...) {
 			continue
 		}
 		if slices.Contains(skip, c.Name) {
@@ -85,7 +85,7 @@ func RunChecks(ctx context.Context, checks []Check, limit time.Duration) []Outco
 	for i, check := range checks {
 		wg.Go(func() {
 			outcomes[i] = check.Run(ctx)
-			outcomes[i].Check, outcomes[i].Binding = check.Name, check.Binding
+			outcomes[i].Check, outcomes[i].Unskippable = check.Name, check.Unskippable
 		})
 	}
 	wg.Wait()

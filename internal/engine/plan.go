@@ -12,8 +12,13 @@ type Planned struct {
 	Err error // the step could not be observed
 }
 
-// Plan observes all steps at once and changes nothing.
-func Plan(ctx context.Context, steps []Step) []Planned {
+// Plan observes all steps at once and changes nothing. It fails only if the list
+// is invalid. To plan a part of a list, pass a Subset.
+func Plan(ctx context.Context, steps []Step) ([]Planned, error) {
+	if err := Validate(steps); err != nil {
+		return nil, err
+	}
+	steps = Sort(steps)
 	plan := make([]Planned, len(steps))
 	var wg sync.WaitGroup
 	for i, s := range steps {
@@ -23,5 +28,5 @@ func Plan(ctx context.Context, steps []Step) []Planned {
 		})
 	}
 	wg.Wait()
-	return plan
+	return plan, nil
 }

@@ -12,7 +12,7 @@ import (
 // Options shape a Run.
 type Options struct {
 	Selected Selection     // nil selects every step
-	Parallel int           // how many steps work at once; 0 is no limit, and 1 keeps the order of the list
+	Parallel int           // how many steps work at once; 0 is no limit, and 1 follows the order of Sort
 	Pause    time.Duration // the longest pause before a step is tried again
 }
 
@@ -48,6 +48,10 @@ type run struct {
 // observe again. A failure blocks only its dependents. A step that is not
 // selected is observed if a selected one needs it, and never applied.
 func Run(ctx context.Context, steps []Step, stream *Stream, o Options) error {
+	if err := Validate(steps); err != nil {
+		return err
+	}
+	steps = Sort(steps)
 	if o.Parallel <= 0 {
 		o.Parallel = len(steps)
 	}
@@ -55,11 +59,6 @@ func Run(ctx context.Context, steps []Step, stream *Stream, o Options) error {
 	for i, s := range steps {
 		if o.Parallel == 1 && i > 0 {
 			s.After = append(slices.Clone(s.After), steps[i-1].ID)
-		}
-		for _, need := range slices.Concat(s.Needs, s.After) {
-			if r.tasks[need] == nil {
-				return fmt.Errorf("step %s needs %s, which does not come before it", s.ID, need)
-			}
 		}
 		r.tasks[s.ID] = &task{Step: s, finished: make(chan struct{})}
 	}
@@ -91,7 +90,7 @@ func (r *run) do(ctx context.Context, t *task) error {
 		report.Emit(Event{Kind: KindSkip, Text: "not selected", LeftOut: true})
 		report = nil // it only passes on the order, and any failure, of what it needs
 	}
-	for _, id := range slices.Concat(t.Needs, t.After) {
+	for _, id := range t.waitsFor() {
 		<-r.tasks[id].finished
 	}
 	if ctx.Err() != nil {

@@ -47,18 +47,3 @@ func Names(steps []Step) []string {
 func (s Selection) HasAny(ids ...string) bool {
 	return slices.ContainsFunc(ids, func(id string) bool { return s[id] })
 }
-
-// InOrder returns the steps as they are listed, except that one which needs a
-// later step moves behind it.
-func InOrder(steps []Step) []Step {
-	steps = slices.Clone(steps)
-	for i := len(steps) - 1; i >= 0; i-- {
-		for j := len(steps) - 1; j > i; j-- {
-			if step := steps[i]; slices.Contains(step.Needs, steps[j].ID) {
-				steps = slices.Insert(slices.Delete(steps, i, i+1), j, step)
-				break
-			}
-		}
-	}
-	return steps
-}

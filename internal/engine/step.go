@@ -7,12 +7,16 @@ import (
 	"fmt"
 )
 
-// Step closes one gap between the answers and the world.
+// Step makes one part of the world match the answers.
 type Step struct {
 	ID, Title string
 	Groups    []string // further names by which --only and --skip select it
-	Needs     []string
-	After     []string // it waits for these too, but runs whatever becomes of them
+	Needs     []string // the steps that must succeed before it starts
+	After     []string // it waits for these steps too, but starts even if they fail
+	// Node is the name of the node that the step works on. It is empty for a step of the whole cluster.
+	Node string
+	// Uses lists the answer keys and sections that the step reads, as answers.IsKey accepts them.
+	Uses []string
 
 	// Observe only reads. An error means unknown, never missing.
 	Observe func(context.Context) (Finding, error)

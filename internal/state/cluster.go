@@ -14,7 +14,7 @@ type Cluster struct {
 	Name, Dir string
 
 	around func(what string, write func() error) error
-	lock   *flock.Flock // nil after Peek
+	lock   *flock.Flock // nil after OpenReadOnly
 
 	updating sync.Mutex
 	onDisk   *[]byte // the encoded facts at the time of Hold; nil unless updates are held

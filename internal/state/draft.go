@@ -49,7 +49,7 @@ func (s Store) DropDraft(name string) error {
 			return err
 		}
 	}
-	atomicfile.Sweep(s.DraftDir(name))
+	atomicfile.RemoveTempFiles(s.DraftDir(name))
 	_ = os.Remove(s.DraftDir(name)) // fails unless it is empty
 	return nil
 }

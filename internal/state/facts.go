@@ -35,8 +35,8 @@ type Facts struct {
 	Seal    Seal     `json:"seal,omitzero"`
 	// Replacing is the seal of the build that a rebuild has yet to overwrite.
 	Replacing Seal `json:"replacing,omitzero"`
-	// Former is the rest of that build's facts, until another is sealed.
-	Former *Former `json:"former,omitempty"`
+	// PreviousBuild is the rest of that build's facts, until another is sealed.
+	PreviousBuild *PreviousBuild `json:"former,omitempty"`
 	// Rebuilding makes a second `rebuild` carry on with an interrupted one.
 	Rebuilding bool      `json:"rebuilding,omitempty"`
 	Booted     time.Time `json:"booted,omitzero"`

@@ -28,8 +28,8 @@ type PKI struct {
 	Rotation Rotation `json:"rotation,omitzero"`
 	// Registry is saved before the registry is set up, and cleared once it is taken down.
 	Registry bool `json:"registry,omitempty"`
-	// Settling is set before the registry is turned on or off, and until the operators have rolled out.
-	Settling *Settling `json:"settling,omitempty"`
+	// OperatorRollout is set before the registry is turned on or off, and until the operators have rolled out.
+	OperatorRollout *OperatorRollout `json:"settling,omitempty"`
 }
 
 // Rotation is saved before a rotation begins, and cleared when it is verified.

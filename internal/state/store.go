@@ -70,13 +70,13 @@ func (s Store) having(files ...string) ([]string, error) {
 	return names, err
 }
 
-// Neighbours returns the facts of the other clusters in the same state folder, as far as they can be read.
-func (c *Cluster) Neighbours() map[string]Facts {
+// OtherClusters returns the facts of the other clusters in the same state folder, as far as they can be read.
+func (c *Cluster) OtherClusters() map[string]Facts {
 	store := Store{Root: filepath.Dir(filepath.Dir(c.Dir))}
 	names, _ := store.Names()
 	neighbours := map[string]Facts{}
 	for _, name := range names {
-		if other, err := store.Peek(name); err == nil && name != c.Name {
+		if other, err := store.OpenReadOnly(name); err == nil && name != c.Name {
 			neighbours[name] = other.Facts()
 		}
 	}
@@ -87,9 +87,9 @@ func (s Store) cluster(name string) *Cluster {
 	return &Cluster{Name: name, Dir: s.Dir(name), around: s.Around}
 }
 
-// Peek reads a cluster's facts, if it has any, without its lock. Updates to the
+// OpenReadOnly reads a cluster's facts, if it has any, without its lock. Updates to the
 // result stay in memory, and it refuses to write files.
-func (s Store) Peek(name string) (*Cluster, error) {
+func (s Store) OpenReadOnly(name string) (*Cluster, error) {
 	c := s.cluster(name)
 	return c, c.load()
 }
@@ -105,7 +105,7 @@ func (s Store) Open(name, command string) (*Cluster, error) {
 		return nil, err
 	}
 	// What a killed run left can hold secrets, and the step that made it may never run again.
-	atomicfile.Sweep(c.Dir)
+	atomicfile.RemoveTempFiles(c.Dir)
 	_ = os.RemoveAll(c.Path(ScratchDir))
 	return c, nil
 }

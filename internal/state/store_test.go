@@ -34,7 +34,7 @@ func begun(t *testing.T, store Store) *Cluster {
 
 func onDisk(t *testing.T, store Store) Facts {
 	t.Helper()
-	c, err := store.Peek("sno")
+	c, err := store.OpenReadOnly("sno")
 	must(t, err)
 	return c.Facts()
 }
@@ -78,7 +78,7 @@ func TestTheLockNamesItsHolderAndPeekWritesNothing(t *testing.T) {
 	if busy, ok := errors.AsType[*BusyError](err); !ok || !strings.Contains(busy.Holder, "running a test") {
 		t.Errorf("a second Open gives %v", err)
 	}
-	peeked, err := store.Peek("sno")
+	peeked, err := store.OpenReadOnly("sno")
 	must(t, err)
 	must(t, peeked.Update(func(f *Facts) { f.Domain = "d" }))
 	if peeked.WriteFile(AnswersFile, []byte("x")) == nil || peeked.Remove(FactsFile) == nil || peeked.Facts().Domain != "d" || onDisk(t, store).Domain != "" {

@@ -63,12 +63,12 @@ func copyTodo(place backup.Place, encrypted bool) engine.Finding {
 // credentialChecks has the check that stops a run whose credentials are worse than
 // the backup's. It is due only while one of them is damaged or has no digest.
 func (in *Install) credentialChecks() []engine.Check {
-	check := engine.Check{Name: credentialsCheck, Steps: []string{Backup, FinalBackup, CA, Certificates, Registry}, Settled: true}
+	check := engine.Check{Name: credentialsCheck, Steps: []string{Backup, FinalBackup, CA, Certificates, Registry}, NotNeeded: true}
 	facts := in.State.Facts()
 	if build := cmp.Or(facts.Seal.Build, facts.Replacing.Build); build != "" && in.Answers.Backup.Dir != "" {
 		local := credentialFiles{in.State, in.Answers}
 		files, err := in.State.CredentialFiles(build)
-		check.Settled = err == nil && len(local.damaged(files))+len(local.unrecorded(files)) == 0
+		check.NotNeeded = err == nil && len(local.damaged(files))+len(local.unrecorded(files)) == 0
 	}
 	check.Run = func(ctx context.Context) engine.Outcome {
 		b, err := in.compareBackup(ctx, nil)

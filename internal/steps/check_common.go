@@ -16,10 +16,10 @@ func (in *Install) commonChecks() []engine.Check {
 	return []engine.Check{
 		{
 			Name: "address", Steps: []string{Boot}, Keys: []string{"node.address"}, Run: in.checkAddress,
-			Settled: facts.Sealed() || !a.UsesProxmox() || facts.Replacing.Answers["node.address"] == a.Node.Address.String(),
+			NotNeeded: facts.Sealed() || !a.UsesProxmox() || facts.Replacing.Answers["node.address"] == a.Node.Address.String(),
 		},
-		{Name: "ranges", Steps: []string{Seal}, Keys: []string{"node.address", "network.pods", "network.services"}, Settled: facts.Sealed(), Run: in.checkRanges},
-		{Name: "backup", Steps: []string{Backup}, Keys: []string{"backup.ssh", "backup.dir"}, Settled: facts.Sealed() || a.Backup.Dir == "", Run: in.checkBackup},
+		{Name: "ranges", Steps: []string{Seal}, Keys: []string{"node.address", "network.pods", "network.services"}, NotNeeded: facts.Sealed(), Run: in.checkRanges},
+		{Name: "backup", Steps: []string{Backup}, Keys: []string{"backup.ssh", "backup.dir"}, NotNeeded: facts.Sealed() || a.Backup.Dir == "", Run: in.checkBackup},
 	}
 }
 

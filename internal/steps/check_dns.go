@@ -27,28 +27,28 @@ func (in *Install) dnsChecks() []engine.Check {
 	complete := !in.State.Facts().Completed.IsZero() // wildcards trouble only the installer
 	var shared singleflight.Group                    // the firewall's two checks run together, on one reading
 	return []engine.Check{
-		{Name: "dns-wildcard", Steps: install, Keys: resolver, Settled: complete, Run: in.checkWildcard},
-		{Name: "search-domain", Steps: install, Keys: search, Settled: complete, Run: in.checkSearchDomains},
+		{Name: "dns-wildcard", Steps: install, Keys: resolver, NotNeeded: complete, Run: in.checkWildcard},
+		{Name: "search-domain", Steps: install, Keys: search, NotNeeded: complete, Run: in.checkSearchDomains},
 		{
 			Name: "gateway", Steps: []string{Boot}, Keys: []string{"node.address", "node.gateway"},
-			Settled: complete || !node.Gateway.IsValid() || node.DHCP,
-			Run:     func(ctx context.Context) engine.Outcome { return in.nodeLAN().checkGateway(ctx) },
+			NotNeeded: complete || !node.Gateway.IsValid() || node.DHCP,
+			Run:       func(ctx context.Context) engine.Outcome { return in.nodeLAN().checkGateway(ctx) },
 		},
 		{
-			Name: "resolver", Steps: []string{Boot}, Keys: []string{"node.address", "node.nameservers"}, Settled: complete || len(in.nameservers()) == 0,
+			Name: "resolver", Steps: []string{Boot}, Keys: []string{"node.address", "node.nameservers"}, NotNeeded: complete || len(in.nameservers()) == 0,
 			Run: func(ctx context.Context) engine.Outcome {
 				return in.nodeLAN().checkResolvers(ctx, imageHosts(in.Answers))
 			},
 		},
 		{Name: "dns-answers", Steps: local, Keys: slices.Concat(resolver, []string{"node.address", "dns.local.provider"}), Run: in.checkAnswers},
-		{Name: "opnsense", Steps: local, Keys: access, Settled: !in.usesFirewall(), Run: in.firewallCheck(&shared, engine.VerdictStop, (*firewall).readiness)},
+		{Name: "opnsense", Steps: local, Keys: access, NotNeeded: !in.usesFirewall(), Run: in.firewallCheck(&shared, engine.VerdictStop, (*firewall).readiness)},
 		{
 			Name: checkDNSConflict, Steps: local, Keys: slices.Concat(names, access, []string{"node.address", "dns.local.apps"}),
-			Settled: !in.usesFirewall(), Run: in.firewallCheck(&shared, engine.VerdictNotChecked, (*firewall).conflicts),
+			NotNeeded: !in.usesFirewall(), Run: in.firewallCheck(&shared, engine.VerdictNotChecked, (*firewall).conflicts),
 		},
 		{
 			Name: "public-dns", Steps: []string{PublicDNS}, Keys: slices.Concat(names, []string{"dns.public.key", "dns.public.secret", "dns.public.address"}),
-			Settled: !in.usesPublicDNS(), Run: in.checkPublicZone,
+			NotNeeded: !in.usesPublicDNS(), Run: in.checkPublicZone,
 		},
 	}
 }

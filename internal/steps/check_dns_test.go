@@ -27,7 +27,8 @@ func TestHealthyDNSRaisesNoAlarm(t *testing.T) {
 		}
 	}
 	checksPass()
-	plan := engine.Plan(t.Context(), g.steps())
+	plan, err := engine.Plan(t.Context(), g.steps())
+	g.must(err)
 	g.wantText(plan[1].Why+plan[2].Why, "add api-int.sno.lab.example → "+dnsNode, "add *.apps.sno.lab.example → "+dnsPublic)
 	if _, writes := g.requests(); writes != nil || !g.State.Facts().DNS.IsZero() {
 		t.Errorf("the checks and the plan wrote: %v", writes)

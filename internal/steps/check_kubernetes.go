@@ -28,7 +28,7 @@ func (in *Install) kubernetesChecks() []engine.Check {
 	sealed, complete := in.State.Facts().Sealed(), in.complete()
 	host := func(name string, unreached engine.Verdict, judge func(kubeadm.Report) engine.Outcome, keys ...string) engine.Check {
 		return engine.Check{
-			Name: name, Steps: []string{Seal, Host}, Keys: append(keys, "host.ssh", "host.sshConfig"), Settled: vm || complete,
+			Name: name, Steps: []string{Seal, Host}, Keys: append(keys, "host.ssh", "host.sshConfig"), NotNeeded: vm || complete,
 			Run: in.hostCheck(unreached, judge),
 		}
 	}
@@ -43,16 +43,16 @@ func (in *Install) kubernetesChecks() []engine.Check {
 		host("cni-plugins", engine.VerdictNotChecked, func(report kubeadm.Report) engine.Outcome {
 			return judgePluginDir(report, k)
 		}, "kubernetes.networkChart", "kubernetes.networkManifest"),
-		{Name: "size", Steps: []string{VM}, Keys: []string{"vm.cores", "vm.memory", "vm.disk"}, Settled: !vm || !in.unapplied("cores", "memory"), Run: in.checkKubeadmVM},
-		{Name: "cloud-image", Steps: []string{CloudImage}, Keys: []string{"kubernetes.cloudImageURL"}, Settled: !vm || sealed, Run: in.checkCloudImage},
-		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "host.ssh"}, Settled: complete, Run: in.checkKubernetesRelease},
+		{Name: "size", Steps: []string{VM}, Keys: []string{"vm.cores", "vm.memory", "vm.disk"}, NotNeeded: !vm || !in.unapplied("cores", "memory"), Run: in.checkKubeadmVM},
+		{Name: "cloud-image", Steps: []string{CloudImage}, Keys: []string{"kubernetes.cloudImageURL"}, NotNeeded: !vm || sealed, Run: in.checkCloudImage},
+		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "host.ssh"}, NotNeeded: complete, Run: in.checkKubernetesRelease},
 		{
 			Name: "helm", Steps: []string{PodNetwork, ClusterDNS, Charts}, Keys: []string{"kubernetes.networkChart"},
-			Settled: complete || len(k.Charts) == 0 && k.NetworkChart == nil, Run: in.checkHelm,
+			NotNeeded: complete || len(k.Charts) == 0 && k.NetworkChart == nil, Run: in.checkHelm,
 		},
 		{
 			Name: "kubeadm-config", Steps: []string{KubeadmConfig, PodNetwork, Manifests},
-			Keys: []string{"kubernetes.config", "kubernetes.patches", "kubernetes.networkManifest"}, Settled: complete, Run: in.checkKubeadmInput,
+			Keys: []string{"kubernetes.config", "kubernetes.patches", "kubernetes.networkManifest"}, NotNeeded: complete, Run: in.checkKubeadmInput,
 		},
 	}
 }

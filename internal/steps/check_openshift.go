@@ -21,12 +21,12 @@ func (in *Install) openShiftChecks() []engine.Check {
 	}
 	sealed, a := in.State.Facts().Sealed(), in.Answers
 	return []engine.Check{
-		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "cluster.distribution"}, Settled: sealed, Run: in.checkRelease},
-		{Name: "size", Steps: []string{VM}, Keys: []string{"cluster.version", "vm.cores", "vm.memory", "vm.disk", "vm.existing"}, Settled: !in.unapplied("cores", "memory"), Run: in.checkSize},
-		{Name: "pull-secret", Steps: []string{Image}, Keys: []string{"cluster.version", "cluster.pullSecret"}, Settled: sealed || a.Cluster.Distribution == answers.OKD, Run: in.checkPullSecret},
-		{Name: "nmstate", Steps: []string{Image}, Keys: []string{"node.nmstate"}, Settled: sealed || len(a.Node.NMState) == 0, Run: in.checkNMState},
+		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "cluster.distribution"}, NotNeeded: sealed, Run: in.checkRelease},
+		{Name: "size", Steps: []string{VM}, Keys: []string{"cluster.version", "vm.cores", "vm.memory", "vm.disk", "vm.existing"}, NotNeeded: !in.unapplied("cores", "memory"), Run: in.checkSize},
+		{Name: "pull-secret", Steps: []string{Image}, Keys: []string{"cluster.version", "cluster.pullSecret"}, NotNeeded: sealed || a.Cluster.Distribution == answers.OKD, Run: in.checkPullSecret},
+		{Name: "nmstate", Steps: []string{Image}, Keys: []string{"node.nmstate"}, NotNeeded: sealed || len(a.Node.NMState) == 0, Run: in.checkNMState},
 		minimalISO(a, sealed),
-		{Name: "workstation-space", Steps: []string{Tools, Image}, Keys: []string{"cluster.version"}, Settled: sealed, Run: in.checkSpace},
+		{Name: "workstation-space", Steps: []string{Tools, Image}, Keys: []string{"cluster.version"}, NotNeeded: sealed, Run: in.checkSpace},
 	}
 }
 

@@ -39,7 +39,7 @@ func (in *Install) proxmoxChecks() []engine.Check {
 	}
 	s, facts := &survey{Install: in}, in.State.Facts()
 	check := func(name string, wanted bool, steps []string, run func(context.Context) engine.Outcome, keys ...string) engine.Check {
-		return engine.Check{Name: name, Steps: steps, Keys: slices.Concat(loginKeys, keys), Settled: !wanted, Run: func(ctx context.Context) engine.Outcome {
+		return engine.Check{Name: name, Steps: steps, Keys: slices.Concat(loginKeys, keys), NotNeeded: !wanted, Run: func(ctx context.Context) engine.Outcome {
 			// One refused login is enough: many may get the workstation banned.
 			if err := s.logIn(ctx); err != nil && name != checkLogin {
 				return engine.VerdictNotChecked.Say("it needs the Proxmox login and node")
@@ -48,7 +48,7 @@ func (in *Install) proxmoxChecks() []engine.Check {
 		}}
 	}
 	binding := func(c engine.Check) engine.Check {
-		c.Binding = true
+		c.Unskippable = true
 		return c
 	}
 	early, own, made := !facts.Sealed(), in.Answers.VM.Existing == "", facts.VM.ID != 0
@@ -168,7 +168,7 @@ func (s *survey) checkVMAddress(ctx context.Context) engine.Outcome {
 
 // neighbourAtAddress returns the name of another cluster in the state folder that has this one's address, or "".
 func (in *Install) neighbourAtAddress() string {
-	for name, other := range in.State.Neighbours() {
+	for name, other := range in.State.OtherClusters() {
 		for _, address := range []string{other.Seal.Answers["node.address"], other.Replacing.Answers["node.address"], other.Address} {
 			if taken, _ := netip.ParsePrefix(address); taken.IsValid() && taken.Addr() == in.address() && other.Started() && other.Destroyed.IsZero() {
 				return name

@@ -17,7 +17,7 @@ import (
 
 func offline(t *testing.T) *Install {
 	t.Helper()
-	cluster, err := state.Store{Root: t.TempDir()}.Peek("sno")
+	cluster, err := state.Store{Root: t.TempDir()}.OpenReadOnly("sno")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,7 +38,9 @@ func TestDestroyLeavesAndNamesRecordsChangedByHand(t *testing.T) {
 	g.stage(world.Record{Kind: world.Alias, Host: "k8s", Domain: world.Domain, Parent: recordAt(g.world(), world.Override, "").ID})
 	named := []string{"api.sno.lab.example, which somebody has pointed to " + dnsOther, "pointed to 203.0.113.9", "has aliases"}
 	var lines []string
-	for _, removal := range engine.PlanUndo(t.Context(), g.steps(), 0) {
+	removals, err := engine.PlanUndo(t.Context(), g.steps(), 0)
+	g.must(err)
+	for _, removal := range removals {
 		g.must(removal.Err)
 		lines = append(lines, removal.Owned...)
 	}

@@ -231,7 +231,7 @@ func (g *dnsRig) destroy() error {
 
 // check runs all DNS checks, and returns the outcome of one.
 func (g *dnsRig) check(name string) engine.Outcome {
-	outcomes := engine.RunChecks(g.t.Context(), engine.Due(g.dnsChecks(), nil, nil), g.Pace.Check)
+	outcomes := engine.RunChecks(g.t.Context(), engine.SelectChecks(g.dnsChecks(), nil, nil), g.Pace.Check)
 	if i := slices.IndexFunc(outcomes, func(o engine.Outcome) bool { return o.Check == name }); i >= 0 {
 		return outcomes[i]
 	}

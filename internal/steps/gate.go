@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -51,10 +52,10 @@ func (g *Gate) Pass(ctx context.Context, list []engine.Step) error {
 	if g.Survey {
 		limited, cancel := context.WithTimeout(ctx, g.Limit)
 		defer cancel()
-		plan := engine.Plan(limited, slices.DeleteFunc(slices.Clone(list), func(s engine.Step) bool {
-			return s.ID == Preflight || g.Selected != nil && !g.Selected[s.ID]
+		plan, err := engine.Plan(limited, engine.Subset(list, func(s engine.Step) bool {
+			return s.ID != Preflight && (g.Selected == nil || g.Selected[s.ID])
 		}))
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if err := Conflicts(plan); err != nil {
@@ -84,7 +85,7 @@ func Conflicts(plan []engine.Planned) error {
 	for _, p := range plan {
 		repeated := slices.ContainsFunc(outcomes, func(o engine.Outcome) bool { return o.Text == p.Why })
 		if p.Err == nil && p.Status == engine.StatusConflict && !repeated {
-			outcomes = append(outcomes, engine.Outcome{Check: p.ID, Verdict: engine.VerdictStop, Text: p.Why, Hint: p.Hint, Binding: true})
+			outcomes = append(outcomes, engine.Outcome{Check: p.ID, Verdict: engine.VerdictStop, Text: p.Why, Hint: p.Hint, Unskippable: true})
 		}
 	}
 	return refusalOf(outcomes, false)

@@ -89,7 +89,7 @@ func (in *Install) sealKeys(after string) engine.Step {
 			delete(frozen, "kubernetes."+key)
 		}
 		return in.State.Update(func(f *state.Facts) {
-			f.Seal, f.Former = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: frozen}, nil
+			f.Seal, f.PreviousBuild = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: frozen}, nil
 		})
 	}
 	return step

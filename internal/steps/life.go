@@ -57,9 +57,9 @@ func (in *Install) Requires(selected engine.Selection, key string) bool {
 		return false
 	case key == "pki.key":
 		return !complete || in.Rotating() // otherwise it is asked for when something must be signed
-	case section == "tools", section == "kubernetes" && answers.Freeze(key) != answers.Free:
+	case section == "tools", section == "kubernetes" && answers.OnChangeOf(key) != answers.ApplyChange:
 		return !complete
-	case answers.Freeze(key) != answers.Free:
+	case answers.OnChangeOf(key) != answers.ApplyChange:
 		return !facts.Sealed()
 	}
 	return true

@@ -32,7 +32,7 @@ func (in *Install) openShiftSteps() []engine.Step {
 	if in.State.Facts().Replacing.Build != "" {
 		vm.Needs = append(vm.Needs, Upload)
 	}
-	return engine.InOrder(withRootFS(in, []engine.Step{
+	return engine.Sort(withRootFS(in, []engine.Step{
 		in.tools(),
 		vm,
 		in.localDNS(),

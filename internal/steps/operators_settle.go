@@ -84,25 +84,25 @@ func judgeInstall(release string, age time.Duration, operators []kube.Operator, 
 // expectRollout comes before a change that makes operators roll out. It is saved,
 // so that a run which is killed after the change is followed by one that waits.
 func (s *sweep) expectRollout(ctx context.Context) error {
-	if s.State.Facts().PKI.Settling != nil {
+	if s.State.Facts().PKI.OperatorRollout != nil {
 		return nil
 	}
 	operators, err := s.client.Operators(ctx)
 	if err != nil {
 		return err
 	}
-	settling := &state.Settling{}
+	settling := &state.OperatorRollout{}
 	for _, o := range operators {
 		if o.Degraded() || !o.Status.Conditions.Is("Available") {
 			settling.Except = append(settling.Except, o.Metadata.Name)
 		}
 	}
-	return s.State.Update(func(f *state.Facts) { f.PKI.Settling = settling })
+	return s.State.Update(func(f *state.Facts) { f.PKI.OperatorRollout = settling })
 }
 
 // awaitOperators sees an expected rollout to its end.
 func (s *sweep) awaitOperators(ctx context.Context) error {
-	settling := s.State.Facts().PKI.Settling
+	settling := s.State.Facts().PKI.OperatorRollout
 	if settling == nil {
 		return nil
 	}
@@ -113,6 +113,6 @@ func (s *sweep) awaitOperators(ctx context.Context) error {
 		if err := s.operatorWait(s.client, settling.Except).run(ctx, func(text string, _, _ int) { s.report.Status("%s", text) }); err != nil {
 			return err
 		}
-		return s.State.Update(func(f *state.Facts) { f.PKI.Settling = nil })
+		return s.State.Update(func(f *state.Facts) { f.PKI.OperatorRollout = nil })
 	})
 }

@@ -55,7 +55,7 @@ func refusalOf(outcomes []engine.Outcome, consent bool) error {
 	for _, o := range outcomes {
 		switch {
 		case o.Verdict == engine.VerdictStop:
-			stopped, binding = append(stopped, o.Check), binding || o.Binding
+			stopped, binding = append(stopped, o.Check), binding || o.Unskippable
 		case o.Verdict != engine.VerdictAsk || consent:
 			continue
 		case !strings.Contains(o.Hint, "--yes"):

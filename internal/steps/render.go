@@ -16,7 +16,7 @@ func (in *Install) Render() (map[string][]byte, error) {
 }
 
 // GoesIntoImage reports whether Render needs an answer.
-func GoesIntoImage(key string) bool { return answers.Freeze(key) != answers.Free }
+func GoesIntoImage(key string) bool { return answers.OnChangeOf(key) != answers.ApplyChange }
 
 // imageConfig is the configuration for a real image.
 func (in *Install) imageConfig(ctx context.Context) (openshift.Config, error) {

@@ -27,7 +27,7 @@ func TestImportedNetworksReachTheImage(t *testing.T) {
 		draft.Set("cluster.version", "4.20")
 		draft.Set("cluster.pullSecret", "")
 		resolved, problems := draft.Resolve(answers.Sources{})
-		cluster, err := state.Store{Root: t.TempDir()}.Peek("attic")
+		cluster, err := state.Store{Root: t.TempDir()}.OpenReadOnly("attic")
 		if err != nil || len(problems) > 0 {
 			t.Fatalf("%s: %v %v", name, err, problems)
 		}

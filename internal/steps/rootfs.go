@@ -22,7 +22,7 @@ const minimalISOCheck = "minimal-iso"
 // minimalISO says, before the build, what a minimal ISO asks of the user's network.
 func minimalISO(a *answers.Answers, sealed bool) engine.Check {
 	return engine.Check{
-		Name: minimalISOCheck, Steps: []string{Image}, Keys: []string{"image.minimal", "image.bootArtifactsURL"}, Settled: sealed || !a.Image.Minimal,
+		Name: minimalISOCheck, Steps: []string{Image}, Keys: []string{"image.minimal", "image.bootArtifactsURL"}, NotNeeded: sealed || !a.Image.Minimal,
 		Run: func(context.Context) engine.Outcome {
 			var f faults
 			if !a.Node.DHCP {

@@ -25,7 +25,7 @@ func (in *Install) seal() engine.Step {
 		Apply: func(context.Context, *engine.Reporter) error {
 			return in.State.Update(func(f *state.Facts) {
 				f.Seal = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: f.Build.Answers}
-				f.Replacing, f.Former = state.Seal{}, nil
+				f.Replacing, f.PreviousBuild = state.Seal{}, nil
 			})
 		},
 	}
@@ -43,7 +43,7 @@ func (in *Install) drift(facts state.Facts) ([]engine.Warning, error) {
 		// These two name what the old answer was resolved to.
 		case key == "node.mac" && (is == "" || is == facts.MAC):
 		case key == "cluster.version" && openshift.Version(is).Admits(openshift.Version(facts.Release.Version)):
-		case change.Frost == answers.Soft:
+		case change.OnChange == answers.WarnOfChange:
 			warnings = append(warnings, engine.Warning{
 				Text: key + " has changed since the cluster was built; the cluster keeps the old one",
 				Hint: "`snowiz rebuild` would install again with the new one",

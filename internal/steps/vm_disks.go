@@ -24,7 +24,7 @@ func (in *Install) diskSerial(role string) string {
 
 // bootedSerial returns the system disk's serial number in the cluster as it was last sealed.
 func (in *Install) bootedSerial() string {
-	if former := in.State.Facts().Former; former != nil {
+	if former := in.State.Facts().PreviousBuild; former != nil {
 		return in.serialOf(systemDisk, former.Generation)
 	}
 	return in.diskSerial(systemDisk)

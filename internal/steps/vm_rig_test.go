@@ -158,7 +158,14 @@ func (g *vmRig) rebuild() error {
 
 func (g *vmRig) destroy() error {
 	list := []engine.Step{g.vm(), g.upload()}
-	for _, removal := range engine.PlanUndo(g.t.Context(), list, 0) {
+	for i := range list {
+		list[i].Needs = nil
+	}
+	removals, err := engine.PlanUndo(g.t.Context(), list, 0)
+	if err != nil {
+		return err
+	}
+	for _, removal := range removals {
 		if removal.Err != nil {
 			return removal.Err
 		}
@@ -210,7 +217,7 @@ func (g *vmRig) count(match func(method, path string, status int) bool) (n int) 
 func (g *vmRig) check(name string) engine.Outcome {
 	g.t.Helper()
 	for _, check := range g.proxmoxChecks() {
-		if check.Name == name && !check.Settled {
+		if check.Name == name && !check.NotNeeded {
 			return check.Run(g.t.Context())
 		}
 	}

@@ -87,7 +87,7 @@ func TestDoneMeansThatTheOperatorsHaveSettled(t *testing.T) {
 		r := r.Clone(t)
 		folder, err := state.Store{Root: r.StateDir()}.Open("sno", "a test")
 		r.Check(err)
-		r.Check(folder.Update(func(f *state.Facts) { f.PKI.Settling = &state.Settling{} }))
+		r.Check(folder.Update(func(f *state.Facts) { f.PKI.OperatorRollout = &state.OperatorRollout{} }))
 		folder.Close()
 		changed := func(ago time.Duration) {
 			changeGuest(r, func(g *world.Guest) { g.Changed, g.ChangeScale = time.Now().Add(-ago), slowScale })

@@ -119,7 +119,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	check(cluster.WriteFile(state.AnswersFile, draft.Marshal()))
 	var copies int
 	install := func() error {
-		return engine.Run(t.Context(), in.Steps(engine.Due(in.Checks(), nil, nil)), engine.NewStream(world.Redactor.Redact, func(e engine.Event) {
+		return engine.Run(t.Context(), in.Steps(engine.SelectChecks(in.Checks(), nil, nil)), engine.NewStream(world.Redactor.Redact, func(e engine.Event) {
 			if e.Kind == engine.KindStart && strings.HasSuffix(e.Step, steps.Backup) {
 				copies++
 			}

@@ -56,7 +56,7 @@ func (r *Rig) recordAnswers(original *Rig) {
 	names, _ := store.Names()
 	for _, name := range names {
 		was, _ := os.ReadFile(filepath.Join(state.Store{Root: original.StateDir()}.Dir(name), state.AnswersFile))
-		cluster, err := store.Peek(name)
+		cluster, err := store.OpenReadOnly(name)
 		if err != nil || !cluster.Facts().Digests.Match(state.AnswersFile, was) {
 			continue
 		}

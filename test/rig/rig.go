@@ -163,7 +163,7 @@ func (r *Rig) WritesNothing(work func()) {
 // Cluster returns a cluster's state folder, for reading.
 func (r *Rig) Cluster(name string) *state.Cluster {
 	r.T.Helper()
-	cluster, err := state.Store{Root: r.StateDir()}.Peek(name)
+	cluster, err := state.Store{Root: r.StateDir()}.OpenReadOnly(name)
 	r.Check(err)
 	return cluster
 }

@@ -105,7 +105,7 @@ func (w *wizard) checkPage(ctx context.Context, at int) error {
 
 // binds reports whether one of the findings stops an install whatever is skipped.
 func binds(findings []engine.Outcome) bool {
-	return slices.ContainsFunc(with(findings, engine.VerdictStop), func(o engine.Outcome) bool { return o.Binding })
+	return slices.ContainsFunc(with(findings, engine.VerdictStop), func(o engine.Outcome) bool { return o.Unskippable })
 }
 
 func skipping(checks []string) string {

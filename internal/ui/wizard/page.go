@@ -183,7 +183,7 @@ func (w *wizard) field(f answers.Field) prompt.Field {
 		field.Help += "\nSeveral are separated by commas."
 	}
 	if len(field.Options) > 0 {
-		field.Value = w.uses[f.Key].Tidy // a file may say "Yes" or "OKD"
+		field.Value = w.uses[f.Key].Canonical // a file may say "Yes" or "OKD"
 	}
 	return field
 }

@@ -195,7 +195,7 @@ func TestCorrectingStartsAtTheFieldThatAFindingNames(t *testing.T) {
 
 func TestAStopThatSkippingCannotHelpOffersNoInstall(t *testing.T) {
 	s := newSession(t, complete)
-	frozen := engine.Outcome{Verdict: engine.VerdictStop, Text: "node.address is frozen", Binding: true}
+	frozen := engine.Outcome{Verdict: engine.VerdictStop, Text: "node.address is frozen", Unskippable: true}
 	s.checks = func(*answers.Answers) []engine.Check { return []engine.Check{check("frozen", frozen)} }
 	s.start(OnlyTheGaps)
 	st.Hides(t, s.Await("is frozen", "❯ Check again", "Save and quit"), "Install")

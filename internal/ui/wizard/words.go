@@ -82,14 +82,14 @@ func (w *wizard) describe(page answers.Page) string {
 		"dns.local.provider": "% DNS", "dns.local.apps": "% for *.apps", "backup.dir": "backup in %", "registry.enabled": "a registry", "cluster.pullSecret": "pull secret",
 	}
 	var parts, own []string
-	if existing := w.uses["vm.existing"]; existing.Applies && existing.Tidy != "" {
+	if existing := w.uses["vm.existing"]; existing.Applies && existing.Canonical != "" {
 		own = []string{"vm.cores", "vm.memory", "proxmox.bridge", "proxmox.vlan"}
 		if page.ID == "vm" {
-			parts = append(parts, existing.Tidy+", with its own cores, memory and network")
+			parts = append(parts, existing.Canonical+", with its own cores, memory and network")
 		}
 	}
 	for _, f := range w.fields(page) {
-		value := w.uses[f.Key].Tidy
+		value := w.uses[f.Key].Canonical
 		phrase, worded := phrases[f.Key]
 		if value == "" || value == "false" || value == answers.ProviderNone || f.Kind == answers.KindSecret && !worded || slices.Contains(own, f.Key) {
 			continue
@@ -112,7 +112,7 @@ const encryptionPage, recipientsKey = "backup-encryption", "backup.recipients"
 
 // describeEncryption says whom the backup is encrypted to, or offers the user's SSH key.
 func (w *wizard) describeEncryption() string {
-	switch given, found := w.uses[recipientsKey].Tidy, w.Found[recipientsKey]; {
+	switch given, found := w.uses[recipientsKey].Canonical, w.Found[recipientsKey]; {
 	case given != "":
 		return "to " + keyNames(given)
 	case found != "":
@@ -138,7 +138,7 @@ func keyNames(list string) string {
 func (w *wizard) describeAdvanced() string {
 	var given []string
 	for _, f := range answers.Fields() {
-		if f.Advanced && f.Key != recipientsKey && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Tidy != w.uses[f.Key].Default {
+		if f.Advanced && f.Key != recipientsKey && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Canonical != w.uses[f.Key].Default {
 			given = append(given, f.Label)
 		}
 	}

@@ -1,7 +1,7 @@
 package state
 
-// Settling is a rollout of OpenShift's operators that snowiz has yet to see the end of.
-type Settling struct {
+// OperatorRollout is a rollout of OpenShift's operators that snowiz has yet to see the end of.
+type OperatorRollout struct {
 	// Except names the operators that were broken before the change, and are not waited for.
 	Except []string `json:"except,omitempty"`
 }
