@@ -4,17 +4,21 @@ import (
 	"context"
 	"time"
 
+	"charm.land/bubbles/v2/key"
+	"charm.land/bubbles/v2/spinner"
+	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"snowiz/internal/ui/screen"
 )
 
-// The screen is redrawn briskly while steps change or bytes move, and once a
+// The screen is redrawn often while steps change or bytes move, and once a
 // second through the long waits, when it should cost next to nothing.
 const (
-	briskTick       = 200 * time.Millisecond
+	fastTick        = 200 * time.Millisecond
 	slowTick        = time.Second
-	briskFor        = time.Second
+	fastFor         = time.Second
 	framesPerSecond = 10 // the renderer wakes this often for half a second after each change
 )
 
@@ -46,6 +50,8 @@ func Show(ctx context.Context, t screen.Terminal, run Run) error {
 	return err
 }
 
+const searchPrompt = " /"
+
 type tickMsg time.Time
 
 type model struct {
@@ -54,22 +60,25 @@ type model struct {
 	work          context.Context
 	demo          bool
 	began, now    time.Time
-	ticks         int
+	spinner       spinner.Model
+	mainHelp      string // laid out once, since it is in nearly every frame
 	width, height int
 
 	onSteps    bool // the arrow keys move the steps, not the log
 	stepShift  int  // how far the user has moved the steps from where the work is
 	logPane    logPane
-	onWarnings bool // the log pane shows only those
-	typing     bool // a search
-	query      string
+	onWarnings bool            // the log pane shows only the warnings
+	search     textinput.Model // focused while the user types in it
 }
 
 func newModel(work context.Context, run Run, demo bool, now time.Time) *model {
-	return &model{Run: run, snapshot: run.Board.snapshot(), work: work, demo: demo, began: now, now: now}
+	return &model{
+		Run: run, snapshot: run.Board.snapshot(), work: work, demo: demo, began: now, now: now,
+		spinner: screen.NewSpinner(), search: screen.NewInput(searchPrompt), mainHelp: mainHelp(run.Leave),
+	}
 }
 
-func (m *model) Init() tea.Cmd { return tick(briskTick) }
+func (m *model) Init() tea.Cmd { return tick(fastTick) }
 
 func tick(after time.Duration) tea.Cmd {
 	return tea.Tick(after, func(t time.Time) tea.Msg { return tickMsg(t) })
@@ -79,78 +88,83 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
+		const gaps = 3 // the cursor, the space before the help, and the right margin
+		m.search.SetWidth(max(1, m.width-ansi.StringWidth(searchPrompt+searchHelp())-gaps))
 	case tickMsg:
 		m.snapshot, m.now = m.Board.snapshot(), time.Time(msg)
-		m.ticks++
-		if m.now.Sub(m.changed) < briskFor {
-			return m, tick(briskTick)
+		m.spinner, _ = m.spinner.Update(spinner.TickMsg{})
+		if m.now.Sub(m.changed) < fastFor {
+			return m, tick(fastTick)
 		}
 		return m, tick(slowTick - m.now.Sub(m.began)%slowTick)
 	case tea.PasteMsg:
-		if m.typing {
-			m.search(m.query + msg.Content)
-		}
+		m.editSearch(tea.PasteMsg{Content: screen.OneLine(msg.Content)})
 	case tea.KeyPressMsg:
-		if m.typing {
-			m.edit(msg)
+		if m.search.Focused() {
+			m.handleSearchKey(msg)
 		} else {
-			m.press(msg.String())
+			m.handleKey(msg)
 		}
 	}
 	return m, nil
 }
 
-func (m *model) press(key string) {
+func (m *model) handleKey(msg tea.KeyPressMsg) {
 	page := max(1, m.layout().logHeight/2)
-	switch key {
-	case "q", "ctrl+c":
+	switch {
+	case key.Matches(msg, keyQuit, keyInterrupt):
 		m.Stop()
-	case "tab", "shift+tab":
+	case key.Matches(msg, keyOtherPane):
 		m.onSteps, m.stepShift = !m.onSteps, 0
-	case "/":
-		m.typing, m.onSteps = true, false
-		m.search("")
-	case "w":
+	case key.Matches(msg, keySearch):
+		m.onSteps = false
+		m.clearSearch()
+		m.search.Focus()
+	case key.Matches(msg, keyWarnings):
 		m.onWarnings, m.onSteps = !m.onWarnings && len(m.warned) > 0, false
-		m.search("")
-	case "esc":
+		m.clearSearch()
+	case key.Matches(msg, keyClear):
 		m.onWarnings = false
-		m.search("")
-	case "up", "k":
+		m.clearSearch()
+	case key.Matches(msg, keyUp):
 		m.scroll(-1)
-	case "down", "j":
+	case key.Matches(msg, keyDown):
 		m.scroll(1)
-	case "pgup", "b":
+	case key.Matches(msg, keyPageUp):
 		m.scroll(-page)
-	case "pgdown", "space":
+	case key.Matches(msg, keyPageDown):
 		m.scroll(page)
-	case "home", "g":
+	case key.Matches(msg, keyTop):
 		m.scroll(-keptLines)
-	case "end", "G":
+	case key.Matches(msg, keyBottom):
 		m.scroll(keptLines)
 	}
 }
 
-func (m *model) edit(key tea.KeyPressMsg) {
-	switch key.String() {
-	case "ctrl+c":
+func (m *model) handleSearchKey(msg tea.KeyPressMsg) {
+	switch {
+	case key.Matches(msg, keyInterrupt):
 		m.Stop()
-	case "enter":
-		m.typing = false
-	case "esc":
-		m.typing = false
-		m.search("")
-	case "backspace":
-		runes := []rune(m.query)
-		m.search(string(runes[:max(0, len(runes)-1)]))
+	case key.Matches(msg, keyKeep):
+		m.search.Blur()
+	case key.Matches(msg, keyClear):
+		m.search.Blur()
+		m.clearSearch()
 	default:
-		m.search(m.query + key.Text)
+		m.editSearch(msg)
 	}
 }
 
-func (m *model) search(query string) {
-	m.query = screen.OneLine(query)
-	m.logPane.find(m.query)
+func (m *model) editSearch(msg tea.Msg) {
+	if m.search.Focused() {
+		m.search, _ = m.search.Update(msg) // its only command would read the clipboard
+		m.logPane.find(m.search.Value())
+	}
+}
+
+func (m *model) clearSearch() {
+	m.search.Reset()
+	m.logPane.find("")
 }
 
 func (m *model) shownLog() []logLine {

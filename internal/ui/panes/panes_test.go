@@ -178,6 +178,26 @@ func TestSearch(t *testing.T) {
 	screentest.Shows(t, s.screen(), "line 99.")
 }
 
+func TestSearchTextCanBeEditedAndPasted(t *testing.T) {
+	s := newScene(t)
+	s.flood(0, 100)
+	s.Update(tea.PasteMsg{Content: "no search is open"})
+	s.keys([]rune("/line 2.")...)
+	s.keys(tea.KeyLeft, tea.KeyLeft)
+	if _, cmd := s.Update(tea.PasteMsg{Content: "\x1b[31m4"}); cmd != nil {
+		t.Error("the search started a command, which would redraw an idle screen")
+	}
+	screentest.Shows(t, s.screen(), " /line 42. ", "1 line found", "enter keep · esc clear")
+	s.keys(tea.KeyEnd)
+	s.Update(tea.PasteMsg{Content: strings.Repeat("長い", 50) + "end"})
+	screentest.Shows(t, s.screen(), "いend", "enter keep · esc clear")
+	for _, width := range []int{1, 40, 200} {
+		s.Update(tea.WindowSizeMsg{Width: width, Height: 24})
+		s.keys(tea.KeyHome, tea.KeyEnd)
+		screentest.Fits(t, s.screen(), width, 24)
+	}
+}
+
 func TestQuitStopsTheWorkAndWaits(t *testing.T) {
 	s := installing(t)
 	if _, cmd := s.Update(tea.KeyPressMsg{Code: 'q', Text: "q"}); cmd != nil || s.work.Err() == nil {

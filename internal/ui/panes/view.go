@@ -34,7 +34,7 @@ func (m *model) layout() layout {
 		l.left = max(l.left, 24)
 		l.right -= l.left
 	}
-	l.title, l.activity = activity(m.rows, m.now, screen.Spinner(m.ticks), l.right-4)
+	l.title, l.activity = activity(m.rows, m.now, m.spinner.View(), l.right-4)
 	// A steady least height keeps the log from jumping as steps come and go.
 	l.logHeight = max(l.height-2-max(len(l.activity), l.height/4), 3)
 	return l
@@ -53,7 +53,7 @@ func (m *model) draw() string {
 	if m.width < 40 || m.height < 9 {
 		return screen.Fit("snowiz "+count, m.width)
 	}
-	l, spinner := m.layout(), screen.Spinner(m.ticks)
+	l, spinner := m.layout(), m.spinner.View()
 	rows, place := m.logPane.view(m.shownLog(), l.right-4, l.logHeight-2)
 	log := box{title: "Log", upper: place, width: l.right, height: l.logHeight, focused: !m.onSteps}
 	switch {
@@ -80,19 +80,15 @@ func (m *model) draw() string {
 func (m *model) footer() string {
 	switch {
 	case m.work.Err() != nil:
-		return " " + screen.Spinner(m.ticks) + " stopping: " + screen.Faint("finishing what must not be left half done")
-	case m.typing:
-		return screen.Spread(" /"+m.query+screen.Marked(" "), screen.Keys("enter", "keep", "esc", "clear"), m.width-1)
-	case m.query != "":
-		return screen.Spread(" /"+m.query, screen.Keys("↑↓", "scroll", "esc", "clear", "q", "quit"), m.width-1)
+		return " " + m.spinner.View() + " stopping: " + screen.Faint("finishing what must not be left half done")
+	case m.search.Focused():
+		return screen.Spread(m.search.View(), searchHelp(), m.width-1)
+	case m.search.Value() != "":
+		return screen.Spread(searchPrompt+m.search.Value(), screen.Help(keyUp, keyClear, keyQuit), m.width-1)
 	case m.logPane.held != nil:
-		return screen.Keys("↑↓", "scroll", "end", "follow the log", "/", "search", "q", "quit")
+		return screen.Help(keyUp, keyBottom, keySearch, keyQuit)
 	}
-	leave := "quit"
-	if m.Leave != "" {
-		leave += " (" + m.Leave + ")"
-	}
-	return screen.Keys("↑↓", "scroll", "/", "search", "tab", "pane", "q", leave)
+	return m.mainHelp
 }
 
 // windowTitle puts the progress first, where a narrow tab still shows it.

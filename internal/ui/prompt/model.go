@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"charm.land/bubbles/v2/spinner"
 	tea "charm.land/bubbletea/v2"
 	"charm.land/huh/v2"
+
+	"snowiz/internal/ui/screen"
 )
 
 const spinnerTick = 150 * time.Millisecond
-
-type spinMsg struct{}
 
 // model shows one request at a time. It moves between fields itself: huh does
 // that by a later message, so that fast typing lands in the wrong field, and
@@ -26,12 +27,13 @@ type model struct {
 	width, height int
 	view          string
 
-	shown    request   // the question or menu on the screen
-	open     bool      // it still waits for its reply
-	waiting  request   // the look-up under way, if any
-	typed    []tea.Msg // keys that came while nothing was open
-	spins    int
-	spinning bool
+	shown   request   // the question or menu on the screen
+	open    bool      // it still waits for its reply
+	waiting request   // the look-up under way, if any
+	typed   []tea.Msg // keys that came while nothing was open
+	slow    bool      // the look-up has lasted a tick, so the footer shows it
+	ticking bool      // a tick is on its way
+	spinner spinner.Model
 
 	form    *huh.Form
 	text    string // the focused field's value
@@ -63,26 +65,26 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case request:
 		m.begin(msg)
 		cmd = m.listen
-	case spinMsg:
-		m.spinning = false
+	case spinner.TickMsg:
+		m.ticking = false
 		if m.waiting.doing != "" {
-			m.spins++
-			m.view = ""
+			m.spinner, _ = m.spinner.Update(msg)
+			m.slow, m.view = true, ""
 		}
 	case tea.KeyPressMsg, tea.PasteMsg:
 		m.typed = append(m.typed, msg)
 	}
 	m.catchUp()
-	if m.waiting.doing != "" && !m.spinning {
-		m.spinning = true
-		cmd = tea.Batch(cmd, tea.Tick(spinnerTick, func(time.Time) tea.Msg { return spinMsg{} }))
+	if m.waiting.doing != "" && !m.ticking {
+		m.ticking = true
+		cmd = tea.Batch(cmd, tea.Tick(spinnerTick, func(time.Time) tea.Msg { return spinner.TickMsg{} }))
 	}
 	return m, cmd
 }
 
 func (m *model) begin(r request) {
 	if r.doing != "" {
-		m.waiting, m.spins = r, 0
+		m.waiting, m.slow, m.spinner = r, false, screen.NewSpinner()
 		return
 	}
 	m.shown, m.open, m.waiting, m.problem, m.scroll = r, true, request{}, "", 0
@@ -94,18 +96,13 @@ func (m *model) begin(r request) {
 	}
 	// Keys typed ahead were meant for another screen. Nothing is at stake in the demo.
 	if m.problem != "" || r.menu != nil && r.menu.Weighty && !m.demo {
-		m.typed = slices.DeleteFunc(m.typed, func(msg tea.Msg) bool { return !is(msg, "ctrl+c") })
+		m.typed = slices.DeleteFunc(m.typed, func(msg tea.Msg) bool { return !pressed(msg, keyQuit) })
 	}
 	if looksSecret(m.text) {
 		m.text = ""
 	}
 	m.build()
 	m.initial = m.text
-}
-
-func is(msg tea.Msg, keys ...string) bool {
-	key, ok := msg.(tea.KeyPressMsg)
-	return ok && slices.Contains(keys, key.String())
 }
 
 // catchUp gives the keys, in their order, to whatever is open.
@@ -116,14 +113,14 @@ func (m *model) catchUp() {
 		m.press(msg)
 	}
 	// Once a look-up is seen to take time, the keys that leave it jump the queue.
-	if m.waiting.doing == "" || m.spins == 0 {
+	if m.waiting.doing == "" || !m.slow {
 		return
 	}
 	switch {
-	case slices.ContainsFunc(m.typed, func(msg tea.Msg) bool { return is(msg, "ctrl+c") }):
+	case slices.ContainsFunc(m.typed, func(msg tea.Msg) bool { return pressed(msg, keyQuit) }):
 		m.waiting.replies <- reply{err: context.Canceled}
 		m.waiting = request{} // the key stays, in case the look-up has ended in the same moment
-	case slices.ContainsFunc(m.typed, func(msg tea.Msg) bool { return is(msg, "esc", "shift+tab") }):
+	case slices.ContainsFunc(m.typed, func(msg tea.Msg) bool { return pressed(msg, keyPageBack, keyBack) }):
 		m.waiting.replies <- reply{err: ErrBack}
 		m.waiting, m.typed = request{}, nil
 	}
@@ -141,31 +138,31 @@ func (m *model) press(msg tea.Msg) {
 	f := m.field()
 	list := len(f.Options) > 0
 	switch {
-	case f.Secret && m.secret.open() && is(msg, "enter", "ctrl+j", "tab"):
+	case f.Secret && m.secret.open() && pressed(msg, keyAccept, keyNext):
 		m.secret.add("\n")
 		m.complain(unfinished)
-	case is(msg, "ctrl+c"):
+	case pressed(msg, keyQuit):
 		m.answer(context.Canceled)
-	case is(msg, "esc"):
+	case pressed(msg, keyPageBack):
 		m.answer(ErrPageBack)
-	case is(msg, "shift+tab"), !list && is(msg, "up") && m.shown.question.Focus > 0:
+	case pressed(msg, keyBack), !list && pressed(msg, keyUp) && m.shown.question.Focus > 0:
 		m.answer(ErrBack)
-	case is(msg, "enter", "ctrl+j"), m.shown.question != nil && is(msg, "tab"),
-		!list && is(msg, "down") && m.shown.question.Focus < len(m.shown.question.Fields)-1:
+	case pressed(msg, keyAccept), m.shown.question != nil && pressed(msg, keyNext),
+		!list && pressed(msg, keyDown) && m.shown.question.Focus < len(m.shown.question.Fields)-1:
 		m.answer(nil)
-	case is(msg, "pgup"):
+	case pressed(msg, keyPageUp):
 		m.scroll = max(0, m.scroll-m.height/4)
 		m.build()
-	case is(msg, "pgdown"):
+	case pressed(msg, keyPageDown):
 		m.scroll += m.height / 4
 		m.build()
-	case list && is(msg, "y", "n"):
-		label := map[bool]string{true: "Yes", false: "No"}[is(msg, "y")]
+	case list && pressed(msg, keyYes, keyNo):
+		label := map[bool]string{true: "Yes", false: "No"}[pressed(msg, keyYes)]
 		if i := slices.IndexFunc(f.Options, func(o Option) bool { return o.Label == label }); i >= 0 {
 			m.index = i
 			m.build()
 		}
-	case list && !is(msg, "up", "down", "k", "j", "home", "end"):
+	case list && !pressed(msg, keyChoose):
 	case f.Secret && !list:
 		m.editSecret(msg)
 	default:
@@ -196,9 +193,9 @@ func (m *model) editSecret(msg tea.Msg) {
 		m.secret.add(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(msg.Content))
 	case tea.KeyPressMsg:
 		switch {
-		case is(msg, "backspace", "ctrl+h"):
+		case pressed(msg, keyBackspace):
 			m.secret.backspace()
-		case is(msg, "ctrl+u", "ctrl+w"):
+		case pressed(msg, keyClear):
 			m.secret.clear()
 		case msg.Text != "":
 			m.secret.add(msg.Text)

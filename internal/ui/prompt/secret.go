@@ -3,6 +3,8 @@ package prompt
 import (
 	"strings"
 	"unicode/utf8"
+
+	"snowiz/internal/secret"
 )
 
 const (
@@ -10,17 +12,17 @@ const (
 	unfinished = "this is not the whole of it yet: paste the rest, or press Ctrl+U to start again"
 )
 
-// masked returns a secret as dots. A reference to one is no secret.
+// masked returns a secret as dots. A reference to a secret is shown as it is.
 func masked(text string) string {
-	if isReference(text) {
+	if safeToShow(text) {
 		return text
 	}
 	return strings.Repeat("•", min(len(text), maskLength))
 }
 
-func isReference(text string) bool {
-	return (strings.HasPrefix(text, "file:") || strings.HasPrefix(text, "env:") || strings.HasPrefix(text, "~/")) &&
-		!strings.ContainsAny(text, "{\n")
+// safeToShow reports whether text is only a reference or a path, with no secret pasted after it.
+func safeToShow(text string) bool {
+	return (secret.IsReference(text) || strings.HasPrefix(text, "~/")) && !strings.ContainsAny(text, "{\n")
 }
 
 // looksSecret spots what must not be echoed in a field that is not masked.
@@ -46,7 +48,7 @@ func (s *secretText) add(text string) {
 func (s *secretText) clear() { *s = secretText{touched: true} }
 
 func (s *secretText) backspace() {
-	if !s.touched && !isReference(s.text) {
+	if !s.touched && !safeToShow(s.text) {
 		s.clear()
 	}
 	_, size := utf8.DecodeLastRuneInString(s.text)

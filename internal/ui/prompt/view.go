@@ -143,15 +143,16 @@ func trail(p Page, width int) string {
 }
 
 func (m *model) footer() string {
+	selects, escapes := screen.Labelled(keyAccept, "enter", "select"), screen.Labelled(keyPageBack, "esc", "back")
 	switch {
-	case m.waiting.doing != "" && m.spins > 0:
-		return screen.Spread(margin+screen.Spinner(m.spins)+" "+m.waiting.doing, screen.Keys("esc", "back"), m.width-1)
+	case m.waiting.doing != "" && m.slow:
+		return screen.Spread(margin+m.spinner.View()+" "+m.waiting.doing, screen.Help(escapes), m.width-1)
 	case m.form == nil:
 		return ""
 	case len(m.page().Trail) == 0:
-		return screen.Keys("↑↓", "choose", "enter", "select", "esc", "back", "ctrl+c", "quit")
+		return screen.Help(keyChoose, selects, escapes, keyQuit)
 	case len(m.field().Options) > 0:
-		return screen.Keys("↑↓", "choose", "enter", "select", "shift+tab", "back", "esc", "page back", "ctrl+c", "quit")
+		return screen.Help(keyChoose, selects, keyBack, keyPageBack, keyQuit)
 	}
-	return screen.Keys("enter", "next", "shift+tab", "back", "esc", "page back", "ctrl+u", "clear", "ctrl+c", "quit")
+	return screen.Help(keyAccept, keyBack, keyPageBack, keyClear, keyQuit)
 }

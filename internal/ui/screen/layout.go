@@ -110,21 +110,5 @@ func Header(title, right string, width int) string {
 	return Spread(" "+Bold(Accent("snowiz"))+"  "+title, right, width-1)
 }
 
-// Keys lays out pairs of a key and what it does.
-func Keys(pairs ...string) string {
-	var parts []string
-	for i := 0; i+1 < len(pairs); i += 2 {
-		parts = append(parts, pairs[i]+" "+Faint(pairs[i+1]))
-	}
-	return " " + strings.Join(parts, Faint(" · "))
-}
-
-// Bar draws how much of total is done.
-func Bar(done, total int64, width int) string {
-	width = max(width, 0)
-	full := int(float64(width) * float64(min(max(done, 0), total)) / float64(max(total, 1)))
-	return Accent(strings.Repeat("━", full)) + Faint(strings.Repeat("─", width-full))
-}
-
 // OneLine makes text safe to show where there is room for a single line.
 func OneLine(text string) string { return strings.ReplaceAll(engine.Printable(text), "\n", " ") }

@@ -47,10 +47,6 @@ func Bold(text string) string { return paint(ansi.Style{}.Bold(), text) }
 // Marked is for a match of a search, and for badges.
 func Marked(text string) string { return paint(ansi.Style{}.Reverse(true), text) }
 
-// Spinner returns the nth picture of the mark for work under way. Quarter turns
-// still read as motion at one picture a second.
-func Spinner(n int) string { return Accent([]string{"◐", "◓", "◑", "◒"}[n%4]) }
-
 // VerdictMark returns the mark of a check's verdict.
 func VerdictMark(v engine.Verdict) string {
 	switch v {
