@@ -4,15 +4,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// InStream reports whether version, such as 1.34.3, is a release of stream, such as 1.34.
-func InStream(version, stream string) bool {
-	patch, ok := strings.CutPrefix(version, stream+".")
-	_, err := strconv.ParseUint(patch, 10, 16)
-	return ok && err == nil
+// InStream reports whether release, such as 1.34.3, belongs to stream, such as 1.34. A pre-release does not.
+func InStream(release, stream string) bool {
+	parsed, err := version.ParseSemantic(release)
+	return err == nil && release == fmt.Sprintf("%s.%d", stream, parsed.Patch())
 }
 
 // Digest returns the SHA-256 of data, as sha256sum prints it.

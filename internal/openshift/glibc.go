@@ -26,7 +26,7 @@ func FindGlibc(ctx context.Context, run proc.Runner) Glibc {
 	return ""
 }
 
-func (g Glibc) before(minor int) bool { return g != "" && !Version(g).AtLeast(2, minor) }
+func (g Glibc) before(minor uint) bool { return g != "" && !Version(g).AtLeast(2, minor) }
 
 // Refusal returns an error if no published oc runs with this library.
 func (g Glibc) Refusal() error {

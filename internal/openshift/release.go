@@ -10,8 +10,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"snowiz/internal/download"
 	"snowiz/internal/engine"
@@ -20,23 +21,23 @@ import (
 // Version is a stream (4.20) or an exact release (4.20.33, 4.22.0-okd-scos.9).
 type Version string
 
-var number = regexp.MustCompile(`\d+`)
-
-func (v Version) numbers() []int {
-	var numbers []int
-	for _, text := range number.FindAllString(string(v), -1) {
-		n, _ := strconv.Atoi(text)
-		numbers = append(numbers, n)
-	}
-	return numbers
+// IsStream reports whether v names no exact release.
+func (v Version) IsStream() bool {
+	parsed, err := version.ParseGeneric(string(v))
+	return err == nil && len(parsed.Components()) == 2
 }
 
-// IsStream reports whether v names no exact release.
-func (v Version) IsStream() bool { return len(v.numbers()) == 2 }
-
 // AtLeast reports whether v is of the given stream or a later one.
-func (v Version) AtLeast(major, minor int) bool {
-	return slices.Compare(v.numbers(), []int{major, minor}) >= 0
+func (v Version) AtLeast(major, minor uint) bool {
+	parsed, err := version.ParseGeneric(string(v))
+	return err == nil && parsed.AtLeast(version.MajorMinor(major, minor))
+}
+
+// newerThan orders exact releases as semantic versions. Any release is newer than none.
+func (v Version) newerThan(other Version) bool {
+	ours, err := version.ParseSemantic(string(v))
+	theirs, otherErr := version.ParseSemantic(string(other))
+	return err == nil && (otherErr != nil || ours.GreaterThan(theirs))
 }
 
 // Admits reports whether an exact release is v, or belongs to the stream v.
@@ -70,8 +71,9 @@ func (s Source) file(v Version, name string) string {
 	if v.IsStream() {
 		folder = "stable-" + folder
 	}
+	major, _, _ := strings.Cut(string(v), ".")
 	// The path's architecture is the cluster's; the file name's is the workstation's.
-	base := fmt.Sprintf("https://mirror.openshift.com/pub/openshift-v%s/x86_64/clients/ocp", number.FindString(string(v)))
+	base := fmt.Sprintf("https://mirror.openshift.com/pub/openshift-v%s/x86_64/clients/ocp", major)
 	if s.OKD {
 		base = okdDownloads
 	}
@@ -128,7 +130,7 @@ func (s Source) newestOKD(ctx context.Context, stream Version) (Release, error) 
 			return Release{}, engine.Failed("list the OKD releases: %w", err).WithHint("an exact cluster.version, such as 4.22.0-okd-scos.9, needs no list")
 		}
 		for _, tag := range tags {
-			if stream.Admits(tag) && okdStable.MatchString(string(tag)) && slices.Compare(tag.numbers(), newest.numbers()) > 0 {
+			if stream.Admits(tag) && okdStable.MatchString(string(tag)) && tag.newerThan(newest) {
 				newest = tag
 			}
 		}

@@ -77,7 +77,9 @@ func (p *Progress) validate(failed bool, text string, now time.Time) {
 	}
 }
 
-// sameAs ignores figures, since the agent repeats a message whenever one changes.
+var number = regexp.MustCompile(`\d+`)
+
+// sameAs ignores numbers, since the agent repeats a message whenever one changes.
 func (v Validation) sameAs(other Validation) bool {
 	return v.kind == other.kind && (v.kind != nil || number.ReplaceAllString(v.Text, "") == number.ReplaceAllString(other.Text, ""))
 }
