@@ -103,6 +103,3 @@ func (h Host) unreachable(said string) error {
 	}
 	return problem
 }
-
-// Quote makes one word of any text, for the login shell that ssh hands it to.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
