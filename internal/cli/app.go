@@ -18,6 +18,7 @@ import (
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	stepscluster "snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
 	"snowiz/internal/wire"
 )
@@ -118,7 +119,7 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 func (a *app) newInstall(resolved *answers.Answers, cluster *state.Cluster) *steps.Install {
 	a.world.Redactor.Add(resolved.Secrets()...)
 	resolved.Cluster.KeepVersion(cluster.Facts().Seal.Answers, cluster.Facts().Replacing.Answers)
-	in := &steps.Install{World: a.world, Answers: resolved, State: cluster, Yes: a.yes, SkipChecks: a.skipChecks}
+	in := &steps.Install{Cluster: &stepscluster.Cluster{World: a.world, Answers: resolved, State: cluster, Yes: a.yes, SkipChecks: a.skipChecks}}
 	in.Pace.Stall = cmp.Or(a.stallTimeout, min(in.Pace.Stall, resolved.Install.StallTimeout))
 	if password, err := in.Credential(state.Password); err == nil {
 		a.world.Redactor.Add(secret.New(string(password)))

@@ -66,7 +66,7 @@ func LabWorld(w steps.World, l *lab.Lab, installTime time.Duration) steps.World 
 	pace := steps.RealPace()
 	pace.Poll, pace.Watch = min(pace.Poll, scaled(pace.Poll, 100*time.Millisecond)), min(pace.Watch, max(20*time.Millisecond, installTime/100))
 	pace.Silence, pace.Validation = scaled(pace.Silence, 2*time.Second), scaled(pace.Validation, 1500*time.Millisecond)
-	pace.Stall, pace.Settle = scaled(30*time.Minute, 6*time.Second), scaled(pace.Settle, 0)
+	pace.Stall, pace.Stable = scaled(30*time.Minute, 6*time.Second), scaled(pace.Stable, 0)
 	w.Net = wire.Network{
 		Dial: l.Dial, LookupHost: l.LookupHost, LocalAddrs: l.LocalAddrs, SearchDomains: l.SearchDomains, Roots: l.Roots(),
 		// Proxmox holds back its answer to a wrong token, a quick lab for less long.

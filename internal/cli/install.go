@@ -120,7 +120,7 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 	if err := in.State.Update(func(f *state.Facts) { f.Demo = a.lab != nil }); err != nil {
 		return err
 	}
-	if err := in.Begin(); err != nil {
+	if err := in.EnsureIdentity(); err != nil {
 		return err
 	}
 	list := gate.Guard(in.Steps(arranged.checks))

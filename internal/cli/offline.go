@@ -48,7 +48,7 @@ func (a *app) imagine(given input) (*steps.Install, error) {
 		return nil, err
 	}
 	in := a.newInstall(given.resolved, cluster)
-	return in, in.Begin()
+	return in, in.EnsureIdentity()
 }
 
 func (a *app) renderCommand() *cobra.Command {

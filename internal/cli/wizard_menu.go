@@ -11,6 +11,7 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	stepscluster "snowiz/internal/steps/cluster"
 	"snowiz/internal/ui/prompt"
 	"snowiz/internal/ui/wizard"
 )
@@ -59,7 +60,7 @@ func (a *app) startMenu(ctx context.Context, ask prompt.Asker) (action, error) {
 			title, standing := name, "its state cannot be read"
 			if cluster, err := a.store.OpenReadOnly(name); err == nil {
 				facts := cluster.Facts()
-				title, standing = cmp.Or(facts.Domain, name), (&steps.Install{State: cluster}).Stage()
+				title, standing = cmp.Or(facts.Domain, name), (&steps.Install{Cluster: &stepscluster.Cluster{State: cluster}}).Stage()
 				switch {
 				case facts.Replacing.Build != "":
 					unfinished = append(unfinished, entry{"Resume rebuilding " + title, "asks before it erases anything", then(a.resumeRebuild(name))})

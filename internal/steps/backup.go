@@ -10,9 +10,6 @@ import (
 	"snowiz/internal/state"
 )
 
-// credentialsCheck is the name that --skip-check takes to accept credentials that were changed by hand.
-const credentialsCheck = "credentials"
-
 func (in *Install) backup() engine.Step {
 	// Steps that run beside this one go on saving facts, so a copy is judged
 	// against what was copied. The final backup catches up.

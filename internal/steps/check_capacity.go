@@ -3,7 +3,6 @@ package steps
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,26 +11,6 @@ import (
 	"snowiz/internal/openshift"
 	"snowiz/internal/proxmox"
 )
-
-// faults gathers several findings into one outcome, with the gravest verdict.
-type faults struct {
-	verdict     engine.Verdict
-	texts, tips []string
-}
-
-func (f *faults) add(verdict engine.Verdict, tip, format string, args ...any) {
-	if f.verdict != engine.VerdictStop {
-		f.verdict = verdict
-	}
-	f.texts, f.tips = append(f.texts, fmt.Sprintf(format, args...)), append(f.tips, tip)
-}
-
-func (f *faults) or(format string, args ...any) engine.Outcome {
-	if f.texts == nil {
-		return engine.VerdictPass.Say(format, args...)
-	}
-	return f.verdict.Say("%s", strings.Join(f.texts, "; ")).WithHint("%s", strings.Join(f.tips, "; "))
-}
 
 func (s *survey) checkCapacity(ctx context.Context) engine.Outcome {
 	host, err := s.hardware(ctx)
@@ -43,21 +22,21 @@ func (s *survey) checkCapacity(ctx context.Context) engine.Outcome {
 	free := total - answers.Size(host.Memory.Used.Int())
 	var f faults
 	if cores := int(host.CPU.Cores.Int()); vm.Cores > cores {
-		f.add(engine.VerdictStop, "lower vm.cores or choose another node", "%s has %d processors, and the VM needs %d cores", node, cores, vm.Cores)
+		f.Add(engine.VerdictStop, "lower vm.cores or choose another node", "%s has %d processors, and the VM needs %d cores", node, cores, vm.Cores)
 	}
 	if vm.Memory > total {
-		f.add(engine.VerdictStop, "lower vm.memory or choose another node", "%s has %s of memory, and the VM needs %s", node, engine.Size(total), engine.Size(vm.Memory))
+		f.Add(engine.VerdictStop, "lower vm.memory or choose another node", "%s has %s of memory, and the VM needs %s", node, engine.Size(total), engine.Size(vm.Memory))
 	} else if vm.Memory > free && s.State.Facts().Replacing.Build == "" {
-		f.add(engine.VerdictWarn, "stop other guests or lower vm.memory; a ZFS cache counts as used, and gives way",
+		f.Add(engine.VerdictWarn, "stop other guests or lower vm.memory; a ZFS cache counts as used, and gives way",
 			"%s has %s of memory free, and the VM needs %s", node, engine.Size(free), engine.Size(vm.Memory))
 	}
-	return f.or("%s has room for %d cores and %s", node, vm.Cores, engine.Size(vm.Memory))
+	return f.OrPass("%s has room for %d cores and %s", node, vm.Cores, engine.Size(vm.Memory))
 }
 
 // storage finds a storage that takes a kind of content, or says which do.
 func (s *survey) storage(ctx context.Context, key, name, content string) (proxmox.Storage, error) {
 	node := s.Answers.Proxmox.Node
-	all, err := s.storages.get(func() ([]proxmox.Storage, error) { return s.Proxmox().Storages(ctx, node) })
+	all, err := s.storages.Get(func() ([]proxmox.Storage, error) { return s.Proxmox().Storages(ctx, node) })
 	if err == nil && len(all) == 0 {
 		err = errors.New("the token sees no storage")
 	}
@@ -97,9 +76,9 @@ func (s *survey) checkStorage(ctx context.Context) engine.Outcome {
 		if thin, err := s.Proxmox().Thin(ctx, st); thin || err != nil {
 			verdict = engine.VerdictWarn
 		}
-		f.add(verdict, "free some space, or choose another proxmox.storage", "the storage %q has %s free, and the disk needs %s", st.Name, engine.Size(free), engine.Size(disk))
+		f.Add(verdict, "free some space, or choose another proxmox.storage", "the storage %q has %s free, and the disk needs %s", st.Name, engine.Size(free), engine.Size(disk))
 	}
-	return f.or("%s has %s free", st.Name, engine.Size(st.Free.Int()))
+	return f.OrPass("%s has %s free", st.Name, engine.Size(st.Free.Int()))
 }
 
 // uploadNeed returns the kind and about the size of the file to be uploaded.
@@ -135,7 +114,7 @@ func (s *survey) checkISOStorage(ctx context.Context) engine.Outcome {
 	}
 	var f faults
 	if st.Free.Int() < need {
-		f.add(engine.VerdictStop, "free some space, or choose another proxmox.isoStorage", "the storage %q has %s free, and the image needs %s", st.Name, engine.Size(st.Free.Int()), engine.Size(need))
+		f.Add(engine.VerdictStop, "free some space, or choose another proxmox.isoStorage", "the storage %q has %s free, and the image needs %s", st.Name, engine.Size(st.Free.Int()), engine.Size(need))
 	}
 	// An upload is spooled in /var/tmp and then copied, and "local" is on that file system too.
 	receiver, free, err := s.Proxmox().Receiver(ctx)
@@ -143,10 +122,10 @@ func (s *survey) checkISOStorage(ctx context.Context) engine.Outcome {
 		need *= 2
 	}
 	if err == nil && free < need {
-		f.add(engine.VerdictStop, "free some space on it", "the root file system of %s has %s free, and the upload passes through it and needs %s",
+		f.Add(engine.VerdictStop, "free some space on it", "the root file system of %s has %s free, and the upload passes through it and needs %s",
 			receiver, engine.Size(free), engine.Size(need))
 	}
-	return f.or("%s has %s free", st.Name, engine.Size(st.Free.Int()))
+	return f.OrPass("%s has %s free", st.Name, engine.Size(st.Free.Int()))
 }
 
 // checkCPU finds what no validation does: the guest just dies on its console.

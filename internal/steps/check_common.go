@@ -59,12 +59,12 @@ func (in *Install) checkRanges(context.Context) engine.Outcome {
 			if i := slices.IndexFunc(local, prefix.Contains); i >= 0 {
 				free := freeRange(prefix.Bits(), taken)
 				taken = append(taken, free)
-				f.add(engine.VerdictStop, "set "+r.key+" to a free range, such as "+free.String(),
+				f.Add(engine.VerdictStop, "set "+r.key+" to a free range, such as "+free.String(),
 					"this workstation's address %s lies in %s (%s), so the cluster could not answer it", local[i], r.key, prefix)
 			}
 		}
 	}
-	return f.or("the cluster's ranges do not hide this workstation")
+	return f.OrPass("the cluster's ranges do not hide this workstation")
 }
 
 // freeRange returns a range of that size in 10.0.0.0/8 that overlaps none.

@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"syscall"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -73,21 +69,21 @@ func (in *Install) checkSize(ctx context.Context) engine.Outcome {
 	}
 	var f faults
 	if vm.Cores < fewest {
-		f.add(engine.VerdictStop, set("cores", "8"), "the VM has %d cores, and %s needs %d", vm.Cores, in.Product(), fewest)
+		f.Add(engine.VerdictStop, set("cores", "8"), "the VM has %d cores, and %s needs %d", vm.Cores, in.Product(), fewest)
 	} else if vm.Cores < 8 {
-		f.add(engine.VerdictWarn, set("cores", "8"), "%d cores are enough to install, and leave little for workloads", vm.Cores)
+		f.Add(engine.VerdictWarn, set("cores", "8"), "%d cores are enough to install, and leave little for workloads", vm.Cores)
 	}
 	if vm.Memory < 16*answers.GiB {
-		f.add(engine.VerdictStop, set("memory", "24GiB"), "the VM has %d MiB of memory, and %s needs 16 GiB (16384 MiB)", vm.Memory/answers.MiB, in.Product())
+		f.Add(engine.VerdictStop, set("memory", "24GiB"), "the VM has %d MiB of memory, and %s needs 16 GiB (16384 MiB)", vm.Memory/answers.MiB, in.Product())
 	} else if vm.Memory < 24*answers.GiB {
-		f.add(engine.VerdictWarn, set("memory", "24GiB"), "with %s of memory the live system can run out of space while it installs; 24 GiB is safe", engine.Size(vm.Memory))
+		f.Add(engine.VerdictWarn, set("memory", "24GiB"), "with %s of memory the live system can run out of space while it installs; 24 GiB is safe", engine.Size(vm.Memory))
 	}
 	if vm.Disk < 100e9 {
-		f.add(engine.VerdictStop, set("disk", "120GiB"), "the disk has %s, and %s needs 100 GB", engine.Size(vm.Disk), in.Product())
+		f.Add(engine.VerdictStop, set("disk", "120GiB"), "the disk has %s, and %s needs 100 GB", engine.Size(vm.Disk), in.Product())
 	} else if vm.Disk < 120e9 {
-		f.add(engine.VerdictWarn, set("disk", "120GiB"), "a disk of %s installs, and is below the documented 120 GB", engine.Size(vm.Disk))
+		f.Add(engine.VerdictWarn, set("disk", "120GiB"), "a disk of %s installs, and is below the documented 120 GB", engine.Size(vm.Disk))
 	}
-	return f.or("%d cores, %s of memory, %s of disk", vm.Cores, engine.Size(vm.Memory), engine.Size(vm.Disk))
+	return f.OrPass("%d cores, %s of memory, %s of disk", vm.Cores, engine.Size(vm.Memory), engine.Size(vm.Disk))
 }
 
 func (in *Install) checkPullSecret(ctx context.Context) engine.Outcome {
@@ -150,25 +146,8 @@ func (in *Install) checkSpace(context.Context) engine.Outcome {
 	var f faults
 	for _, d := range disks {
 		if d.free < d.need {
-			f.add(engine.VerdictStop, "free some space, or move it with --state-dir or XDG_CACHE_HOME", "%s has %s free, and the tools and the image need %s", d.path, engine.Size(d.free), engine.Size(d.need))
+			f.Add(engine.VerdictStop, "free some space, or move it with --state-dir or XDG_CACHE_HOME", "%s has %s free, and the tools and the image need %s", d.path, engine.Size(d.free), engine.Size(d.need))
 		}
 	}
-	return f.or("%s free", engine.Size(disks[0].free))
-}
-
-// FreeSpace names the file system that a path is or will be on, and its free bytes.
-func FreeSpace(path string) (device string, free int64, err error) {
-	info, err := os.Stat(path)
-	for errors.Is(err, fs.ErrNotExist) {
-		path = filepath.Dir(path)
-		info, err = os.Stat(path)
-	}
-	var stat syscall.Statfs_t
-	if err == nil {
-		err = syscall.Statfs(path, &stat)
-	}
-	if err != nil {
-		return "", 0, fmt.Errorf("measure the free space of %s: %w", path, err)
-	}
-	return fmt.Sprint(info.Sys().(*syscall.Stat_t).Dev), int64(stat.Bavail) * int64(stat.Bsize), nil //nolint:unconvert // the types differ between systems
+	return f.OrPass("%s free", engine.Size(disks[0].free))
 }

@@ -11,6 +11,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
+	"snowiz/internal/steps/cluster"
 )
 
 // survey shares what one round of checks reads from Proxmox.
@@ -21,9 +22,9 @@ type survey struct {
 	offset   time.Duration // of the server's clock
 	loginErr error
 
-	host     lazy[proxmox.Hardware]
-	storages lazy[[]proxmox.Storage]
-	existing lazy[proxmox.VM]
+	host     cluster.Lazy[proxmox.Hardware]
+	storages cluster.Lazy[[]proxmox.Storage]
+	existing cluster.Lazy[proxmox.VM]
 }
 
 const (
@@ -105,20 +106,11 @@ func (s *survey) requireNode(ctx context.Context) error {
 }
 
 func (s *survey) hardware(ctx context.Context) (proxmox.Hardware, error) {
-	return s.host.get(func() (proxmox.Hardware, error) { return s.Proxmox().Hardware(ctx, s.Answers.Proxmox.Node) })
+	return s.host.Get(func() (proxmox.Hardware, error) { return s.Proxmox().Hardware(ctx, s.Answers.Proxmox.Node) })
 }
 
 func (s *survey) existingVM(ctx context.Context) (proxmox.VM, error) {
-	return s.existing.get(func() (proxmox.VM, error) { return s.findExisting(ctx) })
-}
-
-// judge is the outcome of an error: a refusal stops, and anything else only
-// kept the check from running.
-func judge(err error) engine.Outcome {
-	if engine.ClassOf(err) == engine.ClassFailed {
-		return engine.VerdictNotChecked.Because(err)
-	}
-	return engine.VerdictStop.Because(err)
+	return s.existing.Get(func() (proxmox.VM, error) { return s.findExisting(ctx) })
 }
 
 func (s *survey) checkLogin(context.Context) engine.Outcome {
@@ -214,12 +206,12 @@ func (s *survey) checkMAC(ctx context.Context) engine.Outcome {
 		case err != nil:
 			return judge(err)
 		case vm.Running:
-			f.add(engine.VerdictStop, fix, "%s (%s) runs with the MAC %s", vm, vm.Config["name"], mac)
+			f.Add(engine.VerdictStop, fix, "%s (%s) runs with the MAC %s", vm, vm.Config["name"], mac)
 		default:
-			f.add(engine.VerdictWarn, fix, "%s (%s) has the MAC %s too, so the two must never run at once", vm, vm.Config["name"], mac)
+			f.Add(engine.VerdictWarn, fix, "%s (%s) has the MAC %s too, so the two must never run at once", vm, vm.Config["name"], mac)
 		}
 	}
-	return f.or("no other VM has that MAC")
+	return f.OrPass("no other VM has that MAC")
 }
 
 func (s *survey) checkBridge(ctx context.Context) engine.Outcome {

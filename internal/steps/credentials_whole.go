@@ -2,62 +2,10 @@ package steps
 
 import (
 	"bytes"
-	"encoding/json"
-	"encoding/pem"
-	"path"
-	"regexp"
 	"strings"
 
-	"snowiz/internal/kube"
 	"snowiz/internal/state"
 )
-
-var (
-	kubeadminPassword = regexp.MustCompile(`^\w{5}(-\w{5}){3}\s*$`)
-	bootstrapToken    = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}\s*$`)
-)
-
-// Whole reports whether a file of a cluster's folder is undamaged: by its digest
-// or, if it has none, by its format.
-func Whole(digests state.Digests, name string, data []byte) bool {
-	switch {
-	case digests[name] == nil:
-		return wellFormed(name, data)
-	case strings.HasSuffix(name, state.Kubeconfig): // the digest is only that of its login
-		return digests.Match(name, data) && wellFormed(name, data)
-	}
-	return digests.Match(name, data)
-}
-
-// wellFormed reports whether a file is, as far as its format tells, neither empty nor cut short.
-func wellFormed(name string, data []byte) bool {
-	switch ext := path.Ext(name); {
-	case len(bytes.TrimSpace(data)) == 0, bytes.IndexByte(data, 0) >= 0:
-		return false
-	case path.Dir(name) == state.SecretsDir: // named for its answer, so the extension says nothing
-		return true
-	case strings.HasSuffix(name, state.Kubeconfig):
-		return kube.CanLogIn(data)
-	case strings.HasSuffix(name, state.Password):
-		return kubeadminPassword.Match(data)
-	case strings.HasSuffix(name, state.BootstrapToken):
-		return bootstrapToken.Match(data)
-	case name == state.RegistryPassword, strings.HasSuffix(name, state.KnownHosts), strings.HasSuffix(name, state.SSHPublicKey):
-		return bytes.HasSuffix(data, []byte("\n"))
-	case ext == ".json":
-		return json.Valid(data)
-	case ext == ".crt":
-		return wholePEM(data)
-	case ext == ".pem", strings.HasSuffix(name, state.SSHKey):
-		return wholePEM(data) && bytes.Contains(data, []byte("PRIVATE KEY"))
-	}
-	return true
-}
-
-func wholePEM(data []byte) bool {
-	block, rest := pem.Decode(data)
-	return block != nil && (len(bytes.TrimSpace(rest)) == 0 || wholePEM(rest))
-}
 
 // Contradicts reports whether a file that has no digest yet is shown to be damaged
 // by its copy in the backup: it is the start of that copy, or it differs although
@@ -71,12 +19,4 @@ func Contradicts(name string, data, kept []byte) bool {
 	}
 	return name == state.RegistryPassword ||
 		strings.HasPrefix(name, state.BuildsDir+"/") && state.HasDigest(name) && !strings.HasSuffix(name, state.Kubeconfig)
-}
-
-// usable is wellFormed for a file that the user may have written, whose password can be any text.
-func usable(name string, data []byte) bool {
-	if name == state.RegistryPassword || strings.HasSuffix(name, state.Password) {
-		name = ""
-	}
-	return wellFormed(name, data)
 }

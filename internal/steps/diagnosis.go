@@ -25,20 +25,6 @@ type sighting struct {
 	operators []kube.Operator
 }
 
-// waitingFor names the operators that are not yet healthy, degraded ones first.
-func (s sighting) waitingFor() (names []string, degraded []kube.Operator) {
-	var rest []string
-	for _, o := range s.operators {
-		switch {
-		case o.Degraded():
-			names, degraded = append(names, o.Metadata.Name), append(degraded, o)
-		case !o.Healthy():
-			rest = append(rest, o.Metadata.Name)
-		}
-	}
-	return append(names, rest...), degraded
-}
-
 // course is what the sightings add up to.
 type course struct {
 	stage openshift.Stage

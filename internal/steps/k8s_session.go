@@ -110,27 +110,6 @@ func (in *Install) observeNode(todo string, judge func(context.Context, kubeadm.
 	}
 }
 
-// observeCluster makes an Observe from a judge of the cluster. Until this build
-// has a kubeconfig, todo is the finding.
-func (in *Install) observeCluster(todo string, judge func(context.Context, *kube.Client) (engine.Finding, error)) func(context.Context) (engine.Finding, error) {
-	return func(ctx context.Context) (engine.Finding, error) {
-		if !in.hasBuildFile(state.Kubeconfig) {
-			return engine.Todo("%s", todo), nil
-		}
-		client, err := in.kube()
-		if err != nil {
-			return engine.Finding{}, err
-		}
-		return judge(ctx, client)
-	}
-}
-
-// hasBuildFile reports whether the sealed build has a file.
-func (in *Install) hasBuildFile(name string) bool {
-	facts := in.State.Facts()
-	return facts.Sealed() && in.State.Has(state.BuildFile(facts.Seal.Build, name))
-}
-
 // changeNode makes an Apply that works on the node, given the last look at it.
 func (in *Install) changeNode(change func(context.Context, kubeadm.Node, kubeadm.Report) error) func(context.Context, *engine.Reporter) error {
 	return func(ctx context.Context, r *engine.Reporter) error {

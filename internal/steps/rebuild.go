@@ -68,17 +68,3 @@ func (in *Install) CallOffRebuild(ctx context.Context) (calledOff bool, err erro
 	}
 	return true, in.State.Update(func(f *state.Facts) { f.Reseal() })
 }
-
-// unfinished returns why there is no finished cluster to work on, or nil.
-func (in *Install) unfinished() error {
-	switch facts, name := in.State.Facts(), in.State.Name; {
-	case !facts.Destroyed.IsZero():
-		return in.destroyed()
-	case facts.Replacing.Build != "":
-		return engine.Refused("a rebuild of %s is unfinished", name).
-			WithHint("`snowiz rebuild %s` carries on with it; while the old cluster has its disks, `snowiz --non-interactive %s` calls it off", name, in.State.Path(state.AnswersFile))
-	case facts.Completed.IsZero():
-		return engine.Refused("the install of %s is unfinished", name).WithHint("run snowiz to finish the install, or `snowiz destroy %s` to give it up", name)
-	}
-	return nil
-}

@@ -26,14 +26,14 @@ func minimalISO(a *answers.Answers, sealed bool) engine.Check {
 		Run: func(context.Context) engine.Outcome {
 			var f faults
 			if !a.Node.DHCP {
-				f.add(engine.VerdictWarn, "leave image.minimal out if that network has no DHCP server",
+				f.Add(engine.VerdictWarn, "leave image.minimal out if that network has no DHCP server",
 					"a minimal ISO downloads its root file system before the node has its static address, so its network must offer DHCP too")
 			}
 			if a.Image.BootArtifactsURL != "" {
-				f.add(engine.VerdictWarn, "after the build, snowiz names the file and stops until it is there",
+				f.Add(engine.VerdictWarn, "after the build, snowiz names the file and stops until it is there",
 					"you must put the build's %s on your server, at %s", openshift.RootFSName, rootFSURL(a))
 			}
-			return f.or("the node gets its root file system from the vendor, with an address from DHCP")
+			return f.OrPass("the node gets its root file system from the vendor, with an address from DHCP")
 		},
 	}
 }

@@ -20,7 +20,7 @@ func (in *Install) ConfirmRunning(ctx context.Context) error {
 			return engine.Refused("%s is switched off", vm).
 				WithHint("`snowiz start %s` brings the cluster up; to change the VM's settings while it is off, add --only vm", name)
 		case in.Answers.IsOpenShift(): // its API restarts now and then
-			patience = engine.Poll{Every: in.Pace.Poll, Limit: in.Pace.Check + 2*in.Pace.Settle}
+			patience = engine.Poll{Every: in.Pace.Poll, Limit: in.Pace.Check + 2*in.Pace.Stable}
 		}
 	}
 	err := engine.Wait(ctx, nil, patience, func(ctx context.Context) error {

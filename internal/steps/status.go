@@ -12,9 +12,6 @@ import (
 	"snowiz/internal/proxmox"
 )
 
-// Unknown stands for whatever could not be read.
-const Unknown = "unknown"
-
 // statusLimit is how long a part may take before it is Unknown.
 const statusLimit = 2 * time.Second
 

@@ -1,23 +1,6 @@
 package steps
 
-import (
-	"cmp"
-
-	"snowiz/internal/answers"
-	"snowiz/internal/state"
-)
-
-// Row is one line of a summary.
-type Row struct{ Label, Value string }
-
-// Product names the distribution and its release, as exactly as it is known.
-func (in *Install) Product() string {
-	name := map[answers.Distribution]string{answers.OpenShift: "OpenShift", answers.OKD: "OKD", answers.Kubernetes: "Kubernetes"}
-	return name[in.Answers.Cluster.Distribution] + " " + cmp.Or(string(in.pinnedVersion()), in.Answers.Cluster.Version)
-}
-
-// APIURL returns the address of the cluster's API.
-func (in *Install) APIURL() string { return "https://api." + in.Answers.Cluster.Domain() + ":6443" }
+import "snowiz/internal/state"
 
 // ConsoleURL returns the address of OpenShift's web console.
 func (in *Install) ConsoleURL() string {

@@ -81,7 +81,7 @@ func (in *Install) pinnedVersion() openshift.Version {
 // release looks up the release to install. The user's own installer decides it,
 // since an installer is tied to one.
 func (in *Install) release(ctx context.Context) (openshift.Release, error) {
-	return in.resolved.get(func() (openshift.Release, error) {
+	return in.resolved.Get(func() (openshift.Release, error) {
 		wanted := cmp.Or(in.pinnedVersion(), openshift.Version(in.Answers.Cluster.Version))
 		if in.Answers.Tools.Installer == "" {
 			return in.source().Resolve(ctx, wanted)
@@ -110,7 +110,7 @@ func (in *Install) tool(name string, version openshift.Version, pinned string) o
 }
 
 func (in *Install) workstationGlibc() openshift.Glibc {
-	version, _ := in.glibc.get(func() (openshift.Glibc, error) {
+	version, _ := in.glibc.Get(func() (openshift.Glibc, error) {
 		// The answer is kept for the whole run, so no caller's context may cut it short.
 		ctx, cancel := context.WithTimeout(context.Background(), in.Pace.Check)
 		defer cancel()

@@ -9,7 +9,6 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
-	"snowiz/internal/wire"
 )
 
 // errOtherBuild means that the VM is ours, and would boot something else than this state's cluster.
@@ -127,11 +126,6 @@ func (in *Install) wipeRisk(vm proxmox.VM, replaced string) error {
 		WithHint("detach them in Proxmox until the install is done")
 }
 
-// isRefusal tells a finding about the VM from a failure to look at it.
-func isRefusal(err error) bool {
-	return engine.ClassOf(err) == engine.ClassRefused && !errors.As(err, new(*wire.UntrustedError))
-}
-
 // together makes one refusal of several. Any other error is returned in its place.
 func together(reasons []error) error {
 	reasons = slices.DeleteFunc(reasons, func(err error) bool { return err == nil })
@@ -146,12 +140,4 @@ func together(reasons []error) error {
 		return nil
 	}
 	return engine.Refused("%s", strings.Join(texts, "; ")).WithHint("%s", strings.Join(hints, "; "))
-}
-
-// asConflict makes a refusal the finding of an Observe, and passes any other error on.
-func asConflict(err error) (engine.Finding, error) {
-	if isRefusal(err) {
-		return engine.Conflict("%s", err).WithHint("%s", engine.HintOf(err)), nil
-	}
-	return engine.Finding{}, err
 }

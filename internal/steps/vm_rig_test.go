@@ -49,7 +49,7 @@ func (g *vmRig) in(folder string, pairs ...string) *vmRig {
 	g.must(err)
 	g.t.Cleanup(cluster.Close)
 	other.State = cluster
-	g.must(other.Begin())
+	g.must(other.EnsureIdentity())
 	return other
 }
 

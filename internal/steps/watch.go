@@ -15,12 +15,13 @@ import (
 	"snowiz/internal/openshift"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/wire"
 )
 
 const (
 	agentPort = 8090
-	apiPort   = 6443
+	apiPort   = cluster.APIPort
 )
 
 func (in *Install) install() engine.Step {
@@ -52,10 +53,6 @@ func (in *Install) observeInstall(ctx context.Context) (engine.Finding, error) {
 	}
 	operators, err := client.Operators(ctx)
 	return judgeInstall(facts.Release.Version, max(0, time.Since(version.InstalledAt())), operators, in.Pace), err
-}
-
-func (in *Install) probe(ctx context.Context, port uint16) wire.Presence {
-	return in.Net.Probe(ctx, netip.AddrPortFrom(in.address(), port), in.Pace.Probe)
 }
 
 // watcher joins what the installer, Proxmox and the cluster say.
@@ -109,7 +106,7 @@ func (in *Install) watch(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
-	err = in.operatorWait(client, nil).run(ctx, func(text string, healthy, total int) {
+	err = in.AwaitOperators(ctx, client, nil, func(text string, healthy, total int) {
 		r.Emit(installEvent(openshift.Complete, text, healthy, total))
 	})
 	if err != nil {

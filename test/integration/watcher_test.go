@@ -46,7 +46,7 @@ func watched(t *testing.T, cp *controlPlane) *steps.Install {
 	a := &answers.Answers{}
 	a.Node.Address, a.Proxmox.URL, a.Install.StallTimeout = netip.MustParsePrefix("192.0.2.50/24"), "https://pve.lab.example:8006", 2*time.Minute
 	pace := steps.RealPace()
-	pace.Watch, pace.Settle = 100*time.Millisecond, 200*time.Millisecond
+	pace.Watch, pace.Stable = 100*time.Millisecond, 200*time.Millisecond
 	return &steps.Install{Answers: a, State: cluster, World: steps.World{
 		Pace: pace,
 		Run:  func(context.Context, proc.Command) error { return errors.New("there is no installer") },

@@ -1,4 +1,4 @@
-package steps
+package cluster
 
 import (
 	"fmt"
@@ -9,8 +9,14 @@ import (
 	"snowiz/internal/remote"
 )
 
-// some lists up to three names, and counts the rest.
-func some(names []string) string {
+// Unknown stands for whatever could not be read.
+const Unknown = "unknown"
+
+// Row is one line of a summary.
+type Row struct{ Label, Value string }
+
+// ShortList lists up to three names, and counts the rest.
+func ShortList(names []string) string {
 	const shown = 3
 	if len(names) <= shown {
 		return strings.Join(names, ", ")
@@ -28,5 +34,5 @@ func ShellWord(text string) string {
 	return remote.Quote(text)
 }
 
-// when words a moment in the workstation's zone.
-func when(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006 15:04 MST") }
+// LocalTime formats a moment in the workstation's zone.
+func LocalTime(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006 15:04 MST") }

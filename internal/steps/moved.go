@@ -1,0 +1,54 @@
+package steps
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"snowiz/internal/answers"
+	"snowiz/internal/backup"
+	"snowiz/internal/engine"
+	"snowiz/internal/kube"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/wire"
+)
+
+// These names have moved to other packages. Each goes when its last user has moved too.
+
+type (
+	World  = cluster.World
+	Pace   = cluster.Pace
+	Row    = cluster.Row
+	faults = cluster.Faults
+)
+
+const (
+	Unknown          = cluster.Unknown
+	credentialsCheck = cluster.CredentialsCheck
+)
+
+var (
+	RealPace, FreeSpace, ShellWord, RestoreCommand, Whole = cluster.RealPace, cluster.FreeSpace, cluster.ShellWord, cluster.RestoreCommand, cluster.Whole
+	some, when, judge, isRefusal, asConflict              = cluster.ShortList, cluster.LocalTime, cluster.OutcomeOf, cluster.IsRefusal, cluster.AsConflict
+	wellFormed, usable, newBuildID                        = cluster.WellFormed, cluster.Usable, cluster.NewBuildID
+)
+
+func (in *Install) address() netip.Addr                          { return in.FirstNode().Address }
+func (in *Install) stallTimeout() time.Duration                  { return in.StallTimeout() }
+func (in *Install) trust(e answers.Endpoint) wire.Trust          { return in.Trust(e) }
+func (in *Install) kube() (*kube.Client, error)                  { return in.Kube() }
+func (in *Install) restoreCommand() string                       { return in.RestoreCommand() }
+func (in *Install) restoreSource() string                        { return cluster.RestoreSource(in.Answers.Backup) }
+func (in *Install) backupPlace() backup.Place                    { return cluster.BackupPlace(in.Answers.Backup, in.Run) }
+func (in *Install) unfinished() error                            { return in.RequireInstalled() }
+func (in *Install) hasBuildFile(name string) bool                { return in.HasBuildFile(name) }
+func (in *Install) refuseDamaged(file string, data []byte) error { return in.RefuseDamaged(file, data) }
+func (in *Install) probe(ctx context.Context, port uint16) wire.Presence {
+	return in.Probe(ctx, in.address(), port)
+}
+func (in *Install) observeCluster(todo string, observe func(context.Context, *kube.Client) (engine.Finding, error)) func(context.Context) (engine.Finding, error) {
+	return in.ObserveAPI(todo, observe)
+}
+func (s sighting) waitingFor() ([]string, []kube.Operator) {
+	return cluster.UnhealthyOperators(s.operators)
+}

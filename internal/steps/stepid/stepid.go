@@ -1,0 +1,64 @@
+// Package stepid lists the IDs of all steps. They are a public contract: --only
+// and --skip take them, and events carry them.
+package stepid
+
+// The steps that both distributions have.
+const (
+	Preflight   = "preflight"
+	Tools       = "tools"
+	VM          = "vm"
+	LocalDNS    = "local-dns"
+	PublicDNS   = "public-dns"
+	Seal        = "seal"
+	Backup      = "backup"
+	Boot        = "boot"
+	Tidy        = "tidy"
+	FinalBackup = "final-backup"
+)
+
+// The steps that only OpenShift and OKD have.
+const (
+	Image   = "image"
+	RootFS  = "rootfs"
+	Upload  = "upload"
+	Attach  = "attach"
+	Install = "install"
+)
+
+// The steps that only Kubernetes has.
+const (
+	CloudImage     = "cloud-image"
+	Keys           = "keys"
+	SSH            = "ssh"
+	Host           = "host"
+	Containerd     = "containerd"
+	KubeadmConfig  = "kubeadm-config"
+	KubeadmCerts   = "kubeadm-certs"
+	Kubeconfigs    = "kubeconfigs"
+	ControlPlane   = "control-plane"
+	API            = "api"
+	UploadConfig   = "upload-config"
+	BootstrapToken = "bootstrap-token"
+	KubeProxy      = "kube-proxy"
+	PodNetwork     = "pod-network"
+	ClusterDNS     = "cluster-dns"
+	Charts         = "charts"
+	Manifests      = "manifests"
+	Kubectl        = "kubectl"
+)
+
+// The add-ons, which follow either distribution's install.
+const (
+	CA           = "ca"
+	RegistryDisk = "registry-disk"
+	Registry     = "registry"
+	Certificates = "certificates"
+	Context      = "context"
+)
+
+// The steps of stop and start.
+const (
+	Shutdown = "shutdown"
+	PowerOn  = "power-on"
+	Healthy  = "healthy"
+)
