@@ -55,6 +55,7 @@ linters:
         client-go:
           list-mode: lax
           files: ["**/internal/**", "!**/internal/kube/**", "!$test"]
+          allow: [k8s.io/apimachinery/pkg/util/version]
           deny: [{pkg: k8s.io/}]
 formatters:
   enable: [gofmt]

@@ -24,7 +24,7 @@ type content struct {
 }
 
 func (c content) refers(text string) bool {
-	return isReference(text) || c.isPath != nil && c.isPath(text)
+	return secret.IsReference(text) || c.isPath != nil && c.isPath(text)
 }
 
 func (c content) read(r *resolver, text string) (parsed, tidy string, err error) {
@@ -168,7 +168,7 @@ func backupDir(b *Backup) value {
 	v := path(&b.Dir)
 	local := v.read
 	v.read = func(r *resolver, in input) (*yaml.Node, error) {
-		if remote := remotePath.FindString(in.text); remote != "" && !isReference(in.text) {
+		if remote := remotePath.FindString(in.text); remote != "" && !secret.IsReference(in.text) {
 			return nil, fmt.Errorf("%s names a host; give that as backup.ssh, and only the folder here", quote(strings.TrimSuffix(remote, ":")))
 		}
 		if r.draft.Get("backup.ssh") == "" {

@@ -41,11 +41,14 @@ func (r *resolver) checkRanges() {
 	}
 	taken = append(taken, r.reserved()...)
 	ranges := slices.Concat(claimsOf(keyPods, "the pod range", a.Network.Pods), claimsOf(keyServices, "the service range", a.Network.Services))
-	avoid := slices.Concat(taken, ranges)
+	var avoid []netip.Prefix
+	for _, c := range slices.Concat(taken, ranges) {
+		avoid = append(avoid, c.prefix)
+	}
 	for _, c := range ranges {
 		if i := slices.IndexFunc(taken, func(t claim) bool { return t.prefix.Overlaps(c.prefix) }); i >= 0 {
-			free := freeRange(c.prefix, avoid)
-			avoid = append(avoid, claim{prefix: free})
+			free := FreeRange(c.prefix, avoid)
+			avoid = append(avoid, free)
 			r.refuseOverlap(c, taken[i], free)
 		}
 		taken = append(taken, c)
@@ -104,15 +107,16 @@ func (r *resolver) reserved() []claim {
 	return claims
 }
 
-// freeRange proposes a private IPv4 range of the same size. It starts high in
-// 10/8, where few home networks are.
-func freeRange(like netip.Prefix, avoid []claim) netip.Prefix {
+// FreeRange proposes a private IPv4 range of the same size that overlaps none of
+// those taken. It starts high in 10/8, where few home networks are. It returns the
+// zero Prefix if there is none, as for an IPv6 range.
+func FreeRange(like netip.Prefix, taken []netip.Prefix) netip.Prefix {
 	if !like.Addr().Is4() || like.Bits() < 9 {
 		return netip.Prefix{}
 	}
 	for i := range 256 {
 		candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(192 + i), 0, 0}), like.Bits()).Masked()
-		if !slices.ContainsFunc(avoid, func(c claim) bool { return c.prefix.Overlaps(candidate) }) {
+		if !slices.ContainsFunc(taken, candidate.Overlaps) {
 			return candidate
 		}
 	}

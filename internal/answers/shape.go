@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"snowiz/internal/answers/yamldoc"
+	"snowiz/internal/secret"
 )
 
 // shape is the YAML that a key takes.
@@ -59,7 +60,7 @@ func (s shape) text(n *yaml.Node) (string, error) {
 // isSpacedReference reports whether n is "file: PATH" or "env: NAME", which the
 // space turns into a mapping.
 func isSpacedReference(n *yaml.Node) bool {
-	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && isReference(n.Content[0].Value+":") && n.Content[1].Kind == yaml.ScalarNode
+	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && secret.IsReference(n.Content[0].Value+":") && n.Content[1].Kind == yaml.ScalarNode
 }
 
 func (s shape) joined(items []*yaml.Node) (string, error) {

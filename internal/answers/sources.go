@@ -64,10 +64,6 @@ func unavailable(format string, args ...any) error {
 	return unavailableError{fmt.Errorf(format, args...)}
 }
 
-func isReference(text string) bool {
-	return strings.HasPrefix(text, "file:") || strings.HasPrefix(text, "env:")
-}
-
 // origin follows references for one draft.
 type origin struct {
 	Sources

@@ -3,8 +3,9 @@ package answers
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
+
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 )
 
 // KubernetesStream is what a new Kubernetes cluster gets if cluster.version is left out.
@@ -27,19 +28,18 @@ func (c *Cluster) KeepVersion(seals ...map[string]string) {
 	}
 }
 
-// release orders versions by their stream.
+// release is a stream as one number, so that streams can be compared with < and >.
 type release int
 
 func stream(major, minor int) release { return release(major*1000 + minor) }
 
-func releaseOf(version string) release {
-	parts := versionText.FindStringSubmatch(version)
-	if parts == nil {
+// releaseOf returns the stream of a version, or 0 for text that is no version.
+func releaseOf(text string) release {
+	parsed, err := utilversion.ParseGeneric(text)
+	if err != nil {
 		return 0
 	}
-	major, _ := strconv.Atoi(parts[2]) // the pattern allows only digits
-	minor, _ := strconv.Atoi(parts[3])
-	return stream(major, minor)
+	return stream(int(parsed.Major()), int(parsed.Minor()))
 }
 
 func (c *Cluster) parseVersion(text string) (string, error) {
