@@ -24,13 +24,13 @@ func clearNames() []string { return []string{archiveName, kubeconfigName, passwo
 
 // Copy is the content of a build's folder, as far as it was read.
 type Copy struct {
-	Place Place
-	files Files
+	Location Location
+	files    Files
 }
 
 // Save copies a snapshot into a build's folder, encrypted if there are recipients.
 // Files of the other form go only when the new ones are in place.
-func (p Place) Save(ctx context.Context, s Snapshot, summary Summary, to Recipients) (err error) {
+func (p Location) Save(ctx context.Context, s Snapshot, summary Summary, to Recipients) (err error) {
 	archive := s.pack()
 	manifest := Manifest{Summary: summary, Recipients: to.Fingerprints, Content: digest(archive)}
 	files, name, outdated := s.loose(), archiveName, []string{encryptedName}
@@ -50,7 +50,7 @@ func (p Place) Save(ctx context.Context, s Snapshot, summary Summary, to Recipie
 
 // Read returns one build's copy, which may be empty, and the others in the folder.
 // Of those it reads the manifests, and on request the unencrypted archives.
-func (p Place) Read(ctx context.Context, build string, clearArchives bool) (own Copy, others []Copy, err error) {
+func (p Location) Read(ctx context.Context, build string, clearArchives bool) (own Copy, others []Copy, err error) {
 	patterns := []string{"*/" + manifestName}
 	for _, name := range append(clearNames(), encryptedName) {
 		patterns = append(patterns, path.Join(build, name))
@@ -59,8 +59,8 @@ func (p Place) Read(ctx context.Context, build string, clearArchives bool) (own 
 		patterns = append(patterns, "*/"+archiveName)
 	}
 	others, err = p.copies(ctx, patterns)
-	own.Place = p.Join(build)
-	if i := slices.IndexFunc(others, func(c Copy) bool { return c.Place == own.Place }); i >= 0 {
+	own.Location = p.Join(build)
+	if i := slices.IndexFunc(others, func(c Copy) bool { return c.Location == own.Location }); i >= 0 {
 		own = others[i]
 		others = slices.Delete(others, i, i+1)
 	}
@@ -68,7 +68,7 @@ func (p Place) Read(ctx context.Context, build string, clearArchives bool) (own 
 }
 
 // ReadAll returns every build's copy in a folder, or the one whose folder it is.
-func (p Place) ReadAll(ctx context.Context) ([]Copy, error) {
+func (p Location) ReadAll(ctx context.Context) ([]Copy, error) {
 	var patterns []string
 	for _, name := range []string{archiveName, encryptedName, manifestName} {
 		patterns = append(patterns, name, "*/"+name)
@@ -76,7 +76,7 @@ func (p Place) ReadAll(ctx context.Context) ([]Copy, error) {
 	return p.copies(ctx, patterns)
 }
 
-func (p Place) copies(ctx context.Context, patterns []string) ([]Copy, error) {
+func (p Location) copies(ctx context.Context, patterns []string) ([]Copy, error) {
 	files, err := p.read(ctx, patterns)
 	if err != nil {
 		return nil, fmt.Errorf("read the backup in %s: %w", p, err)
@@ -103,8 +103,8 @@ func (c Copy) has(name string) bool {
 // Exists reports whether anything of a backup is in the folder.
 func (c Copy) Exists() bool { return len(c.files) > 0 }
 
-// HasClear reports whether the folder holds secrets that are not encrypted.
-func (c Copy) HasClear() bool { return slices.ContainsFunc(clearNames(), c.has) }
+// HasPlaintext reports whether the folder holds secrets that are not encrypted.
+func (c Copy) HasPlaintext() bool { return slices.ContainsFunc(clearNames(), c.has) }
 
 // Manifest returns the copy's manifest, unless that is missing or damaged.
 func (c Copy) Manifest() (Manifest, bool) { return decodeManifest(c.files[manifestName]) }
@@ -135,7 +135,7 @@ func (c Copy) Is(s Snapshot, to Recipients) bool {
 		return false
 	}
 	if !to.IsZero() {
-		return !c.HasClear()
+		return !c.HasPlaintext()
 	}
 	for name, data := range s.loose() {
 		if !bytes.Equal(c.files[name], data) {

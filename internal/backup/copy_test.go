@@ -53,7 +53,7 @@ func TestACopyFollowsItsContentAndItsRecipients(t *testing.T) {
 	plain, encrypted := []string{archiveName, passwordName, kubeconfigName, manifestName}, []string{encryptedName, manifestName}
 	for name, host := range map[string]*remote.Host{"local": nil, "over SSH": shellHost()} {
 		t.Run(name, func(t *testing.T) {
-			place := Place{host, filepath.Join(t.TempDir(), `it's $(a) "b" *`)}
+			place := Location{host, filepath.Join(t.TempDir(), `it's $(a) "b" *`)}
 			must(t, place.Join("older build").Save(t.Context(), snapshot("older"), Summary{}, Recipients{}))
 			for i, step := range []struct {
 				password   string
@@ -73,11 +73,11 @@ func TestACopyFollowsItsContentAndItsRecipients(t *testing.T) {
 				if c.Is(s, step.to) {
 					t.Errorf("step %d: the outdated copy counts as current", i)
 				}
-				must(t, c.Place.Save(t.Context(), s, Summary{Build: "b"}, step.to))
+				must(t, c.Location.Save(t.Context(), s, Summary{Build: "b"}, step.to))
 				c, others, err := place.Read(t.Context(), "b", true)
 				must(t, err)
-				entries, _ := os.ReadDir(c.Place.Dir)
-				if names := slices.Sorted(maps.Keys(c.files)); !c.Is(s, step.to) || !slices.Equal(names, step.files) || len(entries) != len(names) || len(others) != 1 || !others[0].HasClear() {
+				entries, _ := os.ReadDir(c.Location.Dir)
+				if names := slices.Sorted(maps.Keys(c.files)); !c.Is(s, step.to) || !slices.Equal(names, step.files) || len(entries) != len(names) || len(others) != 1 || !others[0].HasPlaintext() {
 					t.Errorf("step %d: the copy is %q of %d files, beside %d others", i, names, len(entries), len(others))
 				}
 				if opened, err := c.Open(step.key); err != nil || opened.Cluster != "sno" || !maps.EqualFunc(opened.Files, s.Files, bytes.Equal) {
@@ -90,7 +90,7 @@ func TestACopyFollowsItsContentAndItsRecipients(t *testing.T) {
 					t.Errorf("step %d: readable without the key: %v", i, err)
 				}
 			}
-			for dir, want := range map[Place]int{place: 2, place.Join("b"): 1, place.Join("absent"): 0} {
+			for dir, want := range map[Location]int{place: 2, place.Join("b"): 1, place.Join("absent"): 0} {
 				if all, err := dir.ReadAll(t.Context()); err != nil || len(all) != want {
 					t.Errorf("%s has %d copies, want %d: %v", dir, len(all), want, err)
 				}
@@ -101,7 +101,7 @@ func TestACopyFollowsItsContentAndItsRecipients(t *testing.T) {
 
 func saved(t *testing.T, s Snapshot, to Recipients) Copy {
 	t.Helper()
-	place := Place{Dir: t.TempDir()}
+	place := Location{Dir: t.TempDir()}
 	must(t, place.Join("b").Save(t.Context(), s, Summary{CopyID: "ABC"}, to))
 	c, _, err := place.Read(t.Context(), "b", false)
 	must(t, err)
@@ -179,8 +179,8 @@ func TestProbeWritesNothing(t *testing.T) {
 	for _, host := range []*remote.Host{nil, shellHost()} {
 		dir := t.TempDir()
 		must(t, os.WriteFile(dir+"/file", nil, 0o600))
-		must(t, Place{host, dir + "/new/folder"}.Probe(t.Context()))
-		err := Place{host, dir + "/file"}.Probe(t.Context())
+		must(t, Location{host, dir + "/new/folder"}.Probe(t.Context()))
+		err := Location{host, dir + "/file"}.Probe(t.Context())
 		if entries, _ := os.ReadDir(dir); err == nil || len(entries) != 1 {
 			t.Errorf("a file passes for a folder, or %d entries are left: %v", len(entries), err)
 		}

@@ -21,16 +21,16 @@ import (
 	"snowiz/internal/tarball"
 )
 
-// Place is a folder that holds one folder per build.
-type Place struct {
+// Location is a folder that holds one folder per build.
+type Location struct {
 	Host *remote.Host // nil is this workstation
 	Dir  string
 }
 
 // Join returns a build's folder in p.
-func (p Place) Join(build string) Place { return Place{p.Host, path.Join(p.Dir, build)} }
+func (p Location) Join(build string) Location { return Location{p.Host, path.Join(p.Dir, build)} }
 
-func (p Place) String() string {
+func (p Location) String() string {
 	switch {
 	case p.Host == nil:
 		return p.Dir
@@ -43,19 +43,19 @@ func (p Place) String() string {
 }
 
 // Parse reads a place as String writes it. The host still needs its Runner.
-func Parse(text string) Place {
+func Parse(text string) Location {
 	if rest, ok := strings.CutPrefix(text, "ssh://"); ok {
 		host, dir, _ := strings.Cut(rest, "/")
 		if !strings.HasPrefix(dir, "~/") {
 			dir = "/" + dir
 		}
-		return Place{&remote.Host{Target: "ssh://" + host}, dir}
+		return Location{&remote.Host{Target: "ssh://" + host}, dir}
 	}
 	host, dir, hasHost := strings.Cut(text, ":")
 	if _, err := os.Stat(text); err == nil || !hasHost || strings.Contains(host, "/") {
-		return Place{Dir: text}
+		return Location{Dir: text}
 	}
-	return Place{&remote.Host{Target: host}, dir}
+	return Location{&remote.Host{Target: host}, dir}
 }
 
 // The scripts get the folder as $1. Files travel as a tar stream.
@@ -82,7 +82,7 @@ tar -xmof "$t/.stream" -C "$t"; chmod 600 "$t"/*; mv -f "$t"/* .
 shift 2; rm -f -- "$@"`}
 )
 
-func (p Place) run(ctx context.Context, script remote.Script, stdin []byte, args ...string) ([]byte, error) {
+func (p Location) run(ctx context.Context, script remote.Script, stdin []byte, args ...string) ([]byte, error) {
 	dir := p.Dir
 	if !path.IsAbs(dir) {
 		dir = "./" + strings.TrimPrefix(dir, "~/") // ssh starts in the home folder
@@ -91,7 +91,7 @@ func (p Place) run(ctx context.Context, script remote.Script, stdin []byte, args
 }
 
 // Probe returns why the folder could not be written, without writing.
-func (p Place) Probe(ctx context.Context) error {
+func (p Location) Probe(ctx context.Context) error {
 	if p.Host != nil {
 		_, err := p.run(ctx, probeScript, nil)
 		return err
@@ -110,7 +110,7 @@ func (p Place) Probe(ctx context.Context) error {
 }
 
 // read returns the files that match the patterns, by their paths in the folder.
-func (p Place) read(ctx context.Context, patterns []string) (Files, error) {
+func (p Location) read(ctx context.Context, patterns []string) (Files, error) {
 	if p.Host != nil {
 		stream, err := p.run(ctx, readScript, nil, patterns...)
 		if err != nil {
@@ -134,7 +134,7 @@ func (p Place) read(ctx context.Context, patterns []string) (Files, error) {
 
 // write puts files in place in the order of their names, which has the manifest
 // last, and then deletes the outdated ones.
-func (p Place) write(ctx context.Context, files Files, outdated []string) error {
+func (p Location) write(ctx context.Context, files Files, outdated []string) error {
 	if p.Host != nil {
 		stream := tarball.Pack(files, time.Time{})
 		_, err := p.run(ctx, writeScript, stream, append([]string{strconv.Itoa(len(stream))}, outdated...)...)

@@ -45,7 +45,7 @@ func (a *app) credentialsCommand() *cobra.Command {
 			return err
 		}
 		if a.console.Mode == ui.ModeJSON {
-			return a.console.Revealing().JSON(c)
+			return a.console.Unredacted().JSON(c)
 		}
 		summary := ui.Summary{Title: in.Answers.Cluster.Domain()}
 		rows := [][2]string{{"Console", c.Console}, {"User", c.User}, {"Password", c.Password}, {"API", c.API}, {"Kubeconfig", c.Kubeconfig}}
@@ -57,7 +57,7 @@ func (a *app) credentialsCommand() *cobra.Command {
 				summary.Rows = append(summary.Rows, ui.Row{Label: row[0], Value: row[1]})
 			}
 		}
-		a.console.Revealing().Summary(summary)
+		a.console.Unredacted().Summary(summary)
 		return nil
 	})
 }

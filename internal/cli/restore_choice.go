@@ -32,7 +32,7 @@ type candidate struct {
 }
 
 // newestBackup opens the newest build of the one cluster that a place holds, or that name means.
-func newestBackup(ctx context.Context, place backup.Place, name []string, keys *keyring) (restorable, error) {
+func newestBackup(ctx context.Context, place backup.Location, name []string, keys *keyring) (restorable, error) {
 	copies, err := place.ReadAll(ctx)
 	if err != nil {
 		return restorable{}, err
@@ -60,10 +60,10 @@ func newestBackup(ctx context.Context, place backup.Place, name []string, keys *
 	}
 	for _, c := range unreadable {
 		// Only its folder's name, which begins with the date, says how old it is.
-		if c.Place == place || path.Base(c.Place.Dir) > newest.Build {
+		if c.Location == place || path.Base(c.Location.Dir) > newest.Build {
 			return restorable{}, damagedBackup(c.Copy, "may be")
 		}
-		notes = append(notes, fmt.Sprintf("The archive in %s cannot be read. Going by its name, it is of an older build.", c.Place))
+		notes = append(notes, fmt.Sprintf("The archive in %s cannot be read. Going by its name, it is of an older build.", c.Location))
 	}
 	if len(domains) == 0 {
 		return restorable{}, engine.Failed("%s holds no backup %s", place, strings.Join(append([]string{"of snowiz's"}, name...), " for ")).
@@ -76,7 +76,7 @@ func newestBackup(ctx context.Context, place backup.Place, name []string, keys *
 	if err != nil {
 		return restorable{}, err
 	}
-	facts, err := state.Decode(fmt.Sprintf("the %s in %s", state.FactsFile, newest.Place), snapshot.Files[state.FactsFile])
+	facts, err := state.Decode(fmt.Sprintf("the %s in %s", state.FactsFile, newest.Location), snapshot.Files[state.FactsFile])
 	return restorable{steps.Folder{Facts: facts, Files: snapshot.Files}, snapshot.Cluster, notes}, err
 }
 
@@ -88,11 +88,11 @@ func describe(ctx context.Context, found backup.Copy, keys *keyring) (candidate,
 		return c, err
 	}
 	snapshot, err := keys.open(ctx, found)
-	if errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrWrongKey) && found.Place.Dir != keys.args[0] {
+	if errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrWrongKey) && found.Location.Dir != keys.args[0] {
 		return c, nil
 	}
 	if err == nil {
-		c.Summary, err = steps.Summarize(found.Place, snapshot)
+		c.Summary, err = steps.Summarize(found.Location, snapshot)
 	}
 	c.damaged = false
 	return c, err
@@ -109,10 +109,10 @@ func newestOf(builds []candidate) (newest candidate, notes []string) {
 	var byClock []string
 	for _, c := range builds {
 		if _, certain := c.Before(newest.Summary); !certain {
-			byClock = append(byClock, c.Place.String())
+			byClock = append(byClock, c.Location.String())
 		}
-		if c.damaged && c.Place != newest.Place {
-			notes = append(notes, fmt.Sprintf("The archive in %s, of an older build, is damaged.", c.Place))
+		if c.damaged && c.Location != newest.Location {
+			notes = append(notes, fmt.Sprintf("The archive in %s, of an older build, is damaged.", c.Location))
 		}
 	}
 	if byClock != nil {
@@ -124,9 +124,9 @@ func newestOf(builds []candidate) (newest candidate, notes []string) {
 func damagedBackup(c backup.Copy, verb string) error {
 	hint := "to take another build all the same, name that build's own folder"
 	if !c.Encrypted() {
-		return engine.Failed("the archive in %s is damaged, and %s the newest", c.Place, verb).WithHint("its kubeconfig may lie beside it; %s", hint)
+		return engine.Failed("the archive in %s is damaged, and %s the newest", c.Location, verb).WithHint("its kubeconfig may lie beside it; %s", hint)
 	}
-	return engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Place, verb).
+	return engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Location, verb).
 		WithHint("it is damaged; a run on a workstation that has the cluster's folder writes it again; %s", hint)
 }
 

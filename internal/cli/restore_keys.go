@@ -34,7 +34,7 @@ func (k *keyring) open(ctx context.Context, c backup.Copy) (backup.Snapshot, err
 		return c.Open(nil)
 	}
 	if len(k.paths) == 0 && k.console.CanPrompt() {
-		k.console.Note("The backup in %s is encrypted%s.", c.Place, recipientsOf(c))
+		k.console.Note("The backup in %s is encrypted%s.", c.Location, recipientsOf(c))
 		path, err := k.console.AskLine(ctx, "The file of the private key", k.ownKey(c))
 		if err != nil {
 			return backup.Snapshot{}, err
@@ -44,7 +44,7 @@ func (k *keyring) open(ctx context.Context, c backup.Copy) (backup.Snapshot, err
 		}
 	}
 	if len(k.paths) == 0 {
-		return backup.Snapshot{}, engine.Invalid("the backup in %s is encrypted%s", c.Place, recipientsOf(c)).WithHint("name the private key: `%s`", k.command(c))
+		return backup.Snapshot{}, engine.Invalid("the backup in %s is encrypted%s", c.Location, recipientsOf(c)).WithHint("name the private key: `%s`", k.command(c))
 	}
 	if k.loaded == nil {
 		for _, path := range k.paths {
@@ -57,7 +57,7 @@ func (k *keyring) open(ctx context.Context, c backup.Copy) (backup.Snapshot, err
 	}
 	snapshot, err := c.Open(k.loaded)
 	if errors.Is(err, backup.ErrWrongKey) {
-		err = engine.Invalid("%s does not open the backup in %s: %w%s", strings.Join(k.paths, ", "), c.Place, err, strings.Replace(recipientsOf(c), " to", ", namely", 1)).
+		err = engine.Invalid("%s does not open the backup in %s: %w%s", strings.Join(k.paths, ", "), c.Location, err, strings.Replace(recipientsOf(c), " to", ", namely", 1)).
 			WithHint("name the private key of one of its recipients: `%s`", k.command(c))
 	}
 	return snapshot, err

@@ -19,11 +19,11 @@ func (a *app) certificateEntries(name string) []entry {
 		if d.Draft, err = wizard.AddCertificate(ctx, ask, d.Draft); err != nil {
 			return nil, err
 		}
-		return d.fill(ctx, ask, wizard.OnlyTheGaps, false)
+		return d.fill(ctx, ask, wizard.OnlyMissing, false)
 	}
 	rotate := func(ctx context.Context, ask prompt.Asker) (action, error) {
 		const withCA = 1
-		chosen, err := ask.Choose(ctx, prompt.Menu{Page: prompt.Page{Title: "What shall be replaced?"}, Weighty: true, Options: []prompt.Option{
+		chosen, err := ask.Choose(ctx, prompt.Menu{Page: prompt.Page{Title: "What shall be replaced?"}, NoTypeAhead: true, Options: []prompt.Option{
 			{Label: "The certificates", Detail: "the pods that use them roll once"},
 			{Label: "The CA too", Detail: "clients outside the cluster will need the new one"},
 		}})

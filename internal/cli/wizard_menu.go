@@ -94,7 +94,7 @@ func (a *app) fileMenu(path string, file *draft) func(context.Context, prompt.As
 		}
 	}
 	list = append(list, entry{"Start from " + path, "any draft is kept", func(ctx context.Context, ask prompt.Asker) (action, error) {
-		return file.fill(ctx, ask, wizard.OnlyTheGaps, false)
+		return file.fill(ctx, ask, wizard.OnlyMissing, false)
 	}})
 	return func(ctx context.Context, ask prompt.Asker) (action, error) {
 		return choose(ctx, ask, "What would you like to do?", func() ([]entry, error) { return list, nil })
@@ -134,7 +134,7 @@ func (a *app) clusterMenu(name, title string) func(context.Context, prompt.Asker
 		if err != nil {
 			return nil, err
 		}
-		return d.fill(ctx, ask, wizard.OnlyTheGaps, false)
+		return d.fill(ctx, ask, wizard.OnlyMissing, false)
 	}
 	return func(ctx context.Context, ask prompt.Asker) (action, error) {
 		return choose(ctx, ask, title, func() ([]entry, error) {
@@ -153,7 +153,7 @@ func (a *app) continueDraft(name string) func(context.Context, prompt.Asker) (ac
 			return nil, err
 		}
 		d.savedAs = name
-		return d.fill(ctx, ask, wizard.FromFirstGap, true)
+		return d.fill(ctx, ask, wizard.FromFirstMissing, true)
 	}
 }
 
@@ -166,5 +166,5 @@ func (a *app) newCluster(ctx context.Context, ask prompt.Asker) (action, error) 
 		}
 		d.Set("proxmox.fingerprint", "") // so that the demo shows how one is confirmed
 	}
-	return d.fill(ctx, ask, wizard.FromTheTop, true)
+	return d.fill(ctx, ask, wizard.FromFirstPage, true)
 }

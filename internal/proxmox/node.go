@@ -60,9 +60,9 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 	return cluster, err
 }
 
-// Receiver returns the node that takes in an upload, and the room in its root
+// UploadNode returns the node that takes in an upload, and the room in its root
 // file system. That is the node that was dialled, whichever the upload is for.
-func (c *Client) Receiver(ctx context.Context) (node string, free int64, err error) {
+func (c *Client) UploadNode(ctx context.Context) (node string, free int64, err error) {
 	cluster, err := c.Cluster(ctx)
 	if node = cluster.Local; node == "" {
 		nodes, _ := c.Nodes(ctx)

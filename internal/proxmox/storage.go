@@ -105,8 +105,8 @@ func (c *Client) content(ctx context.Context, node, storage, filter string) (map
 	return sizes, err
 }
 
-// Reach returns the volume on a node that is up: its own, or another if the storage is shared.
-func (c *Client) Reach(ctx context.Context, v Volume) (Volume, error) {
+// OnOnlineNode returns the volume on a node that is up: its own, or another if the storage is shared.
+func (c *Client) OnOnlineNode(ctx context.Context, v Volume) (Volume, error) {
 	nodes, err := c.Nodes(ctx)
 	nodes = slices.DeleteFunc(nodes, func(n Node) bool { return !n.Online() })
 	if err != nil || slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == v.Node }) {

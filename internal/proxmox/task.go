@@ -65,10 +65,10 @@ func (c *Client) await(ctx context.Context, upid string) error {
 	})
 }
 
-// SettleVM waits for the token's running tasks on a VM. They may be from a run
+// WaitForTasks waits for the token's running tasks on a VM. They may be from a run
 // that was killed, or whose reply was lost, so look again afterwards.
 // The node is where it may be in the making, if the token does not see it yet.
-func (c *Client) SettleVM(ctx context.Context, node string, id int) error {
+func (c *Client) WaitForTasks(ctx context.Context, node string, id int) error {
 	places, err := c.list(ctx, false)
 	if err != nil || places[id].down {
 		return err
@@ -76,9 +76,9 @@ func (c *Client) SettleVM(ctx context.Context, node string, id int) error {
 	return c.settle(ctx, cmp.Or(places[id].node, node), "vmid="+strconv.Itoa(id))
 }
 
-// SettleUploads waits until the token's uploads are copied into their storage.
+// WaitForUploads waits until the token's uploads are copied into their storage.
 // That task runs on the node that was dialled, which may be any.
-func (c *Client) SettleUploads(ctx context.Context) error {
+func (c *Client) WaitForUploads(ctx context.Context) error {
 	nodes, err := c.Nodes(ctx)
 	for _, n := range nodes {
 		if err == nil && n.Online() {

@@ -82,7 +82,7 @@ func (c *Client) whyCutOff(ctx context.Context, v Volume, size int64, broken err
 	case len(lacks) > 0:
 		return engine.Failed("the token %s lacks %s", c.login.TokenID, need).WithHint("`snowiz plan` prints the commands that grant it")
 	}
-	node, free, err := c.Receiver(ctx)
+	node, free, err := c.UploadNode(ctx)
 	switch {
 	case err != nil:
 		return engine.Transient(engine.Failed("%w", broken).WithHint("Proxmox also cuts an upload off when /var/tmp is full on the node that proxmox.url names"))

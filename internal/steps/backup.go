@@ -50,7 +50,7 @@ func (in *Install) observeBackup(ctx context.Context, copied backup.Files) (engi
 	return b.finding()
 }
 
-func copyTodo(place backup.Place, encrypted bool) engine.Finding {
+func copyTodo(place backup.Location, encrypted bool) engine.Finding {
 	if encrypted {
 		return engine.Todo("copy the credentials and state to %s, encrypted", place)
 	}

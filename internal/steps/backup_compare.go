@@ -19,7 +19,7 @@ type backupComparison struct {
 	build string       // the build whose credentials the folder has
 	files backup.Files // of the folder
 
-	place  backup.Place
+	place  backup.Location
 	own    backup.Copy     // the build's copy
 	kept   backup.Summary  // of that copy; zero if there is none, or it cannot be read
 	inside backup.Files    // of that copy, if it is not encrypted
@@ -110,7 +110,7 @@ func (b backupComparison) refuseDamage() error {
 		return nil
 	}
 	if b.inside == nil && !b.own.Verified() {
-		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Place, some(lost)).
+		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Location, some(lost)).
 			WithHint("try `%s`, or copy what is whole from that folder; once you have moved the folder away, a run writes a new backup", b.restore)
 	}
 	problem := engine.Refused("missing or damaged in %s, and whole in the backup: %s", b.folder.Dir, some(lost)).WithHint("bring them back with `%s`", b.restore)
@@ -131,7 +131,7 @@ func (b backupComparison) toRecord() []string {
 // be read. The only error is that of a copy from a newer snowiz.
 func DescribeCopy(c backup.Copy) (backup.Summary, backup.Files, error) {
 	snapshot, _ := c.Open(nil) // the manifest stands in for an archive that is encrypted or damaged
-	summary, err := Summarize(c.Place, snapshot)
+	summary, err := Summarize(c.Location, snapshot)
 	if damaged, ok := errors.AsType[*state.DamagedError](err); ok && !damaged.Newer {
 		manifest, _ := c.Manifest()
 		return manifest.Summary, nil, nil
@@ -140,7 +140,7 @@ func DescribeCopy(c backup.Copy) (backup.Summary, backup.Files, error) {
 }
 
 // Summarize describes a snapshot by the facts in it.
-func Summarize(place backup.Place, s backup.Snapshot) (backup.Summary, error) {
+func Summarize(place backup.Location, s backup.Snapshot) (backup.Summary, error) {
 	facts, err := state.Decode("the "+state.FactsFile+" in "+place.String(), s.Files[state.FactsFile])
 	if err != nil {
 		return backup.Summary{}, err

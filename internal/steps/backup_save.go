@@ -41,11 +41,11 @@ func (b backupComparison) save(ctx context.Context) (backup.Files, error) {
 	if snapshot.Files, err = b.folder.BackupFiles(b.build); err != nil {
 		return nil, err
 	}
-	summary, err := Summarize(b.own.Place, snapshot)
+	summary, err := Summarize(b.own.Location, snapshot)
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.Files, b.own.Place.Save(ctx, snapshot, summary, to)
+	return snapshot.Files, b.own.Location.Save(ctx, snapshot, summary, to)
 }
 
 // recipients never lets a key that could not be read turn encryption off.
@@ -61,7 +61,7 @@ func (b backupComparison) recipients() (backup.Recipients, error) {
 func (b backupComparison) replacementWarnings(to backup.Recipients) (warnings []engine.Warning) {
 	manifest, described := b.own.Manifest()
 	if b.own.Exists() && b.inside == nil && !b.own.Verified() {
-		warnings = append(warnings, engine.Warning{Text: "the backup in " + b.own.Place.String() + " is damaged or incomplete, and is written again"})
+		warnings = append(warnings, engine.Warning{Text: "the backup in " + b.own.Location.String() + " is damaged or incomplete, and is written again"})
 	}
 	dropped := slices.DeleteFunc(manifest.Recipients, func(key string) bool { return slices.Contains(to.Fingerprints, key) })
 	switch {
@@ -81,8 +81,8 @@ func (b backupComparison) replacementWarnings(to backup.Recipients) (warnings []
 func (b backupComparison) clearCopies() []engine.Warning {
 	var places []string
 	for _, other := range b.others {
-		if summary, _, _ := DescribeCopy(other); other.HasClear() && (summary.Domain == b.facts.Domain || summary.Domain == "") {
-			places = append(places, other.Place.String())
+		if summary, _, _ := DescribeCopy(other); other.HasPlaintext() && (summary.Domain == b.facts.Domain || summary.Domain == "") {
+			places = append(places, other.Location.String())
 		}
 	}
 	if places == nil {

@@ -35,7 +35,7 @@ func (in *Install) RefuseStaleErase(ctx context.Context) (notes []string, err er
 // refuseStale keeps an outdated folder from overwriting what another workstation has backed up.
 func (b backupComparison) refuseStale() error {
 	var problem *engine.Problem
-	evidence := b.own.Place
+	evidence := b.own.Location
 	switch {
 	case b.newer != nil && !b.rolledBack:
 		evidence = b.place.Join(b.newer.Build)

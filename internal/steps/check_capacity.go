@@ -117,7 +117,7 @@ func (s *survey) checkISOStorage(ctx context.Context) engine.Outcome {
 		f.Add(engine.VerdictStop, "free some space, or choose another proxmox.isoStorage", "the storage %q has %s free, and the image needs %s", st.Name, engine.Size(st.Free.Int()), engine.Size(need))
 	}
 	// An upload is spooled in /var/tmp and then copied, and "local" is on that file system too.
-	receiver, free, err := s.Proxmox().Receiver(ctx)
+	receiver, free, err := s.Proxmox().UploadNode(ctx)
 	if st.Name == "local" && receiver == s.Answers.Proxmox.Node {
 		need *= 2
 	}

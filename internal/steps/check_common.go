@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/wire"
 )
@@ -57,26 +58,16 @@ func (in *Install) checkRanges(context.Context) engine.Outcome {
 	}{{"network.pods", n.Pods}, {"network.services", n.Services}} {
 		for _, prefix := range r.ranges {
 			if i := slices.IndexFunc(local, prefix.Contains); i >= 0 {
-				free := freeRange(prefix.Bits(), taken)
-				taken = append(taken, free)
-				f.Add(engine.VerdictStop, "set "+r.key+" to a free range, such as "+free.String(),
+				hint := "set " + r.key + " to a free range"
+				if free := answers.FreeRange(prefix, taken); free.IsValid() {
+					taken, hint = append(taken, free), hint+", such as "+free.String()
+				}
+				f.Add(engine.VerdictStop, hint,
 					"this workstation's address %s lies in %s (%s), so the cluster could not answer it", local[i], r.key, prefix)
 			}
 		}
 	}
 	return f.OrPass("the cluster's ranges do not hide this workstation")
-}
-
-// freeRange returns a range of that size in 10.0.0.0/8 that overlaps none.
-func freeRange(bits int, taken []netip.Prefix) netip.Prefix {
-	var candidate netip.Prefix
-	for second := 132; second < 256; second++ {
-		candidate = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(second)}), min(bits, 24)).Masked()
-		if !slices.ContainsFunc(taken, candidate.Overlaps) {
-			break
-		}
-	}
-	return candidate
 }
 
 func (in *Install) checkBackup(ctx context.Context) engine.Outcome {

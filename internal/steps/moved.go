@@ -33,13 +33,15 @@ var (
 	wellFormed, usable, newBuildID                        = cluster.WellFormed, cluster.Usable, cluster.NewBuildID
 )
 
-func (in *Install) address() netip.Addr                          { return in.FirstNode().Address }
-func (in *Install) stallTimeout() time.Duration                  { return in.StallTimeout() }
-func (in *Install) trust(e answers.Endpoint) wire.Trust          { return in.Trust(e) }
-func (in *Install) kube() (*kube.Client, error)                  { return in.Kube() }
-func (in *Install) restoreCommand() string                       { return in.RestoreCommand() }
-func (in *Install) restoreSource() string                        { return cluster.RestoreSource(in.Answers.Backup) }
-func (in *Install) backupPlace() backup.Place                    { return cluster.BackupPlace(in.Answers.Backup, in.Run) }
+func (in *Install) address() netip.Addr                 { return in.FirstNode().Address }
+func (in *Install) stallTimeout() time.Duration         { return in.StallTimeout() }
+func (in *Install) trust(e answers.Endpoint) wire.Trust { return in.Trust(e) }
+func (in *Install) kube() (*kube.Client, error)         { return in.Kube() }
+func (in *Install) restoreCommand() string              { return in.RestoreCommand() }
+func (in *Install) restoreSource() string               { return cluster.RestoreSource(in.Answers.Backup) }
+func (in *Install) backupPlace() backup.Location {
+	return cluster.BackupPlace(in.Answers.Backup, in.Run)
+}
 func (in *Install) unfinished() error                            { return in.RequireInstalled() }
 func (in *Install) hasBuildFile(name string) bool                { return in.HasBuildFile(name) }
 func (in *Install) refuseDamaged(file string, data []byte) error { return in.RefuseDamaged(file, data) }

@@ -80,7 +80,7 @@ func (in *Install) sendVolume(ctx context.Context, r *engine.Reporter, v proxmox
 	record := state.Volume{ID: v.ID, Node: v.Node}
 	if slices.Contains(in.State.Facts().Volumes, record) {
 		// An earlier upload may have arrived, and still be on its way into the storage.
-		if err := in.Proxmox().SettleUploads(ctx); err != nil {
+		if err := in.Proxmox().WaitForUploads(ctx); err != nil {
 			return err
 		}
 		if whole, err := in.hasVolume(ctx, v, want); err != nil || whole {

@@ -23,7 +23,7 @@ func (in *Install) uploads(ctx context.Context) []state.Volume {
 	content, _ := in.uploadNeed()
 	// Nothing is known to be there, so a storage that cannot be listed holds nothing up.
 	var files []string
-	if v, err := in.Proxmox().Reach(ctx, proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":"}); err == nil {
+	if v, err := in.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":"}); err == nil {
 		files, _ = in.Proxmox().Files(ctx, v.Node, p.ISOStorage, content)
 	}
 	for _, id := range files {
@@ -44,7 +44,7 @@ type upload struct {
 }
 
 func (in *Install) inspectUpload(ctx context.Context, v state.Volume) (u upload, err error) {
-	if u.Volume, err = in.Proxmox().Reach(ctx, proxmox.Volume{Node: v.Node, ID: v.ID}); err == nil {
+	if u.Volume, err = in.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: v.Node, ID: v.ID}); err == nil {
 		_, u.present, err = in.Proxmox().Size(ctx, u.Volume)
 	}
 	if errors.Is(err, proxmox.ErrNodeDown) {
@@ -106,7 +106,7 @@ func (in *Install) observeDeleted(ctx context.Context) (left []engine.Warning, s
 // deleteVolumes deletes all that snowiz uploaded. What has to stay is recorded and warned of.
 func (in *Install) deleteVolumes(ctx context.Context, r *engine.Reporter) error {
 	if len(in.State.Facts().Volumes) > 0 {
-		if err := in.Proxmox().SettleUploads(ctx); err != nil {
+		if err := in.Proxmox().WaitForUploads(ctx); err != nil {
 			return err
 		}
 	}

@@ -117,7 +117,7 @@ func (in *Install) findMoved(ctx context.Context) (proxmox.VM, error) {
 func (in *Install) settledVM(ctx context.Context) (vm proxmox.VM, err error) {
 	id := in.State.Facts().VM.ID
 	if id != 0 {
-		if err := in.Proxmox().SettleVM(ctx, in.Answers.Proxmox.Node, id); err != nil {
+		if err := in.Proxmox().WaitForTasks(ctx, in.Answers.Proxmox.Node, id); err != nil {
 			return vm, err
 		}
 	}
@@ -131,7 +131,7 @@ func (in *Install) settledVM(ctx context.Context) (vm proxmox.VM, err error) {
 	if err != nil || vm.ID == id {
 		return vm, err
 	}
-	if err := in.Proxmox().SettleVM(ctx, vm.Node, vm.ID); err != nil {
+	if err := in.Proxmox().WaitForTasks(ctx, vm.Node, vm.ID); err != nil {
 		return vm, err
 	}
 	return in.markedVM(ctx, vm.ID)

@@ -72,8 +72,8 @@ func (c Console) terminal() screen.Terminal {
 	return screen.Terminal{In: c.In, Out: c.Out, Env: env, Demo: c.Demo}
 }
 
-// Revealing returns a console that does not redact, for secrets that were asked for.
-func (c Console) Revealing() Console {
+// Unredacted returns a console that does not redact, for secrets that were asked for.
+func (c Console) Unredacted() Console {
 	c.Redact = nil
 	return c
 }

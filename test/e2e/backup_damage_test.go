@@ -87,23 +87,23 @@ func TestRestoreDoesNotTrustTheClockOrClaimTooMuch(t *testing.T) {
 	build := r.Cluster("sno").Facts().Seal.Build
 	r.Run("restore", backupDir(r), "--state-dir=one").Exits(0).Says(build)
 
-	place := backup.Place{Dir: backupDir(r)}
+	place := backup.Location{Dir: backupDir(r)}
 	kept, _, err := place.Read(t.Context(), build, false)
 	r.Check(err)
 	snapshot, err := kept.Open(nil)
 	r.Check(err)
 	password := state.BuildFile(build, state.Password)
 	snapshot.Files[password] = bytes.Repeat([]byte{0}, 23)
-	summary, err := steps.Summarize(kept.Place, snapshot)
+	summary, err := steps.Summarize(kept.Location, snapshot)
 	r.Check(err)
-	r.Check(kept.Place.Save(t.Context(), snapshot, summary, backup.Recipients{}))
+	r.Check(kept.Location.Save(t.Context(), snapshot, summary, backup.Recipients{}))
 	r.Run("restore", backupDir(r), "--state-dir=two").Exits(1).Says(password).Omits("restored")
 	r.Run("restore", backupDir(r), "--state-dir=one").Exits(0)
 	if passwordOf(r, "--state-dir=one") != passwordOf(r) {
 		t.Error("the backup's damaged password replaced a whole one")
 	}
 
-	r.Check(os.Truncate(filepath.Join(kept.Place.Dir, "cluster.tar"), 0))
+	r.Check(os.Truncate(filepath.Join(kept.Location.Dir, "cluster.tar"), 0))
 	r.Run("restore", backupDir(r), "--state-dir=three").Exits(1).Says(build, "is the newest")
 }
 

@@ -37,7 +37,7 @@ ssh-keygen -q -t ed25519 -N sesame -f locked; ssh-keygen -q -t rsa -b 2048 -m PE
 	to, err := backup.ParseRecipients(strings.Split(strings.TrimSpace(shell("cat *.pub")), "\n"))
 	check(err)
 	const name = "builds/b/auth/kubeadmin-password"
-	place, snapshot := backup.Place{Dir: dir}, backup.Snapshot{Cluster: "sno", Files: backup.Files{name: []byte("hunter2"), "state.json": []byte("{}")}}
+	place, snapshot := backup.Location{Dir: dir}, backup.Snapshot{Cluster: "sno", Files: backup.Files{name: []byte("hunter2"), "state.json": []byte("{}")}}
 	check(place.Join("b").Save(t.Context(), snapshot, backup.Summary{}, to))
 
 	for _, key := range []string{"age", "ed25519", "rsa"} {

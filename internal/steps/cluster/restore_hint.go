@@ -12,8 +12,8 @@ import (
 )
 
 // BackupPlace returns where the answers keep the backup. Its Dir is empty if there is none.
-func BackupPlace(b answers.Backup, run proc.Runner) backup.Place {
-	place := backup.Place{Dir: b.Dir}
+func BackupPlace(b answers.Backup, run proc.Runner) backup.Location {
+	place := backup.Location{Dir: b.Dir}
 	if b.SSH != "" {
 		place.Host = &remote.Host{Runner: run, Target: b.SSH}
 	}

@@ -95,7 +95,7 @@ func (m *model) begin(r request) {
 		m.index = r.menu.Chosen
 	}
 	// Keys typed ahead were meant for another screen. Nothing is at stake in the demo.
-	if m.problem != "" || r.menu != nil && r.menu.Weighty && !m.demo {
+	if m.problem != "" || r.menu != nil && r.menu.NoTypeAhead && !m.demo {
 		m.typed = slices.DeleteFunc(m.typed, func(msg tea.Msg) bool { return !pressed(msg, keyQuit) })
 	}
 	if looksSecret(m.text) {

@@ -61,8 +61,8 @@ type Menu struct {
 	Page
 	Options []Option
 	Chosen  int // the one that Enter takes
-	// Weighty marks a decision that keys pressed before it was on the screen must not make.
-	Weighty bool
+	// NoTypeAhead marks a decision that keys pressed before it was on the screen must not make.
+	NoTypeAhead bool
 }
 
 // chosen returns the index of the option that the field holds.

@@ -75,7 +75,7 @@ func (w *wizard) checkPage(ctx context.Context, at int) error {
 		}
 		// A check that could not run holds nothing up: the next page tells of it.
 		if w.notices = findings; len(with(findings, engine.VerdictNotChecked)) < len(findings) {
-			menu := prompt.Menu{Page: w.top(at), Weighty: true, Chosen: goOn,
+			menu := prompt.Menu{Page: w.top(at), NoTypeAhead: true, Chosen: goOn,
 				Options: []prompt.Option{{Label: "Change the answers"}, {Label: "Check again"}, {Label: "Go on"}}}
 			menu.Intro, menu.Findings = "", findings
 			if len(stops) > 0 {

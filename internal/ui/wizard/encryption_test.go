@@ -9,7 +9,7 @@ import (
 func TestTheReviewOffersToEncryptTheBackupToTheUsersKey(t *testing.T) {
 	s := newSession(t, complete+"backup: {dir: /srv/backup}")
 	s.world.Found[recipientsKey] = "file:~/.ssh/id_ed25519.pub"
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.at("off; choose this to use id_ed25519.pub", st.End, st.Up, st.Up, st.Enter)
 	s.golden("encryption", "file:~/.ssh/id_ed25519.pub", "shift+tab")
 	s.Type(st.Escape)

@@ -23,7 +23,7 @@ func (w *wizard) lookUp(ctx context.Context, top prompt.Page, doing, instead str
 		top.Intro, top.Findings = "", []engine.Outcome{engine.VerdictStop.Because(failure)}
 		const back, goOn, quit = 0, 2, 3
 		options := append([]prompt.Option{{Label: "Go back"}, {Label: "Try again"}, {Label: instead}}, printOption(top.Findings)...)
-		switch choice, err := w.ask.Choose(ctx, prompt.Menu{Page: top, Options: options, Weighty: true}); {
+		switch choice, err := w.ask.Choose(ctx, prompt.Menu{Page: top, Options: options, NoTypeAhead: true}); {
 		case err != nil, choice == goOn:
 			return err
 		case choice == back:
@@ -109,7 +109,7 @@ func (w *wizard) trust(ctx context.Context, top prompt.Page, s server) error {
 }
 
 func (w *wizard) confirm(ctx context.Context, top prompt.Page, s server, c Certificate, changed bool) error {
-	menu := prompt.Menu{Page: top, Weighty: true, Options: []prompt.Option{{Label: "It matches: trust this certificate"}, {Label: "Go back"}}}
+	menu := prompt.Menu{Page: top, NoTypeAhead: true, Options: []prompt.Option{{Label: "It matches: trust this certificate"}, {Label: "Go back"}}}
 	half := len(c.Fingerprint) / 2 // on two lines, to fit 80 columns
 	menu.Intro = fmt.Sprintf("No certificate authority known here vouches for %s, as is usual at home.", c.Host)
 	finding := engine.VerdictAsk.Say("Is this its SHA-256 fingerprint?\n\n  %s\n  %s\n  %s\n", c.Fingerprint[:half], c.Fingerprint[half+1:], c.Subject)

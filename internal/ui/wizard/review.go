@@ -91,7 +91,7 @@ func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) 
 // judge runs every check, and returns the top of the review: the findings, and
 // the ways on that they leave.
 func (w *wizard) judge(ctx context.Context) (prompt.Menu, Result, error) {
-	menu := prompt.Menu{Page: w.top(atReview), Weighty: true}
+	menu := prompt.Menu{Page: w.top(atReview), NoTypeAhead: true}
 	w.notices = slices.DeleteFunc(w.notices, func(o engine.Outcome) bool { return o.Check != "" }) // about to run again
 	menu.Findings, w.notices = w.notices, nil
 	if _, problems := w.draft.Resolve(w.Sources); len(problems) > 0 {

@@ -44,9 +44,9 @@ type Start int
 
 // The ways to start.
 const (
-	FromTheTop   Start = iota
-	FromFirstGap       // a draft that was left
-	OnlyTheGaps        // an answers file that is incomplete
+	FromFirstPage    Start = iota
+	FromFirstMissing       // a draft that was left
+	OnlyMissing            // an answers file that is incomplete
 )
 
 // Result is what the user decided at the review.
@@ -90,9 +90,9 @@ const atReview = -1
 // walk goes from page to page. Once the review has been reached, a page that is
 // changed from there leads back to it, through whatever the change left open.
 func (w *wizard) walk(ctx context.Context, start Start) (Result, error) {
-	at, onlyGaps, fromEnd := 0, start == OnlyTheGaps, false
+	at, onlyGaps, fromEnd := 0, start == OnlyMissing, false
 	leftPage := "" // an advanced one that the user turned back from
-	if start != FromTheTop {
+	if start != FromFirstPage {
 		at = w.after(-1, w.hasGap)
 	}
 	for {

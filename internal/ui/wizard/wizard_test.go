@@ -22,7 +22,7 @@ func TestFirstRunNeedsSevenTypedValues(t *testing.T) {
 	s.checks = func(*answers.Answers) []engine.Check {
 		return []engine.Check{check("clock", engine.VerdictPass.Say("fine"), "proxmox.url")}
 	}
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.golden("cluster", "❯ OpenShift")
 	s.Type(st.Enter, "sno", st.Enter, "Lab.Example.", enters(2), st.Paste(pullSecret))
 	s.golden("access", "••••")
@@ -55,7 +55,7 @@ func TestEnterAloneEndsTheDemoHoweverSlowTheLookUps(t *testing.T) {
 		<-release
 		return inspect(ctx, e)
 	}
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("nothing real is installed", enters(60))
 	s.Await("Connecting to https://pve.lab.example:8006")
 	close(release)
@@ -70,7 +70,7 @@ func TestKeysTypedAheadConfirmNoCertificate(t *testing.T) {
 		<-release
 		return inspect(ctx, e)
 	}
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", enters(60))
 	s.Await("Connecting to")
 	close(release)
@@ -82,7 +82,7 @@ func TestKeysTypedAheadConfirmNoCertificate(t *testing.T) {
 
 func TestBackLeavesAnInvalidFirstField(t *testing.T) {
 	s := newSession(t, "")
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", st.Down, st.Down, st.Enter, "k8s", st.Enter, "lab.example", enters(3), "not a host", st.Enter)
 	s.at("✗", st.ShiftTab) // on a page of one field
 	s.at("┃ SSH public keys", st.Escape)
@@ -94,14 +94,14 @@ func TestBackLeavesAnInvalidFirstField(t *testing.T) {
 
 func TestQuitKeepsWhatWasTypedAndTheDraftGoesOn(t *testing.T) {
 	s := newSession(t, "")
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", st.Down, st.Enter, "sno", st.Enter, "lab.example", enters(4), "192.0.2.")
 	s.at("Address         192.0.2.", st.CtrlC)
 	if err := s.wait(); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
 	s.draft = s.saved
-	s.start(FromFirstGap)
+	s.start(FromFirstMissing)
 	s.at("Address         192.0.2.", "50/24", enters(3))
 	s.Await("Proxmox login")
 }
@@ -109,7 +109,7 @@ func TestQuitKeepsWhatWasTypedAndTheDraftGoesOn(t *testing.T) {
 func TestPullSecretPastedKeyByKeyStaysHidden(t *testing.T) {
 	s := newSession(t, strings.Replace(complete, `, pullSecret: "file:~/pull-secret.json"`, "", 1))
 	pretty := "{\r\t\"auths\": {\r" + strings.Repeat("\r"+strings.Repeat(" ", 250), 20) + "\"quay.io\": {\r\"auth\": \"dXNlcjpzZWNyZXQtbWFya2Vy\"}\r}\r}"
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.at("┃ Pull secret", pretty[:40])
 	s.at("paste the rest", pretty[40:], enters(2))
 	s.at(review, st.Enter)
@@ -120,7 +120,7 @@ func TestPullSecretPastedKeyByKeyStaysHidden(t *testing.T) {
 
 func TestPasteIsWholeClearsTheErrorAndKeepsSecretsOut(t *testing.T) {
 	s := newSession(t, "")
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", enters(2))
 	s.at("Cluster name is missing", st.Paste(pullSecret))
 	s.at("does not belong in this field", st.Paste(strings.Repeat("a", 5000)+"z\n"))
@@ -144,7 +144,7 @@ func TestFailedAndEmptyListsCanBeRetriedOrTyped(t *testing.T) {
 		}
 		return nil, nil
 	}}
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.at("Listing the nodes", st.Escape)
 	s.at("❯ Mend the answers", st.Enter)
 	s.golden("list-failed", "check its secret")
@@ -168,7 +168,7 @@ func sizeChecks(a *answers.Answers) []engine.Check {
 func TestCheckStopsOnItsPageAndIsCorrectedThere(t *testing.T) {
 	s := newSession(t, complete)
 	s.checks = sizeChecks
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", enters(9))
 	s.Await("Proxmox login", "not checked: 192.0.2.1 is out of reach")
 	s.Type(enters(7), "4", enters(4))
@@ -187,7 +187,7 @@ func TestCorrectingStartsAtTheFieldThatAFindingNames(t *testing.T) {
 	s.checks = func(*answers.Answers) []engine.Check {
 		return []engine.Check{check("release", engine.VerdictStop.Say("there is no such release").WithHint("set cluster.version"), "cluster.version")}
 	}
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", enters(4))
 	s.at("Change the answers", st.Enter)
 	s.Await("┃ Version")
@@ -197,13 +197,13 @@ func TestAStopThatSkippingCannotHelpOffersNoInstall(t *testing.T) {
 	s := newSession(t, complete)
 	frozen := engine.Outcome{Verdict: engine.VerdictStop, Text: "node.address is frozen", Unskippable: true}
 	s.checks = func(*answers.Answers) []engine.Check { return []engine.Check{check("frozen", frozen)} }
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	st.Hides(t, s.Await("is frozen", "❯ Check again", "Save and quit"), "Install")
 }
 
 func TestReviewOfAnExistingVMAndTheWayBackFromAnAdvancedPage(t *testing.T) {
 	s := newSession(t, complete+"vm: {existing: spare}")
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	st.Hides(t, s.Await(review, "spare, with its own cores", "Save and quit"), "8 cores", "vmbr0")
 	s.Type(st.End, st.Up, st.Enter, st.Down, st.Enter)
 	s.at("shift+tab", st.Escape)
@@ -213,7 +213,7 @@ func TestReviewOfAnExistingVMAndTheWayBackFromAnAdvancedPage(t *testing.T) {
 func TestGoingPastAStopSkipsThatCheckOnly(t *testing.T) {
 	s := newSession(t, complete+"vm: {cores: 4}")
 	s.checks = sizeChecks
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.at("❯ Check again", st.End, st.Up, st.Up, st.Up, enters(5))
 	s.at("Go on regardless", st.End, st.Enter)
 	s.at("❯ Install", st.Enter)
@@ -228,7 +228,7 @@ func TestReviewSpellsOutConsentAboveAnyNumberOfWarnings(t *testing.T) {
 		checks := slices.Repeat([]engine.Check{check("room", engine.VerdictWarn.Say("little room").WithHint("make some"))}, 10)
 		return append(checks, check("dns-conflict", engine.VerdictAsk.Say("api.sno.lab.example is 192.0.2.9, and will become 192.0.2.50")))
 	}
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.golden("review-consent", "Confirm and install")
 	s.Type(st.PageDown, st.PageDown, st.PageDown)
 	s.at("0 checks passed", st.Enter)
@@ -239,7 +239,7 @@ func TestReviewSpellsOutConsentAboveAnyNumberOfWarnings(t *testing.T) {
 
 func TestChangeFromTheReviewMovesDefaultsAndAsksWhatItOpens(t *testing.T) {
 	s := newSession(t, complete)
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.at(review, st.Down, st.Enter, st.Up, enters(4))
 	s.at("┃ Existing host", st.Enter)
 	s.at(review, st.End, st.Enter)
@@ -250,7 +250,7 @@ func TestChangeFromTheReviewMovesDefaultsAndAsksWhatItOpens(t *testing.T) {
 
 func TestNodeInsideThePodRangeCanReachThatRange(t *testing.T) {
 	s := newSession(t, strings.ReplaceAll(complete, "192.0.2.", "10.129.0."))
-	s.start(OnlyTheGaps)
+	s.start(OnlyMissing)
 	s.at("open Cluster ranges", enters(2), "10.64.0.0/14", enters(5))
 	s.at(review, st.Enter)
 	if got := s.installs().Network.Pods[0].String(); got != "10.64.0.0/14" {
@@ -260,7 +260,7 @@ func TestNodeInsideThePodRangeCanReachThatRange(t *testing.T) {
 
 func TestValueOfSeveralLinesSurvivesEnter(t *testing.T) {
 	s := newSession(t, strings.Replace(complete, "cluster: {", `cluster: {sshKeys: "`+publicKey+`\n`+publicKey+`2", `, 1))
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", enters(24))
 	s.at(review, st.Enter)
 	if got := s.installs().Cluster.SSHKeys; len(got) != 2 {
@@ -271,7 +271,7 @@ func TestValueOfSeveralLinesSurvivesEnter(t *testing.T) {
 func TestFailedSaveIsToldAndLosesNothing(t *testing.T) {
 	s := newSession(t, complete)
 	s.world.Save = func() error { return errors.New("no space left on device") }
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution", enters(4))
 	s.at("the draft was not saved: no space left", st.CtrlC)
 	if err := s.wait(); err == nil || !strings.Contains(err.Error(), "no space left") {
@@ -283,7 +283,7 @@ func TestLinePrompts(t *testing.T) {
 	s := newSession(t, "")
 	s.lines, s.selfSigned = true, true
 	long := strings.Replace(pullSecret, "{", "{\r"+strings.Repeat(" ", 6000), 1)
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution [1]:", "\rmy_sno\r")
 	s.at("error:", "wrong\r<\r")
 	s.at("Cluster name [wrong]:", "sno\rlab.example\r\r")
@@ -304,7 +304,7 @@ func TestLinePrompts(t *testing.T) {
 func TestEndOfInputIsNoAnswer(t *testing.T) {
 	s := newSession(t, "")
 	s.lines = true
-	s.start(FromTheTop)
+	s.start(FromFirstPage)
 	s.at("Distribution [1]:", "\rsno\r\x04")
 	if err := s.wait(); engine.HintOf(err) == "" || s.result.Install || s.saved.Get("cluster.name") != "sno" {
 		t.Errorf("ended with %+v, %v", s.result, err)
