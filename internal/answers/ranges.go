@@ -47,7 +47,7 @@ func (r *resolver) checkRanges() {
 	}
 	for _, c := range ranges {
 		if i := slices.IndexFunc(taken, func(t claim) bool { return t.prefix.Overlaps(c.prefix) }); i >= 0 {
-			free := FreeRange(c.prefix, avoid)
+			free := FreeRange(c.prefix, 192, avoid) // high in 10/8, where few home networks are
 			avoid = append(avoid, free)
 			r.refuseOverlap(c, taken[i], free)
 		}
@@ -108,14 +108,14 @@ func (r *resolver) reserved() []claim {
 }
 
 // FreeRange proposes a private IPv4 range of the same size that overlaps none of
-// those taken. It starts high in 10/8, where few home networks are. It returns the
+// those taken. The search starts at 10.start.0.0. It returns the
 // zero Prefix if there is none, as for an IPv6 range.
-func FreeRange(like netip.Prefix, taken []netip.Prefix) netip.Prefix {
+func FreeRange(like netip.Prefix, start byte, taken []netip.Prefix) netip.Prefix {
 	if !like.Addr().Is4() || like.Bits() < 9 {
 		return netip.Prefix{}
 	}
 	for i := range 256 {
-		candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(192 + i), 0, 0}), like.Bits()).Masked()
+		candidate := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, start + byte(i), 0, 0}), like.Bits()).Masked()
 		if !slices.ContainsFunc(taken, candidate.Overlaps) {
 			return candidate
 		}

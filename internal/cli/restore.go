@@ -16,6 +16,7 @@ import (
 	"snowiz/internal/atomicfile"
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
+	"snowiz/internal/remote"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
@@ -87,7 +88,7 @@ func (a *app) restore(ctx context.Context, found restorable) error {
 		return engine.Failed("%s is not whole after taking what the backup has: %s", cluster.Dir, err).WithHint("%s", hint)
 	}
 	next := fmt.Sprintf("`snowiz status %s` shows it. To finish an install that was under way: `snowiz --non-interactive %s`.",
-		cluster.Name, steps.ShellWord(cluster.Path(state.AnswersFile)))
+		cluster.Name, remote.QuoteIfNeeded(cluster.Path(state.AnswersFile)))
 	a.console.Summary(ui.Summary{Title: found.Facts.Domain + " is restored", Rows: rows, Notes: append(found.notes, next)})
 	return nil
 }

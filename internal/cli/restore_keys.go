@@ -11,7 +11,7 @@ import (
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
-	"snowiz/internal/steps"
+	"snowiz/internal/remote"
 	"snowiz/internal/ui"
 )
 
@@ -118,7 +118,7 @@ func (k *keyring) ownKey(c backup.Copy) string {
 func (k *keyring) command(c backup.Copy) string {
 	words := []string{"snowiz", "restore"}
 	for _, word := range slices.Concat(k.args, []string{"--identity", cmp.Or(k.ownKey(c), "KEY_FILE")}) {
-		words = append(words, steps.ShellWord(word))
+		words = append(words, remote.QuoteIfNeeded(word))
 	}
 	return strings.Join(words, " ")
 }

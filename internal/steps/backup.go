@@ -7,6 +7,7 @@ import (
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
+	"snowiz/internal/remote"
 	"snowiz/internal/state"
 )
 
@@ -94,7 +95,7 @@ func (in *Install) RefuseOutdated(ctx context.Context) error {
 	if data, _ := in.State.ReadFile(state.AnswersFile); in.State.Facts().Digests.Differ(state.AnswersFile, data) {
 		path := in.State.Path(state.AnswersFile)
 		return engine.Refused("%s has changed since the last run", path).
-			WithHint("apply your change with `snowiz --non-interactive %s`; if you made none, bring the file back with `%s`", ShellWord(path), in.restoreCommand())
+			WithHint("apply your change with `snowiz --non-interactive %s`; if you made none, bring the file back with `%s`", remote.QuoteIfNeeded(path), in.restoreCommand())
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
+	"snowiz/internal/remote"
 	"snowiz/internal/state"
 )
 
@@ -52,7 +53,7 @@ func (b backupComparison) save(ctx context.Context) (backup.Files, error) {
 func (b backupComparison) recipients() (backup.Recipients, error) {
 	if given := b.answers.Backup; given.Encrypted && len(given.Recipients) == 0 {
 		return backup.Recipients{}, engine.Invalid("backup.recipients cannot be read, so the backup is left as it is").
-			WithHint("`snowiz validate %s` says why", ShellWord(b.folder.Path(state.AnswersFile)))
+			WithHint("`snowiz validate %s` says why", remote.QuoteIfNeeded(b.folder.Path(state.AnswersFile)))
 	}
 	return backup.ParseRecipients(b.answers.Backup.Recipients)
 }

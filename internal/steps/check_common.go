@@ -59,7 +59,7 @@ func (in *Install) checkRanges(context.Context) engine.Outcome {
 		for _, prefix := range r.ranges {
 			if i := slices.IndexFunc(local, prefix.Contains); i >= 0 {
 				hint := "set " + r.key + " to a free range"
-				if free := answers.FreeRange(prefix, taken); free.IsValid() {
+				if free := answers.FreeRange(prefix, 132, taken); free.IsValid() {
 					taken, hint = append(taken, free), hint+", such as "+free.String()
 				}
 				f.Add(engine.VerdictStop, hint,

@@ -28,9 +28,9 @@ const (
 )
 
 var (
-	RealPace, FreeSpace, ShellWord, RestoreCommand, Whole = cluster.RealPace, cluster.FreeSpace, cluster.ShellWord, cluster.RestoreCommand, cluster.Whole
-	some, when, judge, isRefusal, asConflict              = cluster.ShortList, cluster.LocalTime, cluster.OutcomeOf, cluster.IsRefusal, cluster.AsConflict
-	wellFormed, usable, newBuildID                        = cluster.WellFormed, cluster.Usable, cluster.NewBuildID
+	RealPace, FreeSpace, RestoreCommand, Whole = cluster.RealPace, cluster.FreeSpace, cluster.RestoreCommand, cluster.Whole
+	some, when, judge, isRefusal, asConflict   = cluster.ShortList, cluster.LocalTime, cluster.OutcomeOf, cluster.IsRefusal, cluster.AsConflict
+	wellFormed, usable, newBuildID             = cluster.WellFormed, cluster.Usable, cluster.NewBuildID
 )
 
 func (in *Install) address() netip.Addr                 { return in.FirstNode().Address }

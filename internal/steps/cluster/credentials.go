@@ -7,6 +7,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
+	"snowiz/internal/remote"
 	"snowiz/internal/state"
 )
 
@@ -65,7 +66,7 @@ func (c *Cluster) RefuseDamaged(file string, data []byte) error {
 	}
 	if Usable(file, data) {
 		problem.Hint += fmt.Sprintf("; if you changed it yourself, `snowiz --non-interactive %s --skip-check %s` takes it as it is",
-			ShellWord(c.State.Path(state.AnswersFile)), CredentialsCheck)
+			remote.QuoteIfNeeded(c.State.Path(state.AnswersFile)), CredentialsCheck)
 	}
 	return problem
 }

@@ -32,13 +32,13 @@ func RestoreCommand(a *answers.Answers) string {
 // RestoreSource returns the arguments of `snowiz restore` that name the backup:
 // its place, and its key if it is encrypted.
 func RestoreSource(b answers.Backup) string {
-	source := ShellWord(cmp.Or(BackupPlace(b, nil).String(), "SOURCE"))
+	source := remote.QuoteIfNeeded(cmp.Or(BackupPlace(b, nil).String(), "SOURCE"))
 	if !b.Encrypted {
 		return source
 	}
 	key := "KEY_FILE"
 	if i := slices.IndexFunc(b.KeyFiles, func(path string) bool { _, err := os.Stat(path); return err == nil }); i >= 0 {
-		key = ShellWord(b.KeyFiles[i])
+		key = remote.QuoteIfNeeded(b.KeyFiles[i])
 	}
 	return source + " --identity " + key
 }

@@ -2,11 +2,8 @@ package cluster
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
-
-	"snowiz/internal/remote"
 )
 
 // Unknown stands for whatever could not be read.
@@ -22,16 +19,6 @@ func ShortList(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s, +%d", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./~-]+$`)
-
-// ShellWord quotes a path for a command in a hint, if it needs it.
-func ShellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return remote.Quote(text)
 }
 
 // LocalTime formats a moment in the workstation's zone.
