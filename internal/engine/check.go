@@ -10,13 +10,13 @@ import (
 
 // Check looks for one kind of mistake before anything changes. It only reads.
 type Check struct {
-	Name  string   // for --skip-check; a public contract
+	Name  string   // what --skip-check takes; it must not change
 	Steps []string // it runs when one of these steps is selected
-	Keys  []string // the answers it judges; the wizard runs it on the last page that asks for one
-	// NotNeeded means that it does not apply, or has nothing left to protect. It is
-	// not run, but its name stays known, so that a resume takes the same flags.
+	Keys  []string // the answers that it examines; the wizard runs it on the last page that asks for one
+	// NotNeeded means that the check does not apply, or that what it protects is already
+	// done. It is not run, but --skip-check still accepts its name.
 	NotNeeded bool
-	// Unskippable means that a step would meet its finding again, so that skipping it gains nothing.
+	// Unskippable means that a step would fail for the same reason, so skipping the check does not help.
 	Unskippable bool
 	Run         func(context.Context) Outcome
 }
@@ -40,7 +40,7 @@ type Outcome struct {
 	Verdict     Verdict `json:"verdict"`
 	Text        string  `json:"text"`
 	Hint        string  `json:"hint,omitempty"`
-	Unskippable bool    `json:"-"` // as its Check is
+	Unskippable bool    `json:"-"` // copied from its Check
 }
 
 // Say makes an outcome with this verdict.
@@ -59,10 +59,10 @@ func (v Verdict) Because(err error) Outcome {
 	return Outcome{Verdict: v, Text: err.Error(), Hint: HintOf(err)}
 }
 
-// SelectChecks returns the checks that protect the selected steps. Those that skip names
-// stay, and only report that they were skipped.
+// SelectChecks returns the checks that protect the selected steps. A check that is
+// named in skip stays in the list, and only reports that it was skipped.
 func SelectChecks(checks []Check, selected Selection, skip []string) []Check {
-	var due []Check
+	var chosen []Check
 	for _, c := range checks {
 		if c.NotNeeded || selected != nil && !selected.HasAny(c.Steps...) {
 			continue
@@ -70,9 +70,9 @@ func SelectChecks(checks []Check, selected Selection, skip []string) []Check {
 		if slices.Contains(skip, c.Name) {
 			c.Run = func(context.Context) Outcome { return VerdictSkipped.Say("on request") }
 		}
-		due = append(due, c)
+		chosen = append(chosen, c)
 	}
-	return due
+	return chosen
 }
 
 // RunChecks runs all checks at once, each under the time limit, and returns

@@ -98,11 +98,11 @@ func TestApplyIsJudgedByItsResult(t *testing.T) {
 	}
 }
 
-func TestOneMissedLookAfterApplyIsNoFailure(t *testing.T) {
-	looks, applied := []Finding{Todo("wait"), Todo("wait"), Done("up")}, 0
+func TestOneWrongObservationAfterApplyIsNoFailure(t *testing.T) {
+	findings, applied := []Finding{Todo("wait"), Todo("wait"), Done("up")}, 0
 	step := fake("a", func() error { applied++; return nil })
 	step.Observe = func(context.Context) (f Finding, _ error) {
-		f, looks = looks[0], looks[1:]
+		f, findings = findings[0], findings[1:]
 		return f, nil
 	}
 	if _, err := record(t, []Step{step}, Options{}); err != nil || applied != 1 {

@@ -9,7 +9,7 @@ import (
 	"unicode"
 )
 
-// Kind is what an event tells.
+// Kind is the type of an event.
 type Kind string
 
 // The kinds of event. Their names are a public contract.
@@ -37,13 +37,13 @@ type Event struct {
 	LeftOut bool     `json:"-"` // a skipped step is not done: it was not selected or asked for, or is blocked
 	Unit    string   `json:"-"` // UnitBytes, or a plural noun such as "operators"
 	Stages  []string `json:"-"` // the stages of a long step
-	Stage   int      `json:"-"` // how many of Stages are behind it
+	Stage   int      `json:"-"` // how many of Stages are finished
 }
 
 // UnitBytes is the Unit of a transfer.
 const UnitBytes = "bytes"
 
-// Stream is the one way from the work to the screen and the log.
+// Stream carries all events from the steps to the screen and the log.
 type Stream struct {
 	// OnStep, if set, is called before the engine first looks at a step.
 	OnStep func(id string)
@@ -81,7 +81,7 @@ func (s *Stream) Reporter(step string) *Reporter { return &Reporter{stream: s, s
 
 var escapeSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)?)`)
 
-// Printable strips from text whatever could steer a terminal. Newlines stay.
+// Printable strips from text the escape sequences and control characters that a terminal would act on. Newlines stay.
 func Printable(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = escapeSequence.ReplaceAllString(text, "")

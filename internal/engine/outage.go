@@ -9,16 +9,16 @@ import (
 
 type outage struct {
 	error
-	patience time.Duration
+	limit time.Duration
 }
 
 func (o outage) Unwrap() error { return o.error }
 
 // Outage marks a Transient error of a server that is expected back, such as an
 // API server that restarts. Run then keeps trying the step for as long as
-// patience, instead of a few times. Plan does not wait.
-func Outage(err error, patience time.Duration) error {
-	return outage{Transient(err), patience}
+// limit, instead of a few times. Plan does not wait.
+func Outage(err error, limit time.Duration) error {
+	return outage{Transient(err), limit}
 }
 
 // IsOutage reports whether Outage marked an error in err's chain.
@@ -28,23 +28,23 @@ func IsOutage(err error) bool {
 }
 
 // longestTry is the most that one try counts towards an outage. A try that
-// lasted longer had the server for most of that time.
+// lasted longer must have reached the server for most of that time.
 const longestTry = time.Minute
 
-// rideOut repeats try while it fails with an Outage, and shows what it waits for.
-func rideOut(ctx context.Context, r *Reporter, every time.Duration, try func(context.Context) error) error {
+// retryDuringOutage repeats try while it fails with an Outage, and shows what it waits for.
+func retryDuringOutage(ctx context.Context, r *Reporter, every time.Duration, try func(context.Context) error) error {
 	var waited time.Duration
 	last := time.Now()
 	return Wait(ctx, r, Poll{Every: every}, func(ctx context.Context) error {
 		err := try(ctx)
-		away, ok := errors.AsType[outage](err)
+		down, ok := errors.AsType[outage](err)
 		if !ok {
 			return Stop(err)
 		}
 		waited, last = waited+min(time.Since(last), longestTry), time.Now()
-		if waited >= away.patience {
+		if waited >= down.limit {
 			// The cause is kept as text only, or the step would be tried again.
-			return Stop(Failed("no answer for %s: %s", away.patience, err.Error()).WithHint("%s", HintOf(err)))
+			return Stop(Failed("no answer for %s: %s", down.limit, err.Error()).WithHint("%s", HintOf(err)))
 		}
 		return fmt.Errorf("waiting for the server to come back: %w", err)
 	})

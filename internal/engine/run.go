@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Options shape a Run.
+// Options control a Run.
 type Options struct {
 	Selected Selection     // nil selects every step
 	Parallel int           // how many steps work at once; 0 is no limit, and 1 follows the order of Sort
@@ -66,7 +66,7 @@ func Run(ctx context.Context, steps []Step, stream *Stream, o Options) error {
 	for _, t := range r.tasks {
 		wg.Go(func() {
 			defer close(t.finished)
-			t.err = r.do(ctx, t)
+			t.err = r.runTask(ctx, t)
 		})
 	}
 	wg.Wait()
@@ -84,11 +84,11 @@ func Run(ctx context.Context, steps []Step, stream *Stream, o Options) error {
 
 func (r *run) selected(id string) bool { return r.Selected == nil || r.Selected[id] }
 
-func (r *run) do(ctx context.Context, t *task) error {
+func (r *run) runTask(ctx context.Context, t *task) error {
 	report := r.stream.Reporter(t.ID)
 	if !r.selected(t.ID) {
 		report.Emit(Event{Kind: KindSkip, Text: "not selected", LeftOut: true})
-		report = nil // it only passes on the order, and any failure, of what it needs
+		report = nil // it still waits for its needs, so that their order and any failure reach its dependents
 	}
 	for _, id := range t.waitsFor() {
 		<-r.tasks[id].finished
@@ -115,7 +115,7 @@ func (r *run) do(ctx context.Context, t *task) error {
 
 func (r *run) converge(ctx context.Context, t *task, report *Reporter) error {
 	applied := false
-	// observe reports whether the step is done, and says so.
+	// observe reports whether the step is done and, if it is, emits the event for that.
 	observe := func() (Finding, bool, error) {
 		f, err := t.Observe(ctx)
 		if err != nil {
@@ -152,7 +152,7 @@ func (r *run) converge(ctx context.Context, t *task, report *Reporter) error {
 			}
 			return err
 		}
-		// To a step that waits for a server, one lost reply looks like work to do.
+		// Observe more than once: a step that waits for a server reports Todo if a single reply is lost.
 		for range attempts {
 			if f, done, err = observe(); done || err != nil {
 				return err
@@ -161,7 +161,7 @@ func (r *run) converge(ctx context.Context, t *task, report *Reporter) error {
 		return Failed("the step ran, but this is still to do: %s", f.Why).WithHint("%s", f.Hint)
 	}
 	return Retry(ctx, Poll{Every: 16 * r.Pause, Tries: attempts}, func(ctx context.Context) error {
-		return rideOut(ctx, report, 16*r.Pause, attempt)
+		return retryDuringOutage(ctx, report, 16*r.Pause, attempt)
 	})
 }
 

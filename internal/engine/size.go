@@ -2,7 +2,7 @@ package engine
 
 import "fmt"
 
-// Size words a number of bytes. It rounds down, so that an amount just short of
+// Size formats a number of bytes. It rounds down, so that an amount just short of
 // a limit does not read as that limit.
 func Size[N ~int64](bytes N) string {
 	units, one := []string{"B", "KiB", "MiB", "GiB", "TiB"}, N(1)

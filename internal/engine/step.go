@@ -1,5 +1,5 @@
 // Package engine owns the running of steps: their order, their retries, their
-// checks and the events that tell of them. It knows no particular step.
+// checks and the events that report on them. It knows no particular step.
 package engine
 
 import (
@@ -18,17 +18,17 @@ type Step struct {
 	// Uses lists the answer keys and sections that the step reads, as answers.IsKey accepts them.
 	Uses []string
 
-	// Observe only reads. An error means unknown, never missing.
+	// Observe only reads. An error means that the status is unknown, never that something is missing.
 	Observe func(context.Context) (Finding, error)
 	// Apply is safe to repeat after a kill at any point.
 	Apply func(context.Context, *Reporter) error
 	// Owns lists what Undo would remove or restore, a line each. Set it with Undo.
 	Owns func(context.Context) ([]string, error)
-	// Undo is nil if there is nothing to remove. Absent is success.
+	// Undo is nil if there is nothing to remove. It succeeds if the thing is already gone.
 	Undo func(context.Context, *Reporter) error
 }
 
-// Status is how the world stands to a step.
+// Status says whether a step's work is done.
 type Status string
 
 // The three things that an observation can find.

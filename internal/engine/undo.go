@@ -57,7 +57,7 @@ func planRemoval(ctx context.Context, s Step, pause time.Duration) Removal {
 
 // Undo removes what the steps made, last first. It goes on past a failure,
 // so that one unreachable system does not keep the others from being cleaned.
-// Each step is asked again what it owns, since a question may have waited for long.
+// Each step is asked again what it owns, since the user may have taken long to confirm the plan.
 func Undo(ctx context.Context, steps []Step, stream *Stream, pause time.Duration) error {
 	if err := Validate(steps); err != nil {
 		return err

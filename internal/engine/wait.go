@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// Poll is the rhythm of a Wait. A zero limit is no limit.
+// Poll sets the pauses and limits of a Wait. A zero limit is no limit.
 type Poll struct {
 	Every time.Duration // the longest pause; pauses start at a sixteenth of it and double
 	Limit time.Duration // overall
-	Stall time.Duration // without progress, which is a reason for waiting that is new
+	Stall time.Duration // without progress; each new reason for waiting counts as progress
 	Tries int
 }
 
@@ -28,7 +28,7 @@ func Stop(err error) error {
 }
 
 // Wait is the one poll and retry loop. It calls try until that returns nil or a
-// Stop. Any other error is the reason why not yet: it is shown as the step's
+// Stop. Any other error is the reason for waiting: it is shown as the step's
 // status, and returned when a limit is reached.
 func Wait(ctx context.Context, r *Reporter, p Poll, try func(context.Context) error) error {
 	start := time.Now()

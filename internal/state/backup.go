@@ -2,9 +2,10 @@ package state
 
 import "slices"
 
-// Backup is what a folder knows of its backup. No clock is involved.
+// Backup is what a folder knows of its backup. Builds and copies are ordered without
+// timestamps, because the clocks of two workstations may differ.
 type Backup struct {
-	// Order is the place of Build among the cluster's builds: a later one has a higher
+	// Order is the position of Build among the cluster's builds: a later one has a higher
 	// number. It is 0 for a build that the first release backed up.
 	Build string `json:"build,omitempty"`
 	Order int    `json:"order,omitempty"`
@@ -15,7 +16,7 @@ type Backup struct {
 
 // Copy identifies one writing of the backup. It is saved before the copy is written.
 type Copy struct {
-	ID   string `json:"id"`
+	ID   string `json:"id" state:"key"`
 	Host string `json:"host,omitempty"` // the workstation that wrote it
 }
 
@@ -30,13 +31,13 @@ func (b Backup) Latest() Copy {
 	return b.Copies[len(b.Copies)-1]
 }
 
-// Knows reports whether this folder has all that a copy has.
+// Knows reports whether this folder wrote a copy or was restored from it, and so has all that it holds.
 func (b Backup) Knows(id string) bool {
 	return slices.ContainsFunc(b.Copies, func(c Copy) bool { return c.ID == id })
 }
 
 // Add records a copy that is about to replace the one with the given ID. That
-// one is not forgotten, however many writes fail.
+// one stays in the list, because it remains in the backup for as long as writes fail.
 func (b *Backup) Add(next Copy, replaced string) {
 	if b.Copies = append(b.Copies, next); len(b.Copies) > RememberedCopies {
 		oldest := slices.IndexFunc(b.Copies, func(c Copy) bool { return c.ID != replaced })

@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 
@@ -32,8 +31,7 @@ func (c *Cluster) Close() {
 
 // Facts returns a copy of the saved facts.
 func (c *Cluster) Facts() Facts {
-	var facts Facts
-	_ = json.Unmarshal(*c.saved.Load(), &facts) // Encode made it
+	facts, _ := decodeFacts(*c.saved.Load()) // Encode wrote it, so it is valid
 	return facts
 }
 
@@ -44,7 +42,9 @@ func (c *Cluster) update(change func(*Facts), save bool) error {
 	c.updating.Lock()
 	defer c.updating.Unlock()
 	facts := c.Facts()
+	unknown := facts.unknown
 	change(&facts)
+	facts.unknown = unknown // the change may have replaced the whole struct
 	data, err := Encode(facts)
 	if err != nil || bytes.Equal(data, *c.saved.Load()) {
 		return err

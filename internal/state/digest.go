@@ -37,7 +37,7 @@ func (d Digests) Match(name string, data []byte) bool {
 // Differ reports whether a file has a digest, and this content does not fit it.
 func (d Digests) Differ(name string, data []byte) bool { return d[name] != nil && !d.Match(name, data) }
 
-// Record takes this content as the right one for a file.
+// Record stores the digest of a file's content, in place of any earlier one.
 func (d *Digests) Record(name string, data []byte) {
 	if *d == nil {
 		*d = Digests{}

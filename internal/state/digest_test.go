@@ -29,7 +29,7 @@ func TestNoCrashMakesACredentialLookDamaged(t *testing.T) {
 				left--
 				return write()
 			}}
-			c := begun(t, store)
+			c := openCluster(t, store)
 			must(t, c.WriteFile(SignerFile, []byte("old")))
 			left = allowed
 			finished = change(c) == nil
@@ -44,8 +44,8 @@ func TestNoCrashMakesACredentialLookDamaged(t *testing.T) {
 	}
 }
 
-func TestSavingADamagedSecretAgainDoesNotBlessIt(t *testing.T) {
-	c := begun(t, Store{Root: t.TempDir()})
+func TestSavingADamagedSecretAgainKeepsItsOldDigest(t *testing.T) {
+	c := openCluster(t, Store{Root: t.TempDir()})
 	for name, blessed := range map[string]bool{"secrets/proxmox.tokenSecret": false, AnswersFile: true} {
 		must(t, c.WriteFile(name, []byte("whole")))
 		must(t, os.Truncate(c.Path(name), 3))
@@ -57,7 +57,7 @@ func TestSavingADamagedSecretAgainDoesNotBlessIt(t *testing.T) {
 }
 
 func TestABuildGetsItsDigestsAsItIsMovedIntoPlace(t *testing.T) {
-	c := begun(t, Store{Root: t.TempDir()})
+	c := openCluster(t, Store{Root: t.TempDir()})
 	must(t, atomicfile.WriteTree(c.Path("scratch/image"), map[string][]byte{Password: []byte("p"), ".openshift_install_state.json": nil, "agent.iso": nil, KnownHosts: nil}))
 	must(t, c.Rename("scratch/image", BuildFile("b", "")))
 	digests := c.Facts().Digests

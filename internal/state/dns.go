@@ -14,10 +14,10 @@ type DNS struct {
 
 // DNSBook accounts for our records on one firewall or in one zone.
 type DNSBook struct {
-	Provider string `json:"provider"`
-	URL      string `json:"url"`
+	Provider string `json:"provider" state:"key"`
+	URL      string `json:"url" state:"key"`
 	Zone     string `json:"zone,omitempty"`
-	ZoneID   int64  `json:"zoneID,omitempty"`
+	ZoneID   int64  `json:"zoneID,omitempty" state:"key"`
 
 	// How to reach a firewall while its resolver is down, or once the answers no longer name it.
 	Address     netip.Addr `json:"address,omitzero"`
@@ -33,8 +33,8 @@ type DNSBook struct {
 
 // DNSClaim is the saved form of dns.Claim, which explains the fields.
 type DNSClaim struct {
-	Name        string `json:"name"`
-	Type        string `json:"type"`
+	Name        string `json:"name" state:"key"`
+	Type        string `json:"type" state:"key"`
 	Value       string `json:"value"`
 	TTL         int    `json:"ttl,omitempty"`
 	ID          string `json:"id,omitempty"`

@@ -24,7 +24,7 @@ func (s Store) Drafts() []string {
 }
 
 // SaveDraft writes a draft's secrets, by their names under SecretsDir, and then
-// the answers that refer to them. Secrets of an earlier save go.
+// the answers that refer to them. It deletes the secrets of an earlier save that are no longer used.
 func (s Store) SaveDraft(name string, answers []byte, secrets map[string][]byte) error {
 	dir := filepath.Join(s.DraftDir(name), SecretsDir)
 	if err := atomicfile.WriteTree(dir, secrets); err != nil {
@@ -36,7 +36,7 @@ func (s Store) SaveDraft(name string, answers []byte, secrets map[string][]byte)
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
 		if secrets[e.Name()] == nil {
-			_ = os.Remove(filepath.Join(dir, e.Name())) // at worst it goes with the draft
+			_ = os.Remove(filepath.Join(dir, e.Name())) // if this fails, DropDraft removes it
 		}
 	}
 	return nil

@@ -1,5 +1,6 @@
 // Package state owns the cluster folders: their locks, their files, and the
-// facts that must outlive a run. It saves facts, never progress.
+// facts that must outlive a run. It saves what was made, and never how far a run
+// has come: each run finds that out by observing.
 package state
 
 import "time"
@@ -9,7 +10,8 @@ import "time"
 // folder keeps its format until one of its facts changes.
 const FormatVersion = 2
 
-// Facts is the content of state.json.
+// Facts is the content of state.json. A struct that is kept in a list must tag
+// the fields that identify it with `state:"key"`: see unknown.go.
 type Facts struct {
 	Version int `json:"version"`
 
@@ -35,7 +37,7 @@ type Facts struct {
 	Seal    Seal     `json:"seal,omitzero"`
 	// Replacing is the seal of the build that a rebuild has yet to overwrite.
 	Replacing Seal `json:"replacing,omitzero"`
-	// PreviousBuild is the rest of that build's facts, until another is sealed.
+	// PreviousBuild holds the other facts of that build, until a new build is sealed.
 	PreviousBuild *PreviousBuild `json:"former,omitempty"`
 	// Rebuilding makes a second `rebuild` carry on with an interrupted one.
 	Rebuilding bool      `json:"rebuilding,omitempty"`
@@ -49,9 +51,13 @@ type Facts struct {
 	DNS     DNS     `json:"dns,omitzero"`
 	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
 	PKI     PKI     `json:"pki,omitzero"`
+	// Objects lists what the add-ons have applied to the cluster.
+	Objects Inventory `json:"objects,omitempty"`
 
 	Digests Digests `json:"digests,omitempty"`
 	Backup  Backup  `json:"backup,omitzero"`
+
+	unknown []savedObject // nil unless the file has fields that this release does not know
 }
 
 // Release is the exact release that a version answer was resolved to.
@@ -74,9 +80,9 @@ type VM struct {
 	// Applied holds the settings that snowiz last gave the VM, and is empty until
 	// it was seen to exist. It tells a changed answer from a change made by hand.
 	Applied map[string]string `json:"applied,omitempty"`
-	// Claimed is set from the user's consent until an existing VM has its new disk.
+	// Claimed is set when the user agrees to install into an existing VM, and cleared when that VM has its new disk.
 	Claimed bool `json:"claimed,omitempty"`
-	// Server is where the VM was last seen. Its absence from another proves nothing.
+	// Server is where the VM was last seen. That another server lacks the VM does not mean that it is gone.
 	Server Server `json:"server,omitzero"`
 }
 
@@ -91,7 +97,7 @@ type Server struct {
 
 // Build is one set of credentials, and for OpenShift the ISO that holds them.
 type Build struct {
-	ID     string    `json:"id"`
+	ID     string    `json:"id" state:"key"`
 	Time   time.Time `json:"time"`
 	Inputs string    `json:"inputs,omitempty"` // a digest of all that went in
 	Size   int64     `json:"size,omitempty"`
@@ -104,32 +110,24 @@ type Build struct {
 
 // Volume is a file that snowiz uploads to Proxmox, saved before the upload.
 type Volume struct {
-	ID   string `json:"id"` // STORAGE:iso/NAME
-	Node string `json:"node"`
+	ID   string `json:"id" state:"key"` // STORAGE:iso/NAME
+	Node string `json:"node" state:"key"`
 	// Refused records that the token may not delete it.
 	Refused bool `json:"refused,omitempty"`
 }
 
 // Seal records the build that boots. It is never rebuilt, and Answers are frozen.
 type Seal struct {
-	Build   string            `json:"build"`
+	Build   string            `json:"build" state:"key"`
 	Time    time.Time         `json:"time"`
 	Answers map[string]string `json:"answers"`
-}
-
-// Merge is a context that snowiz added to one of the user's kubeconfig files.
-type Merge struct {
-	File    string `json:"file"`
-	Context string `json:"context"`
-	// Digests identify the context as snowiz last wrote it, and as it was before. Any other content is the user's.
-	Digests []string `json:"digests,omitempty"`
 }
 
 // Sealed reports whether a build has been chosen to boot.
 func (f Facts) Sealed() bool { return f.Seal.Build != "" }
 
-// Started reports whether anything was made, or may have been, that only this
-// state can account for.
+// Started reports whether snowiz has made, or may have made, something outside
+// the folder. These facts are then the only record of it.
 func (f Facts) Started() bool {
 	return f.VM.ID != 0 || f.Sealed() || f.Replacing.Build != "" || len(f.Volumes) > 0 || !f.DNS.IsZero()
 }

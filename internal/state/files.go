@@ -12,7 +12,7 @@ import (
 	"snowiz/internal/atomicfile"
 )
 
-// Path returns the place of a file in the folder.
+// Path returns the path of a file in the folder.
 func (c *Cluster) Path(name ...string) string {
 	return filepath.Join(c.Dir, filepath.Join(name...))
 }
@@ -30,12 +30,12 @@ func (c *Cluster) ReadFile(name string) ([]byte, error) { return os.ReadFile(c.P
 // has this content. A credential gets its digest here. All but the log and
 // Scratch goes into the backup.
 func (c *Cluster) WriteFile(name string, data []byte) error {
-	// A credential that was read and is saved again unchanged may be a damaged one, so
-	// that is no reason to trust it. The answers are the user's to edit.
-	if !HasDigest(name) || name != AnswersFile && c.holds(name, data) {
+	// A credential that is saved again unchanged may have been damaged before it was read,
+	// so it keeps its old digest. The answers get a new one, since the user may edit them.
+	if !HasDigest(name) || name != AnswersFile && c.hasContent(name, data) {
 		return c.replace(name, data)
 	}
-	if old := c.Facts().Digests; old.Differ(name, data) && !c.holds(name, data) && c.lock != nil {
+	if old := c.Facts().Digests; old.Differ(name, data) && !c.hasContent(name, data) && c.lock != nil {
 		if err := c.updateDigests(func(d *Digests) { d.Record(name, data); (*d)[name] = append((*d)[name], old[name]...) }); err != nil {
 			return err
 		}
@@ -46,8 +46,8 @@ func (c *Cluster) WriteFile(name string, data []byte) error {
 	return c.updateDigests(func(d *Digests) { d.Record(name, data) })
 }
 
-// Restore writes files from a backup, and leaves the digests to the facts among them.
-// The facts come last: with them there, all that they name is too.
+// Restore writes files from a backup. It records no digests, because the restored facts have them.
+// It writes the facts last, so that after a crash they never name a file that is missing.
 func (c *Cluster) Restore(files map[string][]byte) error {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return name == FactsFile })
 	for _, name := range append(names, FactsFile) {
@@ -135,13 +135,13 @@ func (c *Cluster) saveDespiteHold(change func(*Facts)) error {
 	return err
 }
 
-func (c *Cluster) holds(name string, data []byte) bool {
+func (c *Cluster) hasContent(name string, data []byte) bool {
 	old, err := c.ReadFile(name)
 	return err == nil && bytes.Equal(old, data)
 }
 
 func (c *Cluster) replace(name string, data []byte) error {
-	if c.holds(name, data) {
+	if c.hasContent(name, data) {
 		return nil
 	}
 	return c.write(name, func() error { return atomicfile.WriteTree(c.Dir, map[string][]byte{name: data}) })

@@ -12,7 +12,7 @@ func (c *Cluster) Hold() {
 	}
 }
 
-// Commit saves the updates made since Hold, and lets later ones through.
+// Commit saves the updates made since Hold, and ends the hold.
 func (c *Cluster) Commit() error {
 	c.updating.Lock()
 	defer c.updating.Unlock()

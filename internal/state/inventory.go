@@ -8,9 +8,9 @@ type Inventory map[string][]Object
 // so the object may not exist.
 type Object struct {
 	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
+	Kind       string `json:"kind" state:"key"`
+	Namespace  string `json:"namespace,omitempty" state:"key"`
+	Name       string `json:"name" state:"key"`
 	// Digests identify the manifest that was last sent, and the one before it in case
 	// that write was lost. An object that carries neither is no longer the add-on's.
 	Digests []string `json:"digests,omitempty"`

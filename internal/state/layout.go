@@ -13,7 +13,7 @@ import (
 const (
 	BuildsDir  = "builds"
 	SecretsDir = "secrets" // typed secrets, a file each
-	ScratchDir = "scratch" // children's working folders; never backed up
+	ScratchDir = "scratch" // the working folders of child processes; never backed up
 )
 
 // The files of a build, named as the installer names them.
@@ -35,8 +35,8 @@ func (c *Cluster) Scratch(purpose string) (string, error) {
 	return name, os.MkdirAll(c.Path(name), 0o700)
 }
 
-// BackupFiles returns all that a resume of one build needs, by file name. With
-// no build named, it is that of every build.
+// BackupFiles returns the files that are needed to resume one build, by name. If
+// build is empty, it returns those of every build.
 func (c *Cluster) BackupFiles(build string) (map[string][]byte, error) {
 	return c.collect(build, func(string) bool { return true })
 }

@@ -33,7 +33,7 @@ type PKI struct {
 }
 
 // Rotation is saved before a rotation begins, and cleared when it is verified.
-// It names what must go, so a second try replaces nothing twice.
+// It names what is to be replaced, so that a resumed rotation replaces nothing twice.
 type Rotation struct {
 	Began        time.Time `json:"began"`
 	CA           string    `json:"ca,omitempty"`           // the fingerprint of the CA to replace

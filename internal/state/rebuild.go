@@ -2,7 +2,7 @@ package state
 
 import "time"
 
-// PreviousBuild is what a rebuild sets aside, so that it can be called off.
+// PreviousBuild holds the facts of the build that a rebuild replaces, so that the rebuild can be cancelled.
 type PreviousBuild struct {
 	Generation int       `json:"generation,omitempty"`
 	MAC        string    `json:"mac,omitempty"`
@@ -13,14 +13,15 @@ type PreviousBuild struct {
 	Kubeadm    Kubeadm   `json:"kubeadm,omitzero"`
 }
 
-// Unseal sets the sealed build aside for one on disks of another generation.
+// Unseal begins a rebuild. It moves the sealed build to Replacing and PreviousBuild,
+// and sets the generation of the new disks.
 func (f *Facts) Unseal(generation int) {
 	f.PreviousBuild = &PreviousBuild{f.Generation, f.MAC, f.Release, f.Build, f.Booted, f.Completed, f.Kubeadm}
 	f.Replacing, f.Seal, f.Build = f.Seal, Seal{}, Build{}
 	f.Generation, f.Booted, f.Completed = generation, time.Time{}, time.Time{}
 }
 
-// Reseal takes back an Unseal, and reports whether there was one to take back.
+// Reseal undoes Unseal, and reports whether there was one to undo.
 func (f *Facts) Reseal() bool {
 	old := f.PreviousBuild
 	if old == nil {
@@ -29,6 +30,6 @@ func (f *Facts) Reseal() bool {
 	f.Generation, f.MAC, f.Release, f.Build = old.Generation, old.MAC, old.Release, old.Build
 	f.Booted, f.Completed, f.Kubeadm = old.Booted, old.Completed, old.Kubeadm
 	f.Seal, f.Replacing, f.PreviousBuild, f.Rebuilding = f.Replacing, Seal{}, nil, false
-	f.VM.Discard = nil // those are the disks that stay
+	f.VM.Discard = nil // it listed the previous build's disks, which are now kept
 	return true
 }

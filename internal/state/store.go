@@ -1,7 +1,6 @@
 package state
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,15 +30,6 @@ type Store struct {
 	Around func(what string, write func() error) error
 }
 
-// DamagedError is a state file that this release cannot read. It is left as it is.
-type DamagedError struct {
-	Path   string
-	Newer  bool
-	Reason string
-}
-
-func (e *DamagedError) Error() string { return e.Path + " " + e.Reason + "; it was left untouched" }
-
 // BusyError says who holds a cluster's lock.
 type BusyError struct{ Name, Holder string }
 
@@ -51,12 +41,14 @@ func (e *BusyError) Error() string {
 func (s Store) Dir(name string) string { return filepath.Join(s.Root, "clusters", name) }
 
 // Names lists the clusters that have saved answers or facts, in order.
-func (s Store) Names() ([]string, error) { return s.having(AnswersFile, FactsFile) }
+func (s Store) Names() ([]string, error) { return s.namesWithAny(AnswersFile, FactsFile) }
 
 // NamesWithLogs also lists those whose first install was refused, which leaves only a log.
-func (s Store) NamesWithLogs() ([]string, error) { return s.having(AnswersFile, FactsFile, LogFile) }
+func (s Store) NamesWithLogs() ([]string, error) {
+	return s.namesWithAny(AnswersFile, FactsFile, LogFile)
+}
 
-func (s Store) having(files ...string) ([]string, error) {
+func (s Store) namesWithAny(files ...string) ([]string, error) {
 	entries, err := os.ReadDir(s.Dir(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -104,13 +96,13 @@ func (s Store) Open(name, command string) (*Cluster, error) {
 		c.Close()
 		return nil, err
 	}
-	// What a killed run left can hold secrets, and the step that made it may never run again.
+	// Temporary files that a killed run left can hold secrets, and the step that made them may never run again.
 	atomicfile.RemoveTempFiles(c.Dir)
 	_ = os.RemoveAll(c.Path(ScratchDir))
 	return c, nil
 }
 
-// Lock is Open without the reading, for replacing a folder's content.
+// Lock locks a cluster's folder without reading its facts, which may be damaged. It is for a restore.
 func (s Store) Lock(name, command string) (*Cluster, error) {
 	c := s.cluster(name)
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
@@ -127,7 +119,7 @@ func (s Store) Lock(name, command string) (*Cluster, error) {
 	}
 	c.lock = lock
 	host, _ := os.Hostname()
-	// Only a courtesy to a second snowiz, so a full disk must not stop this one here.
+	// This text only tells a second snowiz who holds the lock, so a failure to write it is ignored.
 	_ = os.WriteFile(path, fmt.Appendf(nil, "pid %d on %s, running %s since %s\n", os.Getpid(), host, command, time.Now().Format(time.DateTime)), 0o600)
 	return c, nil
 }
@@ -145,30 +137,4 @@ func (c *Cluster) load() error {
 	data, err = Encode(facts)
 	c.saved.Store(&data)
 	return err
-}
-
-// Decode parses the content of a state file.
-func Decode(path string, data []byte) (Facts, error) {
-	var header struct{ Version int }
-	var facts Facts
-	err := json.Unmarshal(data, &header)
-	switch {
-	case err == nil && header.Version > FormatVersion:
-		return facts, &DamagedError{path, true, fmt.Sprintf("has format version %d, from a newer snowiz; this one reads up to %d", header.Version, FormatVersion)}
-	case err == nil && header.Version < 1:
-		err = errors.New("it has no format version")
-	case err == nil:
-		err = json.Unmarshal(data, &facts)
-	}
-	if err != nil {
-		return facts, &DamagedError{path, false, fmt.Sprintf("is damaged (%v)", err)}
-	}
-	return facts, nil
-}
-
-// Encode returns the content of a state file.
-func Encode(f Facts) ([]byte, error) {
-	f.Version = FormatVersion
-	data, err := json.MarshalIndent(f, "", "  ")
-	return append(data, '\n'), err
 }

@@ -22,8 +22,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// begun returns a locked folder that has a state file.
-func begun(t *testing.T, store Store) *Cluster {
+// openCluster returns a locked folder that has a state file.
+func openCluster(t *testing.T, store Store) *Cluster {
 	t.Helper()
 	c, err := store.Open("sno", "a test")
 	must(t, err)
@@ -61,7 +61,7 @@ func TestDecodeTellsDamageFromANewerFormat(t *testing.T) {
 func TestAnOldFormatIsKeptUntilAFactChanges(t *testing.T) {
 	store, old := Store{Root: t.TempDir()}, `{"version":1,"installID":"id"}`
 	must(t, atomicfile.WriteTree(store.Dir("sno"), map[string][]byte{FactsFile: []byte(old)}))
-	c := begun(t, store)
+	c := openCluster(t, store)
 	if data, _ := c.ReadFile(FactsFile); string(data) != old {
 		t.Errorf("an update that changed nothing wrote %s", data)
 	}
@@ -71,21 +71,21 @@ func TestAnOldFormatIsKeptUntilAFactChanges(t *testing.T) {
 	}
 }
 
-func TestTheLockNamesItsHolderAndPeekWritesNothing(t *testing.T) {
+func TestTheLockNamesItsHolderAndOpenReadOnlyWritesNothing(t *testing.T) {
 	store := Store{Root: t.TempDir()}
-	c := begun(t, store)
+	c := openCluster(t, store)
 	_, err := store.Open("sno", "another")
 	if busy, ok := errors.AsType[*BusyError](err); !ok || !strings.Contains(busy.Holder, "running a test") {
 		t.Errorf("a second Open gives %v", err)
 	}
-	peeked, err := store.OpenReadOnly("sno")
+	readOnly, err := store.OpenReadOnly("sno")
 	must(t, err)
-	must(t, peeked.Update(func(f *Facts) { f.Domain = "d" }))
-	if peeked.WriteFile(AnswersFile, []byte("x")) == nil || peeked.Remove(FactsFile) == nil || peeked.Facts().Domain != "d" || onDisk(t, store).Domain != "" {
-		t.Error("a peeked folder was written to, or forgot its update")
+	must(t, readOnly.Update(func(f *Facts) { f.Domain = "d" }))
+	if readOnly.WriteFile(AnswersFile, []byte("x")) == nil || readOnly.Remove(FactsFile) == nil || readOnly.Facts().Domain != "d" || onDisk(t, store).Domain != "" {
+		t.Error("a read-only folder was written to, or forgot its update")
 	}
 	c.Close()
-	begun(t, store)
+	openCluster(t, store)
 }
 
 func TestUpdatesAreNeitherLostNorBelievedUnsaved(t *testing.T) {
@@ -96,7 +96,7 @@ func TestUpdatesAreNeitherLostNorBelievedUnsaved(t *testing.T) {
 		}
 		return write()
 	}}
-	c := begun(t, store)
+	c := openCluster(t, store)
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() { _ = c.Update(func(f *Facts) { f.Generation++ }) })
@@ -108,7 +108,7 @@ func TestUpdatesAreNeitherLostNorBelievedUnsaved(t *testing.T) {
 	}
 }
 
-func TestOpenSweepsAndTheBackupTakesOneBuild(t *testing.T) {
+func TestOpenRemovesLeftoversAndTheBackupTakesOneBuild(t *testing.T) {
 	store, files := Store{Root: t.TempDir()}, map[string][]byte{}
 	for _, name := range []string{
 		AnswersFile, "manifests/own.yaml", "secrets/key", "builds/new/auth/kubeconfig", "builds/old/auth/kubeconfig",
@@ -118,7 +118,7 @@ func TestOpenSweepsAndTheBackupTakesOneBuild(t *testing.T) {
 	}
 	must(t, atomicfile.WriteTree(store.Dir("sno"), files))
 	must(t, os.MkdirAll(store.Dir("empty"), 0o700))
-	c := begun(t, store)
+	c := openCluster(t, store)
 	if names, _ := store.Names(); c.Has(ScratchDir) || c.Has("secrets/.key.tmp-1") || !slices.Equal(names, []string{"sno"}) {
 		t.Errorf("leftovers stay, or the clusters are %q", names)
 	}
@@ -130,7 +130,7 @@ func TestOpenSweepsAndTheBackupTakesOneBuild(t *testing.T) {
 	}
 }
 
-func TestResealTakesBackAnUnseal(t *testing.T) {
+func TestResealUndoesAnUnseal(t *testing.T) {
 	sealed := Facts{Generation: 3, MAC: "m", Build: Build{ID: "b"}, Seal: Seal{Build: "b"}, Completed: time.Unix(1, 0), Kubeadm: Kubeadm{NodeName: "n"}}
 	f := sealed
 	if f.Unseal(7); f.Sealed() || !f.Started() || f.Replacing.Build != "b" || !f.Completed.IsZero() {

@@ -41,7 +41,7 @@ func TestStallLimitsOnlyTheTimeWithoutProgress(t *testing.T) {
 	}
 }
 
-func TestAStepRidesOutAnOutage(t *testing.T) {
+func TestAStepIsRetriedDuringAnOutage(t *testing.T) {
 	refused := errors.New("connection refused")
 	for name, c := range map[string]struct {
 		err     error
