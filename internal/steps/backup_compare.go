@@ -10,6 +10,7 @@ import (
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // backupComparison holds a cluster's folder against its backup. It needs no private key.
@@ -54,7 +55,7 @@ func (in *Install) compareBackup(ctx context.Context, files backup.Files) (b bac
 		return b, err
 	}
 	if b.newer = b.newerBuild(); b.newer != nil {
-		b.rolledBack = in.buildOnMachine(ctx) == thisBuild
+		b.rolledBack = in.buildOnMachine(ctx) == cluster.ThisBuild
 	}
 	return b, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/cluster"
 )
 
 // RefuseStale is for a command that changes the cluster without the backup step. It
@@ -26,7 +27,7 @@ func (in *Install) RefuseStale(ctx context.Context) (notes []string, err error) 
 // RefuseStaleErase is RefuseStale for destroy and rebuild, whose question must show the
 // notes. A rebuild that left no backup cannot be restored, so it is named and not refused.
 func (in *Install) RefuseStaleErase(ctx context.Context) (notes []string, err error) {
-	if notes, err = in.RefuseStale(ctx); err == nil && in.buildOnMachine(ctx) == anotherBuild {
+	if notes, err = in.RefuseStale(ctx); err == nil && in.buildOnMachine(ctx) == cluster.AnotherBuild {
 		notes = append(notes, "the cluster has been rebuilt since this state was saved, perhaps from another workstation, and that is the one to be erased")
 	}
 	return notes, err
@@ -97,36 +98,20 @@ func (b backupComparison) order() int {
 	return max(order, 1)
 }
 
-// machineBuild says whose build a machine has.
-type machineBuild int
-
-const (
-	unknownBuild machineBuild = iota // or none of this install
-	thisBuild
-	anotherBuild
-)
-
 // buildOnMachine compares the sealed build with the one that the VM or host has.
-func (in *Install) buildOnMachine(ctx context.Context) machineBuild {
+func (in *Install) buildOnMachine(ctx context.Context) cluster.MachineBuild {
 	facts := in.State.Facts()
 	if !facts.Sealed() {
-		return unknownBuild
+		return cluster.UnknownBuild
 	}
 	if !in.Answers.UsesProxmox() {
 		switch report, err := in.inspect(ctx); {
 		case err != nil, report.Owner.Install != facts.InstallID, report.Owner.Build == facts.Replacing.Build:
-			return unknownBuild
+			return cluster.UnknownBuild
 		case report.Owner.Build == facts.Seal.Build:
-			return thisBuild
+			return cluster.ThisBuild
 		}
-		return anotherBuild
+		return cluster.AnotherBuild
 	}
-	vm, err := in.ourVM(ctx)
-	switch disk := vm.Config.Drive(in.diskSlot(vm.Config)); {
-	case err != nil, !in.isOurs(disk):
-		return unknownBuild
-	case disk.Serial == in.diskSerial(systemDisk):
-		return thisBuild
-	}
-	return anotherBuild
+	return in.machine().Build(ctx)
 }

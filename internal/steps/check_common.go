@@ -4,43 +4,20 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"sync"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
-	"snowiz/internal/wire"
+	"snowiz/internal/steps/machine"
 )
 
 // commonChecks are those that every distribution has.
 func (in *Install) commonChecks() []engine.Check {
 	facts, a := in.State.Facts(), in.Answers
 	return []engine.Check{
-		{
-			Name: "address", Steps: []string{Boot}, Keys: []string{"node.address"}, Run: in.checkAddress,
-			NotNeeded: facts.Sealed() || !a.UsesProxmox() || facts.Replacing.Answers["node.address"] == a.Node.Address.String(),
-		},
+		machine.AddressCheck(in.machine()),
 		{Name: "ranges", Steps: []string{Seal}, Keys: []string{"node.address", "network.pods", "network.services"}, NotNeeded: facts.Sealed(), Run: in.checkRanges},
 		{Name: "backup", Steps: []string{Backup}, Keys: []string{"backup.ssh", "backup.dir"}, NotNeeded: facts.Sealed() || a.Backup.Dir == "", Run: in.checkBackup},
 	}
-}
-
-// checkAddress knocks over TCP, since ping needs privileges.
-func (in *Install) checkAddress(ctx context.Context) engine.Outcome {
-	if name := in.neighbourAtAddress(); name != "" {
-		return engine.VerdictStop.Say("%s is the address of the cluster %s", in.address(), name).WithHint("set node.address to a free one")
-	}
-	ports := []uint16{22, 80, 443, apiPort}
-	found := make([]wire.Presence, len(ports))
-	var wg sync.WaitGroup
-	for i, port := range ports {
-		wg.Go(func() { found[i] = in.probe(ctx, port) })
-	}
-	wg.Wait()
-	if slices.Max(found) != wire.Silent || slices.Contains(in.Net.LocalAddrs(), in.address()) {
-		return engine.VerdictStop.Say("%s already answers, and it is not this cluster's VM", in.address()).
-			WithHint("set node.address to a free one, or switch off the machine that has it")
-	}
-	return engine.VerdictPass.Say("nothing answers at %s", in.address())
 }
 
 // checkRanges looks at the workstation; validation has covered the node and its resolvers.

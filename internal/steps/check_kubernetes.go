@@ -43,7 +43,7 @@ func (in *Install) kubernetesChecks() []engine.Check {
 		host("cni-plugins", engine.VerdictNotChecked, func(report kubeadm.Report) engine.Outcome {
 			return judgePluginDir(report, k)
 		}, "kubernetes.networkChart", "kubernetes.networkManifest"),
-		{Name: "size", Steps: []string{VM}, Keys: []string{"vm.cores", "vm.memory", "vm.disk"}, NotNeeded: !vm || !in.unapplied("cores", "memory"), Run: in.checkKubeadmVM},
+		{Name: "size", Steps: []string{VM}, Keys: []string{"vm.cores", "vm.memory", "vm.disk"}, NotNeeded: !vm || !in.machine().MayChangeSize(), Run: in.checkKubeadmVM},
 		{Name: "cloud-image", Steps: []string{CloudImage}, Keys: []string{"kubernetes.cloudImageURL"}, NotNeeded: !vm || sealed, Run: in.checkCloudImage},
 		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "host.ssh"}, NotNeeded: complete, Run: in.checkKubernetesRelease},
 		{

@@ -18,7 +18,7 @@ func (in *Install) openShiftChecks() []engine.Check {
 	sealed, a := in.State.Facts().Sealed(), in.Answers
 	return []engine.Check{
 		{Name: "release", Steps: []string{Tools}, Keys: []string{"cluster.version", "cluster.distribution"}, NotNeeded: sealed, Run: in.checkRelease},
-		{Name: "size", Steps: []string{VM}, Keys: []string{"cluster.version", "vm.cores", "vm.memory", "vm.disk", "vm.existing"}, NotNeeded: !in.unapplied("cores", "memory"), Run: in.checkSize},
+		{Name: "size", Steps: []string{VM}, Keys: []string{"cluster.version", "vm.cores", "vm.memory", "vm.disk", "vm.existing"}, NotNeeded: !in.machine().MayChangeSize(), Run: in.checkSize},
 		{Name: "pull-secret", Steps: []string{Image}, Keys: []string{"cluster.version", "cluster.pullSecret"}, NotNeeded: sealed || a.Cluster.Distribution == answers.OKD, Run: in.checkPullSecret},
 		{Name: "nmstate", Steps: []string{Image}, Keys: []string{"node.nmstate"}, NotNeeded: sealed || len(a.Node.NMState) == 0, Run: in.checkNMState},
 		minimalISO(a, sealed),
@@ -51,7 +51,7 @@ func (in *Install) checkRelease(ctx context.Context) engine.Outcome {
 func (in *Install) checkSize(ctx context.Context) engine.Outcome {
 	vm := in.Answers.VM
 	if vm.Existing != "" {
-		existing, err := in.findExisting(ctx)
+		existing, err := in.machine().FindExisting(ctx)
 		if err != nil {
 			return engine.VerdictNotChecked.Say("it needs the existing VM")
 		}

@@ -19,7 +19,7 @@ func (in *Install) observeSealedImage(ctx context.Context) (engine.Finding, erro
 	if !facts.Completed.IsZero() || time.Since(facts.Build.Time) < imageLife {
 		return sealed, nil
 	}
-	vm, err := in.ourVM(ctx)
+	vm, err := in.machine().Find(ctx)
 	if err != nil || vm.Running {
 		return sealed, nil //nolint:nilerr // the steps that need the VM say what is wrong with it
 	}

@@ -29,7 +29,7 @@ func (in *Install) firstContact() engine.Step {
 			case !in.complete():
 				return todo, nil // it may still be starting, which is what Apply waits for
 			}
-			if vm, vmErr := in.ourVM(ctx); vmErr == nil && !vm.Running {
+			if vm, vmErr := in.machine().Find(ctx); vmErr == nil && !vm.Running {
 				return engine.Conflict("%s is off", vm).WithHint("switch it on with `snowiz start %s`", in.State.Name), nil
 			}
 			return todo, err
@@ -61,7 +61,7 @@ func (in *Install) awaitVM(ctx context.Context, r *engine.Reporter) error {
 		if silence == nil {
 			return nil
 		}
-		switch vm, err := in.ourVM(ctx); {
+		switch vm, err := in.machine().Find(ctx); {
 		case errors.Is(err, proxmox.ErrNoVM):
 			return engine.Stop(engine.Refused("the cluster's VM is gone (%v)", err).WithHint("install again with `snowiz rebuild`"))
 		case err == nil && !vm.Running:

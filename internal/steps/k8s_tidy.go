@@ -11,7 +11,7 @@ func (in *Install) tidyKubernetes() engine.Step {
 	return engine.Step{
 		ID: Tidy, Title: "Tidy",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
-			left, settled, err := in.observeDeleted(ctx)
+			left, settled, err := in.machine().Uploads.ObserveDeleted(ctx)
 			switch {
 			case err != nil, !settled, in.Answers.UsesProxmox() && !in.complete():
 				return engine.Todo("delete the uploaded image"), err
@@ -26,7 +26,7 @@ func (in *Install) tidyKubernetes() engine.Step {
 			if err := in.removeOtherBuilds(); err != nil {
 				return err
 			}
-			return in.deleteVolumes(ctx, r)
+			return in.machine().Uploads.DeleteAll(ctx, r)
 		},
 	}
 }

@@ -19,7 +19,7 @@ func (in *Install) RefuseOrphans(ctx context.Context) error {
 	facts := in.State.Facts()
 	if facts.VM.ID == 0 && facts.Destroyed.IsZero() && in.Answers.UsesProxmox() {
 		// With nothing of its own on Proxmox, a destroy does not depend on reaching it.
-		if err := in.refuseTwin(ctx); engine.ClassOf(err) == engine.ClassRefused && !errors.As(err, new(*wire.UntrustedError)) {
+		if err := in.machine().RefuseDuplicate(ctx); engine.ClassOf(err) == engine.ClassRefused && !errors.As(err, new(*wire.UntrustedError)) {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/machine"
 )
 
 // Steps returns the whole install, each step after those that it needs. The
@@ -50,5 +51,5 @@ func (in *Install) openShiftSteps() []engine.Step {
 
 // Checks returns every check that has something left to protect.
 func (in *Install) Checks() []engine.Check {
-	return slices.Concat(in.proxmoxChecks(), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks(), in.credentialChecks())
+	return slices.Concat(machine.Checks(in.machine()), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks(), in.credentialChecks())
 }

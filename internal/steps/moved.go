@@ -3,13 +3,16 @@ package steps
 import (
 	"context"
 	"net/netip"
+	"path"
 	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
+	"snowiz/internal/openshift"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/machine"
 	"snowiz/internal/wire"
 )
 
@@ -53,4 +56,46 @@ func (in *Install) observeCluster(todo string, observe func(context.Context, *ku
 }
 func (s sighting) waitingFor() ([]string, []kube.Operator) {
 	return cluster.UnhealthyOperators(s.operators)
+}
+
+func (in *Install) machine() *machine.VM {
+	a := in.Answers
+	boot := machine.Boot{Format: machine.FormatQCOW2, Size: cloudImageSize, CloudInit: &machine.CloudInit{User: a.Kubernetes.User, SSHKeys: a.Cluster.SSHKeys}}
+	if path.Ext(a.Kubernetes.CloudImageURL) == ".raw" {
+		boot.Format = machine.FormatRaw
+	}
+	if a.IsOpenShift() {
+		boot = machine.Boot{Format: machine.FormatISO, Size: 1400 << 20, WipesAllDisks: true, CPULevel: 2, OlderCPUHint: "OpenShift 4 and OKD 4.19 need only x86-64-v2"}
+		if a.Image.Minimal {
+			boot.Size = 200 << 20
+		}
+		if v := openshift.Version(a.Cluster.Version); v.AtLeast(5, 0) || a.Cluster.Distribution == answers.OKD && v.AtLeast(4, 20) {
+			boot.CPULevel = 3
+		}
+		if a.Cluster.Distribution == answers.OKD {
+			boot.FailsSecureBoot = "OKD"
+		}
+	}
+	return machine.NewVM(in.Cluster, in.FirstNode(), boot)
+}
+
+func listed(step engine.Step, group string, needs ...string) engine.Step {
+	step.Groups, step.Needs = []string{group}, needs
+	return step
+}
+
+func (in *Install) vm() engine.Step {
+	return listed(machine.Step(in.machine()), groupProxmox, Preflight)
+}
+func (in *Install) cloudVM() engine.Step {
+	return listed(machine.Step(in.machine()), groupProxmox, CloudImage)
+}
+func (in *Install) upload() engine.Step {
+	return listed(machine.UploadISOStep(in.machine(), in.isoPath), groupSNO, Image)
+}
+func (in *Install) attach() engine.Step {
+	return listed(machine.AttachStep(in.machine()), groupSNO, VM, Upload)
+}
+func (in *Install) boot() engine.Step {
+	return listed(machine.BootStep(in.machine()), groupSNO, Backup)
 }

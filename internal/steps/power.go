@@ -10,6 +10,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
+	"snowiz/internal/steps/machine"
 )
 
 // The steps of stop and start.
@@ -39,22 +40,6 @@ func (in *Install) firstExpiry() time.Time {
 // keepOnUntil is an hour past firstExpiry, for the rotation to settle.
 func keepOnUntil(expiry time.Time) string { return when(expiry.Add(time.Hour)) }
 
-// power observes whether the VM is on or off.
-func (in *Install) power(on bool, todo string) func(context.Context) (engine.Finding, error) {
-	return func(ctx context.Context) (engine.Finding, error) {
-		switch vm, err := in.switchableVM(ctx, on); {
-		case err != nil:
-			return asConflict(err)
-		case vm.Running != on:
-			return engine.Todo("%s %s", todo, vm), nil
-		case on:
-			return engine.Done("%s is running", vm), nil
-		default:
-			return engine.Done("%s is off", vm), nil
-		}
-	}
-}
-
 // canSwitch returns why the cluster cannot be stopped or started, or nil.
 func (in *Install) canSwitch() error {
 	if !in.Answers.UsesProxmox() {
@@ -66,7 +51,7 @@ func (in *Install) canSwitch() error {
 // StopSteps shut the cluster down cleanly.
 func (in *Install) StopSteps() ([]engine.Step, error) {
 	return []engine.Step{{
-		ID: Shutdown, Title: "Shut down", Observe: in.power(false, "shut down"),
+		ID: Shutdown, Title: "Shut down", Observe: machine.ObservePower(in.machine(), false),
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
 			if end := in.firstExpiry(); !end.IsZero() {
 				r.Warn(engine.Warning{
@@ -75,7 +60,7 @@ func (in *Install) StopSteps() ([]engine.Step, error) {
 				})
 			}
 			r.Status("Waiting for the node to stop its pods, which can take minutes")
-			return in.shutDown(ctx)
+			return in.machine().ShutDown(ctx)
 		},
 	}}, in.canSwitch()
 }
@@ -85,10 +70,10 @@ func (in *Install) StartSteps() ([]engine.Step, error) {
 	var poweredOn time.Time
 	health := engine.Todo("approve the node's CSRs, and wait until the cluster is healthy")
 	return []engine.Step{{
-		ID: PowerOn, Title: "Power on", Observe: in.power(true, "start"),
+		ID: PowerOn, Title: "Power on", Observe: machine.ObservePower(in.machine(), true),
 		Apply: func(ctx context.Context, _ *engine.Reporter) error {
 			poweredOn = time.Now()
-			return in.powerOn(ctx)
+			return in.machine().PowerOn(ctx)
 		},
 	}, {
 		ID: Healthy, Title: "Cluster", Needs: []string{PowerOn},

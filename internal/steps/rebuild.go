@@ -2,12 +2,10 @@ package steps
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
-	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
 )
 
@@ -54,11 +52,7 @@ func (in *Install) CallOffRebuild(ctx context.Context) (calledOff bool, err erro
 		return false, nil
 	}
 	if in.Answers.UsesProxmox() {
-		vm, err := in.settledVM(ctx)
-		if errors.Is(err, proxmox.ErrNoVM) {
-			return false, nil
-		}
-		if err != nil || vm.Config.Drive(in.diskSlot(vm.Config)).Serial != in.serialOf(systemDisk, former.Generation) {
+		if intact, err := in.machine().HasSystemDisk(ctx, former.Generation); !intact {
 			return false, err
 		}
 	}

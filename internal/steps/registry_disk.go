@@ -10,6 +10,7 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
+	"snowiz/internal/steps/machine"
 )
 
 const (
@@ -24,7 +25,7 @@ func (in *Install) wantsRegistryDisk() bool {
 // registryWWN names the registry's disk in the guest. The name that a serial
 // number gives it differs between Proxmox 8 and 9.
 func (in *Install) registryWWN() string {
-	return fmt.Sprintf("0x5%x", sha256.Sum256([]byte(in.State.Facts().InstallID+in.diskSerial(registryDiskRole))))[:len("0x")+16]
+	return fmt.Sprintf("0x5%x", sha256.Sum256([]byte(in.State.Facts().InstallID+in.machine().DiskSerial(registryDiskRole))))[:len("0x")+16]
 }
 
 // registryDisk comes after the install, because the installer wipes every disk that it sees.
@@ -33,20 +34,20 @@ func (in *Install) registryDisk() engine.Step {
 		facts, storage := s.State.Facts(), s.Answers.Proxmox.Storage
 		gib := int64((s.Answers.Registry.Size + answers.GiB - 1) / answers.GiB)
 		what := fmt.Sprintf("add a disk of %d GiB on %s to the VM", gib, storage)
-		read := s.ourVM
+		read := s.machine().Find
 		switch {
 		case s.applying:
-			read = s.settledVM // an earlier request may still be making the disk
+			read = s.machine().FindAfterTasks // an earlier request may still be making the disk
 		case facts.Completed.IsZero():
 			return "", gap(what)
 		case facts.PKI.Registry && s.Answers.Proxmox.TokenSecret.IsZero():
 			return "not checked", nil
 		}
-		vm, err := s.holdingBuild(read(ctx))
+		vm, err := s.machine().RequireBuild(read(ctx))
 		if err != nil {
 			return "", err
 		}
-		serial, disks := s.diskSerial(registryDiskRole), vm.Config.Disks()
+		serial, disks := s.machine().DiskSerial(registryDiskRole), vm.Config.Disks()
 		if i := slices.IndexFunc(disks, func(d proxmox.Drive) bool { return d.Serial == serial }); i >= 0 {
 			if disks[i].Size != gib<<30 {
 				s.warn("grow it in Proxmox and its file system on the node, or set registry.size back",
@@ -78,7 +79,7 @@ func (s *sweep) addDisk(ctx context.Context, vm proxmox.VM, disk string) error {
 	}
 	for n := range scsiSlots {
 		// The first slot stays free for the system disk that a rebuild makes.
-		if slot := fmt.Sprint("scsi", n); slot != ownDiskSlot && vm.Config[slot] == "" && vm.Pending[slot] == "" {
+		if slot := fmt.Sprint("scsi", n); slot != machine.SystemDiskSlot && vm.Config[slot] == "" && vm.Pending[slot] == "" {
 			return s.plugDisk(ctx, vm, slot, disk)
 		}
 	}

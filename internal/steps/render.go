@@ -23,7 +23,7 @@ func (in *Install) imageConfig(ctx context.Context) (openshift.Config, error) {
 	facts := in.State.Facts()
 	mac := facts.MAC
 	if in.Answers.VM.Existing != "" && !facts.VM.Existing {
-		vm, err := in.findExisting(ctx)
+		vm, err := in.machine().FindExisting(ctx)
 		if err != nil {
 			return openshift.Config{}, err
 		}
@@ -41,7 +41,7 @@ func (in *Install) config(mac string) openshift.Config {
 		Machine: a.Network.Machine, Pods: a.Network.Pods, Services: a.Network.Services, HostPrefix: a.Network.HostPrefix,
 		HTTPProxy: a.Proxy.HTTP, HTTPSProxy: a.Proxy.HTTPS, NoProxy: a.Proxy.NoProxy,
 		TrustBundle: a.Image.TrustBundle, BaselineCapability: a.Image.BaselineCapability, Capabilities: a.Image.Capabilities,
-		Hostname: in.nodeName(), MAC: mac, DiskSerial: in.diskSerial(systemDisk),
+		Hostname: in.nodeName(), MAC: mac, DiskSerial: in.machine().SystemDiskSerial(),
 		Address: a.Node.Address, DHCP: a.Node.DHCP, Gateway: a.Node.Gateway, Nameservers: a.Node.Nameservers,
 		SearchDomains: a.Node.SearchDomains, NTP: a.Node.NTP, NMState: a.Node.NMState, Card: a.Node.Card(),
 		Minimal: a.Image.Minimal, BootArtifactsURL: a.Image.BootArtifactsURL, Manifests: map[string][]byte{},

@@ -12,7 +12,7 @@ func (in *Install) ConfirmRunning(ctx context.Context) error {
 	name := in.State.Name
 	patience := engine.Poll{Tries: 1}
 	if in.Answers.UsesProxmox() && !in.Answers.Proxmox.TokenSecret.IsZero() {
-		switch vm, err := in.clusterVM(ctx); {
+		switch vm, err := in.machine().FindWithBuild(ctx); {
 		case isRefusal(err):
 			return err
 		case err != nil: // the node may still answer for itself

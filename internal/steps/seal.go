@@ -57,7 +57,7 @@ func (in *Install) drift(facts state.Facts) ([]engine.Warning, error) {
 	if refused == nil {
 		return warnings, nil
 	}
-	if in.otherProxmox() != nil {
+	if in.machine().RefuseOtherServer() != nil {
 		return warnings, engine.Refused("%s", errors.Join(refused...)).
 			WithHint("these answers also name another Proxmox than the one that has %s: for a second cluster, choose another cluster.name or --state-dir", in.State.Name)
 	}

@@ -7,9 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"snowiz/internal/engine"
 	"snowiz/internal/kube"
-	"snowiz/internal/proxmox"
 )
 
 // statusLimit is how long a part may take before it is Unknown.
@@ -65,7 +63,7 @@ func (in *Install) Status(ctx context.Context) Status {
 	defer cancel()
 	var wg sync.WaitGroup
 	var why [3]error
-	wg.Go(func() { s.VM, why[0] = in.vmStatus(ctx, &s.VMID) })
+	wg.Go(func() { s.VM, why[0] = in.machine().Status(ctx, &s.VMID) })
 	wg.Go(func() { s.DNS, why[1] = in.dnsStatus(ctx) })
 	wg.Go(func() { why[2] = in.clusterStatus(ctx, &s) })
 	wg.Wait()
@@ -81,33 +79,6 @@ func (in *Install) Status(ctx context.Context) Status {
 		s.Notes = append(s.Notes, "The first day's certificates expire "+when(end)+"; keep the node on until "+keepOnUntil(end)+".")
 	}
 	return s
-}
-
-// vmStatus also corrects the ID, if the VM was restored under another.
-func (in *Install) vmStatus(ctx context.Context, id *int) (string, error) {
-	if !in.Answers.UsesProxmox() {
-		return "own host", nil
-	}
-	if in.Answers.Proxmox.TokenSecret.IsZero() {
-		return Unknown, errors.New("proxmox.tokenSecret is not available")
-	}
-	vm, err := in.clusterVM(ctx)
-	if hint := engine.HintOf(err); isRefusal(err) && hint != "" {
-		err = fmt.Errorf("%w; %s", err, hint)
-	}
-	switch otherBuild := errors.Is(err, errOtherBuild); {
-	case errors.Is(err, proxmox.ErrNoVM):
-		return "missing", nil
-	case otherBuild && !in.isOurs(in.bootDisk(vm.Config)):
-		return "other disk", err
-	case err != nil && !otherBuild:
-		return Unknown, err
-	}
-	*id = vm.ID
-	if vm.Running {
-		return "running", err
-	}
-	return "stopped", err
 }
 
 func (in *Install) clusterStatus(ctx context.Context, s *Status) error {

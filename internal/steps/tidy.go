@@ -3,12 +3,10 @@ package steps
 import (
 	"context"
 	"os"
-	"slices"
 	"time"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
-	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
 )
 
@@ -21,7 +19,7 @@ func (in *Install) tidy() engine.Step {
 				return err
 			}
 			r.Warn(in.dnsAdvice(ctx)...)
-			if err := in.eject(ctx); err != nil {
+			if err := in.machine().EjectISOs(ctx); err != nil {
 				return err
 			}
 			if err := in.removeOtherBuilds(); err != nil {
@@ -30,7 +28,7 @@ func (in *Install) tidy() engine.Step {
 			if err := in.removeISOsBut(""); err != nil {
 				return err
 			}
-			return in.deleteVolumes(ctx, r)
+			return in.machine().Uploads.DeleteAll(ctx, r)
 		},
 	}
 }
@@ -43,7 +41,7 @@ func (in *Install) observeTidy(ctx context.Context) (engine.Finding, error) {
 	if in.hasOtherBuilds() {
 		return engine.Todo("delete what is left of other builds"), nil
 	}
-	left, settled, err := in.observeDeleted(ctx)
+	left, settled, err := in.machine().Uploads.ObserveDeleted(ctx)
 	switch {
 	case err != nil || !settled:
 		return todo, err
@@ -81,24 +79,6 @@ func (in *Install) recordComplete(ctx context.Context, r *engine.Reporter) error
 		return err
 	}
 	return in.State.Update(func(f *state.Facts) { f.Completed, f.Rebuilding = time.Now(), false })
-}
-
-// eject empties each drive that holds one of our ISOs.
-func (in *Install) eject(ctx context.Context) error {
-	vm, err := in.settledVM(ctx)
-	if err != nil {
-		return err
-	}
-	changes := proxmox.Config{}
-	for _, cd := range vm.Config.CDs() {
-		if slices.ContainsFunc(in.State.Facts().Volumes, func(v state.Volume) bool { return v.ID == cd.Volume }) {
-			changes[cd.Key] = emptyDrive
-		}
-	}
-	if len(changes) == 0 {
-		return nil
-	}
-	return in.Proxmox().Configure(ctx, vm, changes)
 }
 
 func (in *Install) hasOtherBuilds() bool { return len(in.State.Builds()) > 1 }

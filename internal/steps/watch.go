@@ -128,7 +128,7 @@ func (w *watcher) look(ctx context.Context) (sighting, error) {
 	if seen.vm = w.vm; seen.apiErr != nil || !w.vm.Running {
 		ctx, cancel := context.WithTimeout(ctx, w.Pace.Check)
 		defer cancel()
-		if seen.vm, vmErr = w.ourVM(ctx); vmErr == nil {
+		if seen.vm, vmErr = w.machine().Find(ctx); vmErr == nil {
 			w.vm = seen.vm
 		}
 	}

@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"context"
@@ -11,11 +11,12 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
+	"snowiz/internal/steps/cluster"
 )
 
 // planRelease lists what destroy would do to the user's own VM, with every reason why it must not begin.
-func (in *Install) planRelease(ctx context.Context, vm proxmox.VM) (owned []string, reasons []error) {
-	volumes := in.ownVolumes(vm)
+func (rm remover) planRelease(ctx context.Context, vm proxmox.VM) (owned []string, reasons []error) {
+	volumes := rm.disks.ownVolumes(vm)
 	if len(volumes) == 0 {
 		return nil, nil
 	}
@@ -26,59 +27,59 @@ func (in *Install) planRelease(ctx context.Context, vm proxmox.VM) (owned []stri
 			needs = append(needs, proxmox.Need{Path: path, Privileges: []string{"Datastore.AllocateSpace"}})
 		}
 	}
-	if in.isOurs(in.bootDisk(vm.Config)) {
+	if rm.disks.isOurs(rm.disks.bootDisk(vm.Config)) {
 		owned = []string{fmt.Sprintf("stop %s, delete the disks that snowiz gave it, and give it back its own", vm)}
 		if vm.Running {
 			needs[0].Privileges = append(needs[0].Privileges, "VM.PowerMgmt")
 		}
 	} else {
 		owned = []string{fmt.Sprintf("delete the disks that snowiz gave %s: %s", vm, strings.Join(volumes, ", "))}
-		reasons = append(reasons, in.runsOwnDisk(vm))
+		reasons = append(reasons, rm.refuseStop(vm))
 	}
-	snapshots, err := in.Proxmox().Snapshots(ctx, vm)
+	snapshots, err := rm.cluster.Proxmox().Snapshots(ctx, vm)
 	if len(snapshots) > 0 {
-		owned = append(owned, fmt.Sprintf("leave its snapshots (%s), and any disk that they hold", some(snapshots)))
+		owned = append(owned, fmt.Sprintf("leave its snapshots (%s), and any disk that they hold", cluster.ShortList(snapshots)))
 	}
-	return owned, append(append(reasons, err, protection(vm)), in.blockers(ctx, vm, needs...)...)
+	return owned, append(append(reasons, err, refuseProtected(vm)), rm.blockers(ctx, vm, needs...)...)
 }
 
-// runsOwnDisk refuses to stop a VM that runs its owner's system in order to detach a disk of ours.
-func (in *Install) runsOwnDisk(vm proxmox.VM) error {
-	if !vm.Running || in.isOurs(in.bootDisk(vm.Config)) || len(in.detachments(vm, "")) == 0 {
+// refuseStop refuses to stop a VM that runs its owner's system in order to detach a disk of ours.
+func (rm remover) refuseStop(vm proxmox.VM) error {
+	if !vm.Running || rm.disks.isOurs(rm.disks.bootDisk(vm.Config)) || len(rm.disks.detachments(vm, "")) == 0 {
 		return nil
 	}
 	return engine.Refused("%s runs from another disk than the cluster's, which is still attached to it", vm).WithHint("shut it down in Proxmox, and run again")
 }
 
-// releaseExisting deletes our disks and puts back what claimExisting saved. A VM
+// release deletes our disks and puts back what claimExisting saved. A VM
 // that its owner has taken back is neither stopped nor given its old settings.
-func (in *Install) releaseExisting(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (err error) {
-	if err := in.runsOwnDisk(vm); err != nil {
+func (rm remover) release(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (err error) {
+	if err := rm.refuseStop(vm); err != nil {
 		return err
 	}
-	inUse, volumes := in.isOurs(in.bootDisk(vm.Config)), in.ownVolumes(vm)
+	inUse, volumes := rm.disks.isOurs(rm.disks.bootDisk(vm.Config)), rm.disks.ownVolumes(vm)
 	if inUse {
-		if vm, err = in.powerOff(ctx, vm); err != nil {
+		if vm, err = rm.powerOff(ctx, vm); err != nil {
 			return err
 		}
-	} else if unknown := volumesOf(vm.Config.Detached(), volumes); len(unknown) > 0 && !in.State.Facts().VM.Claimed {
+	} else if unknown := volumesOf(vm.Config.Detached(), volumes); len(unknown) > 0 && !rm.cluster.State.Facts().VM.Claimed {
 		r.Warn(engine.Warning{
 			Text: fmt.Sprintf("%s no longer boots from the cluster's disk, so it stays as it is, with its unused disks %s", vm, strings.Join(unknown, ", ")),
 			Hint: "one of them may be the cluster's: remove it on the VM's Hardware page in Proxmox",
 		})
 	}
-	if err := in.noteDiscards(volumes); err != nil {
+	if err := rm.disks.saveDiscards(volumes); err != nil {
 		return err
 	}
 	if inUse {
-		vm, err = in.giveBack(ctx, r, vm)
-	} else if changes := in.ejections(vm, in.detachments(vm, "")); len(changes) > 0 {
-		vm, err = in.configure(ctx, vm, changes)
+		vm, err = rm.restoreSettings(ctx, r, vm)
+	} else if changes := rm.addEjections(vm, rm.disks.detachments(vm, "")); len(changes) > 0 {
+		vm, err = rm.configure(ctx, vm, changes)
 	}
 	if err != nil {
 		return err
 	}
-	return in.deleteDiscarded(ctx, r, vm)
+	return rm.deleteDiscarded(ctx, r, vm)
 }
 
 func volumesOf(disks []proxmox.Drive, except []string) []string {
@@ -91,34 +92,34 @@ func volumesOf(disks []proxmox.Drive, except []string) []string {
 	return volumes
 }
 
-// ejections adds the emptying of each drive that holds one of our ISOs: with the file deleted, the VM would not start.
-func (in *Install) ejections(vm proxmox.VM, changes proxmox.Config) proxmox.Config {
+// addEjections adds the emptying of each drive that holds one of our ISOs: with the file deleted, the VM would not start.
+func (rm remover) addEjections(vm proxmox.VM, changes proxmox.Config) proxmox.Config {
 	for _, cd := range vm.Config.CDs() {
-		if in.isOurUpload(cd.Volume) {
+		if rm.Uploads.isOurs(cd.Volume) {
 			changes[cd.Key] = emptyDrive
 		}
 	}
 	return changes
 }
 
-// giveBack restores the saved settings one by one: a CD drive rewrites the boot
+// restoreSettings restores the saved settings one by one: a CD drive rewrites the boot
 // order, and that deletes bootdisk. The disk comes last, so that until all is
 // done, the next destroy finds the VM still ours and carries on.
-func (in *Install) giveBack(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (_ proxmox.VM, err error) {
-	original := proxmox.Config(in.State.Facts().VM.Original)
+func (rm remover) restoreSettings(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (_ proxmox.VM, err error) {
+	original := proxmox.Config(rm.cluster.State.Facts().VM.Original)
 	set := func(key, value string) {
 		if err == nil && (vm.Config[key] != value || vm.Next()[key] != value) {
-			vm, err = in.configure(ctx, vm, proxmox.Config{key: value})
+			vm, err = rm.configure(ctx, vm, proxmox.Config{key: value})
 		}
 	}
 	disks := slices.DeleteFunc(original.Disks(), func(d proxmox.Drive) bool { return d.Volume == "" })
 	if len(disks) == 0 {
 		return vm, fmt.Errorf("the state does not say which disk %s had", vm)
 	}
-	own, system := disks[0], in.bootDisk(vm.Config).Key
+	own, system := disks[0], rm.disks.bootDisk(vm.Config).Key
 	// The user may since have deleted the disk that was kept for them, or attached it.
-	kept := slices.Contains(volumesOf(append(vm.Config.Detached(), vm.Pending.Drive(own.Key)), in.State.Facts().VM.Discard), own.Volume) &&
-		(vm.Config[own.Key] == "" || in.isOurs(vm.Config.Drive(own.Key)))
+	kept := slices.Contains(volumesOf(append(vm.Config.Detached(), vm.Pending.Drive(own.Key)), rm.cluster.State.Facts().VM.Discard), own.Volume) &&
+		(vm.Config[own.Key] == "" || rm.disks.isOurs(vm.Config.Drive(own.Key)))
 	for _, key := range slices.Sorted(maps.Keys(original)) {
 		if key == own.Key || key == "boot" || key == "bootdisk" {
 			continue
@@ -127,11 +128,11 @@ func (in *Install) giveBack(ctx context.Context, r *engine.Reporter, vm proxmox.
 		// The ISO that was in the drive may be gone, or on a storage that the token may not read.
 		if _, failed := errors.AsType[*proxmox.TaskError](err); original[key] != "" && !engine.IsTransient(err) &&
 			(failed || proxmox.HasStatus(err, http.StatusForbidden) || proxmox.HasStatus(err, http.StatusInternalServerError)) {
-			vm, err = in.ourVM(ctx)
+			vm, err = rm.Find(ctx)
 			set(key, emptyDrive)
 		}
 	}
-	for key := range in.detachments(vm, system) {
+	for key := range rm.disks.detachments(vm, system) {
 		set(key, "")
 	}
 	boot := original["boot"]
@@ -148,7 +149,7 @@ func (in *Install) giveBack(ctx context.Context, r *engine.Reporter, vm proxmox.
 	if kept {
 		set(own.Key, original[own.Key])
 	}
-	for key := range in.detachments(vm, "") {
+	for key := range rm.disks.detachments(vm, "") {
 		set(key, "")
 	}
 	if err == nil {

@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"os"
@@ -10,6 +10,7 @@ import (
 	"snowiz/internal/lab/world"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 func TestAnExistingVMIsGivenBackAsItWas(t *testing.T) {
@@ -74,25 +75,26 @@ func TestARebuildWithoutRoomLeavesTheOldDisks(t *testing.T) {
 		t.Fatalf("the old cluster is not whole:\n%s", g.vms())
 	}
 	g.edit(func(w *world.World) { w.Proxmox.Storage("local-lvm").Free = 900 * world.GiB })
-	g.must(g.run(g.vm()))
+	g.must(g.run(Step(g.VM)))
 	if vm := g.now().VM(102); len(vm.Disks) != 2 || vm.Config["scsi0"] == disk || strings.Contains(vm.Config["description"], discardNote) {
 		t.Errorf("the second try did not finish:\n%s", g.vms())
 	}
 }
 
-func TestAFailedHotPlugIsNotDone(t *testing.T) {
+// AFailedHotPlugIsNotDone is run by lists_test.go, which may import the registry's step.
+func AFailedHotPlugIsNotDone(t *testing.T, registryDisk func(*cluster.Cluster) engine.Step) {
 	t.Parallel()
 	g := newVMRig(t, "registry.enabled", "true").installed()
 	g.edit(func(w *world.World) { w.VM(102).HotplugFails = true })
 	for range 2 {
-		g.fails(g.run(g.registryDisk()), "hotplug problem", "`snowiz stop sno`")
+		g.fails(g.run(registryDisk(g.Cluster)), "hotplug problem", "`snowiz stop sno`")
 	}
 	g.answer("registry.enabled", "true", "proxmox.vlan", "41")
 	for range 2 {
-		g.fails(g.run(g.vm()), "hotplug problem")
+		g.fails(g.run(Step(g.VM)), "hotplug problem")
 	}
 	g.edit(func(w *world.World) { w.VM(102).HotplugFails = false })
-	g.must(g.run(g.vm(), g.registryDisk()))
+	g.must(g.run(Step(g.VM), registryDisk(g.Cluster)))
 	if vm := g.now().VM(102); len(vm.Disks) != 3 || len(vm.Pending) > 0 || proxmox.Property(vm.Config["net0"], "tag") != "41" {
 		t.Errorf("want one more disk and the new VLAN, both in force:\n%s", g.vms())
 	}
@@ -107,7 +109,7 @@ func TestANewVLANKeepsTheRestOfTheCard(t *testing.T) {
 	})
 	for vlan, tag := range map[string]string{"41": ",tag=41", "": ""} {
 		g.answer("proxmox.vlan", vlan)
-		g.must(g.run(g.vm()))
+		g.must(g.run(Step(g.VM)))
 		if card, want := g.now().VM(102).Config["net0"], "e1000=52:54:00:AA:BB:CC,bridge=vmbr7,firewall=1,mtu=1400,rate=50"+tag; card != want {
 			t.Errorf("got %s, want %s", card, want)
 		}
@@ -118,23 +120,24 @@ func TestAFailedStartShowsTheTasksLog(t *testing.T) {
 	t.Parallel()
 	g := newVMRig(t).sealed()
 	g.edit(func(w *world.World) { w.Proxmox.Nodes[0].Memory = world.GiB })
-	g.fails(g.run(g.boot()), "QEMU exited with code 1", "Cannot allocate memory")
+	g.fails(g.run(BootStep(g.VM)), "QEMU exited with code 1", "Cannot allocate memory")
 }
 
 func TestAKubernetesVMNamesALeftOverVolumeAndInheritsNoSearchDomain(t *testing.T) {
 	t.Parallel()
 	g := newVMRig(t, kubernetesAnswers()...)
-	g.must(g.makeKeys())
+	g.save(func(f *state.Facts) { f.Build.ID = cluster.NewBuildID() })
+	g.must(g.State.WriteFile(state.BuildFile(g.State.Facts().Build.ID, state.SSHPublicKey), []byte("ssh-ed25519 AAAA snowiz\n")))
 	g.edit(func(w *world.World) {
-		w.ISOs = append(w.ISOs, &world.ISO{Volume: g.cloudVolume().ID, Node: "pve1", Cloud: true})
+		w.ISOs = append(w.ISOs, &world.ISO{Volume: g.Uploads.Volume().ID, Node: "pve1", Cloud: true})
 		w.Proxmox.Orphans = []string{"local-lvm:vm-102-disk-0", "local-lvm:vm-102-cloudinit"}
 	})
-	g.fails(g.run(g.cloudVM()), "pvesm free local-lvm:vm-102-cloudinit")
+	g.fails(g.run(Step(g.VM)), "pvesm free local-lvm:vm-102-cloudinit")
 	if creates := g.count(func(method, _ string, _ int) bool { return method == "POST" }); creates != 1 {
 		t.Errorf("%d creates, want 1", creates)
 	}
 	g.edit(func(w *world.World) { w.Proxmox.Orphans = w.Proxmox.Orphans[:1] })
-	g.must(g.run(g.cloudVM()))
+	g.must(g.run(Step(g.VM)))
 	if domain := g.now().VM(102).Config["searchdomain"]; !strings.HasSuffix(domain, ".invalid") {
 		t.Errorf("the search domain is %q", domain)
 	}
@@ -153,7 +156,7 @@ func TestACutUploadNamesItsCause(t *testing.T) {
 	} {
 		g := newVMRig(t, "proxmox.node", "pve2")
 		g.edit(func(w *world.World) { stage(&w.Proxmox) })
-		err := g.Proxmox().Upload(t.Context(), g.isoVolume(), file, strings.Repeat("0", 64), func(_, _ int64) {})
+		err := g.Proxmox().Upload(t.Context(), g.Uploads.Volume(), file, strings.Repeat("0", 64), func(_, _ int64) {})
 		if g.fails(err, cause); engine.IsTransient(err) {
 			t.Errorf("%v would be tried again", err)
 		}
@@ -164,7 +167,7 @@ func TestAnUploadsTaskIsSoughtOnTheNodeThatTookIt(t *testing.T) {
 	t.Parallel()
 	g := newVMRig(t, "proxmox.node", "pve2")
 	g.putISO()
-	g.must(g.deleteVolumes(t.Context(), nil))
+	g.must(g.Uploads.DeleteAll(t.Context(), nil))
 	if g.count(func(_, path string, _ int) bool { return strings.HasSuffix(path, "/nodes/pve1/tasks") }) == 0 {
 		t.Error("pve1 was not asked for its tasks")
 	}
@@ -175,7 +178,7 @@ func TestAVMUnderHAIsWaitedFor(t *testing.T) {
 	g := newVMRig(t).installed()
 	g.edit(func(w *world.World) { w.VM(102).HA = &world.HA{Running: true} })
 	g.must(g.stop())
-	g.must(g.powerOn(t.Context()))
+	g.must(g.PowerOn(t.Context()))
 	if !g.now().VM(102).Running {
 		t.Error("start returned before the VM ran")
 	}
@@ -206,7 +209,7 @@ func TestAnUploadOfTheFirstReleaseKeepsItsName(t *testing.T) {
 	g := newVMRig(t)
 	old := state.Volume{ID: "local:iso/snowiz-sno-20260101-000000-abcdef.iso", Node: "pve1"}
 	g.save(func(f *state.Facts) { f.Build.ID, f.Volumes = "20260101-000000-abcdef", []state.Volume{old} })
-	if id := g.isoVolume().ID; id != old.ID || !g.isOurUpload(id) {
+	if id := g.Uploads.Volume().ID; id != old.ID || !g.Uploads.isOurs(id) {
 		t.Errorf("the ISO is now %s", id)
 	}
 }

@@ -1,8 +1,7 @@
-package steps
+package machine
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"snowiz/internal/answers"
@@ -13,21 +12,21 @@ import (
 // checkSameProxmox names the check that a user skips to say that the first Proxmox is gone for good.
 const checkSameProxmox = "same-proxmox"
 
-func serverOf(a *answers.Answers) state.Server {
-	return state.Server{URL: a.Proxmox.URL, Fingerprint: a.Proxmox.Fingerprint}
+func serverOf(p answers.Proxmox) state.Server {
+	return state.Server{URL: p.URL, Fingerprint: p.Fingerprint}
 }
 
-// otherProxmox returns a refusal if the answers name another server than the one
+// RefuseOtherServer returns a refusal if the answers name another server than the one
 // on which the VM was last seen. It matters only if the VM is not found there:
 // that then says nothing of whether the cluster is gone.
-func (in *Install) otherProxmox() *engine.Problem {
-	saved, now := in.State.Facts().VM, serverOf(in.Answers)
-	if !saved.Seen() || !in.Answers.UsesProxmox() || slices.Contains(in.SkipChecks, checkSameProxmox) {
+func (m *VM) RefuseOtherServer() *engine.Problem {
+	saved, now := m.cluster.State.Facts().VM, serverOf(m.node.Proxmox)
+	if !saved.Seen() || !m.node.IsVM() || m.cluster.Skips(checkSameProxmox) {
 		return nil
 	}
 	was := saved.Server
 	if was.URL == "" {
-		was = serverInAnswers(in.State.Path(state.AnswersFile), now)
+		was = serverInAnswers(m.cluster.State.Path(state.AnswersFile), now)
 	}
 	if was == now {
 		return nil
@@ -36,7 +35,7 @@ func (in *Install) otherProxmox() *engine.Problem {
 	if was.URL == now.URL {
 		place = "that address now has another certificate"
 	}
-	return engine.Refused("the cluster %s has VM %d at %s; %s, and the cluster may still run", in.State.Name, saved.ID, was.URL, place).
+	return engine.Refused("the cluster %s has VM %d at %s; %s, and the cluster may still run", m.cluster.State.Name, saved.ID, was.URL, place).
 		WithHint("put proxmox.url and proxmox.fingerprint back; for a second cluster, choose another cluster.name or --state-dir. "+
 			"Only if the first Proxmox is gone for good, see the check %s in the manual", checkSameProxmox)
 }

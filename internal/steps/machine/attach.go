@@ -1,41 +1,45 @@
-package steps
+package machine
 
 import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/stepid"
 )
 
 const emptyDrive = "none,media=cdrom"
 
-func (in *Install) attach() engine.Step {
+// AttachStep returns the step that puts the uploaded ISO into the VM's drive.
+func AttachStep(m *VM) engine.Step {
 	return engine.Step{
-		ID: Attach, Title: "Attach", Groups: []string{groupSNO}, Needs: []string{VM, Upload},
+		ID: stepid.Attach, Title: "Attach",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			todo := engine.Todo("put the ISO in the drive, with the disk first in the boot order")
-			if in.State.Facts().Sealed() {
+			if m.cluster.Phase().Sealed() {
 				return engine.Done("sealed"), nil
 			}
-			vm, err := in.ourVM(ctx)
+			vm, err := m.Find(ctx)
 			switch {
 			case errors.Is(err, proxmox.ErrNoVM):
 				return todo, nil
 			case err != nil:
 				return todo, err
-			case len(in.attachment(vm)) == 0:
+			case len(attachChanges(m, vm)) == 0:
 				return engine.Done("in %s", cdSlot(vm.Config)), nil
 			}
 			return todo, nil
 		},
 		Apply: func(ctx context.Context, _ *engine.Reporter) error {
-			vm, err := in.settledVM(ctx)
+			vm, err := m.FindAfterTasks(ctx)
 			if err != nil {
 				return err
 			}
-			changes := in.attachment(vm)
+			changes := attachChanges(m, vm)
 			if len(changes) == 0 {
 				return nil
 			}
@@ -44,23 +48,23 @@ func (in *Install) attach() engine.Step {
 			}
 			// A new CD drive appends itself to the old boot order, so the order follows in a request of its own.
 			if cd := cdSlot(vm.Config); changes[cd] != "" {
-				if err := in.Proxmox().ConfigureAtOnce(ctx, vm, proxmox.Config{cd: changes[cd]}); err != nil || changes["boot"] == "" {
+				if err := m.cluster.Proxmox().ConfigureAtOnce(ctx, vm, proxmox.Config{cd: changes[cd]}); err != nil || changes["boot"] == "" {
 					return err
 				}
-				if vm, err = in.ourVM(ctx); err != nil {
+				if vm, err = m.Find(ctx); err != nil {
 					return err
 				}
 			}
-			return in.Proxmox().ConfigureAtOnce(ctx, vm, proxmox.Config{"boot": changes["boot"]})
+			return m.cluster.Proxmox().ConfigureAtOnce(ctx, vm, proxmox.Config{"boot": changes["boot"]})
 		},
 	}
 }
 
-// attachment returns the settings that still differ. The empty disk is passed
+// attachChanges returns the settings that still differ. The empty disk is passed
 // over at first boot; once written it wins, and the ISO does not boot again.
-func (in *Install) attachment(vm proxmox.VM) proxmox.Config {
-	cd, iso := cdSlot(vm.Config), in.isoVolume().ID
-	changes := proxmox.Config{"boot": "order=" + in.diskSlot(vm.Config) + ";" + cd}
+func attachChanges(m *VM, vm proxmox.VM) proxmox.Config {
+	cd, iso := cdSlot(vm.Config), m.Uploads.Volume().ID
+	changes := proxmox.Config{"boot": "order=" + m.disks.systemSlot(vm.Config) + ";" + cd}
 	maps.DeleteFunc(changes, func(key, want string) bool { return vm.Config.Has(key, want) && vm.Next().Has(key, want) })
 	if vm.Config.Drive(cd).Volume != iso || vm.Next().Drive(cd).Volume != iso {
 		changes[cd] = iso + ",media=cdrom"
@@ -79,4 +83,22 @@ func cdSlot(c proxmox.Config) string {
 		}
 	}
 	return "sata5"
+}
+
+// EjectISOs empties each drive that holds one of our ISOs.
+func (m *VM) EjectISOs(ctx context.Context) error {
+	vm, err := m.FindAfterTasks(ctx)
+	if err != nil {
+		return err
+	}
+	changes := proxmox.Config{}
+	for _, cd := range vm.Config.CDs() {
+		if slices.ContainsFunc(m.cluster.State.Facts().Volumes, func(v state.Volume) bool { return v.ID == cd.Volume }) {
+			changes[cd.Key] = emptyDrive
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return m.cluster.Proxmox().Configure(ctx, vm, changes)
 }

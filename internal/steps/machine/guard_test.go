@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 	"snowiz/internal/lab/world"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 const strangersUUID = "uuid=5d0c7a3e-41b8-4c55-9a0e-000000000150"
@@ -84,7 +85,7 @@ func TestSnapshotsAndStoppedClonesAreNamedAndHoldNothingUp(t *testing.T) {
 	})
 	g.must(g.rebuild())
 	g.says(strings.Join(g.warned, ""), "a snapshot holds it")
-	owned, err := g.ownedVM(t.Context())
+	owned, err := remover{g.VM}.plan(t.Context())
 	g.must(err)
 	g.says(strings.Join(owned, "\n"), "snapshots: upgrade", "leave VM 150")
 	for range 2 { // the second is as after a kill
@@ -114,7 +115,7 @@ func TestARestoredVMIsFoundByItsMarker(t *testing.T) {
 		}
 		move(150, 160)
 		g.must(g.destroy())
-		if strings.Contains(g.vms(), serialMark) {
+		if strings.Contains(g.vms(), serialTag) {
 			t.Errorf("the cluster is still there:\n%s", g.vms())
 		}
 	}
@@ -129,10 +130,10 @@ func TestAVMThatItsOwnerRolledBackIsLeftAlone(t *testing.T) {
 		w.VM(101).Running = true
 	})
 	before := g.vms()
-	for _, command := range []func() error{g.stop, g.rebuild, func() error { return g.run(g.vm()) }, func() error { return g.shutDown(t.Context()) }} {
+	for _, command := range []func() error{g.stop, g.rebuild, func() error { return g.run(Step(g.VM)) }, func() error { return g.ShutDown(t.Context()) }} {
 		g.refuses(command, "no longer boots from the cluster's disk")
 	}
-	if status, _ := g.vmStatus(t.Context(), new(int)); status != "other disk" {
+	if status, _ := g.Status(t.Context(), new(int)); status != "other disk" {
 		t.Errorf("the status is %q", status)
 	}
 	g.must(g.destroy())
@@ -146,12 +147,13 @@ func TestTheInstallerNeverMeetsADiskAddedAfterTheSeal(t *testing.T) {
 	t.Parallel()
 	g := newVMRig(t).sealed()
 	g.edit(func(w *world.World) { w.VM(102).Config["scsi1"] = "tank:102/vm-102-disk-0.raw,size=2T" })
-	for _, command := range []func() error{func() error { return g.run(g.vm()) }, func() error { return g.run(g.boot()) }, func() error { return g.powerOn(t.Context()) }} {
+	for _, command := range []func() error{func() error { return g.run(Step(g.VM)) }, func() error { return g.run(BootStep(g.VM)) }, func() error { return g.PowerOn(t.Context()) }} {
 		g.refuses(command, "scsi1", "wipes every disk")
 	}
 }
 
-func TestAbsenceFromAnotherProxmoxProvesNothing(t *testing.T) {
+// AbsenceFromAnotherProxmoxProvesNothing is run by lists_test.go, which may import the comparison of frozen answers.
+func AbsenceFromAnotherProxmoxProvesNothing(t *testing.T, compareFrozen func(*cluster.Cluster) error) {
 	t.Parallel()
 	const other = "https://" + world.ProxmoxAddr + ":8006"
 	for _, format1 := range []bool{false, true} {
@@ -160,19 +162,19 @@ func TestAbsenceFromAnotherProxmoxProvesNothing(t *testing.T) {
 			text, err := os.ReadFile(g.lab.AnswersPath())
 			g.must(errors.Join(err, g.State.WriteFile(state.AnswersFile, text)))
 			g.save(func(f *state.Facts) { f.VM.Server = state.Server{} })
-			if err := g.otherProxmox(); err != nil {
+			if err := g.RefuseOtherServer(); err != nil {
 				t.Fatalf("the saved answers name the same server: %v", err)
 			}
 		}
 		g.answer("proxmox.url", other)
-		if _, err := g.clusterVM(t.Context()); err != nil {
+		if _, err := g.FindWithBuild(t.Context()); err != nil {
 			t.Errorf("under another name of the same server: %v", err)
 		}
 		g.edit(func(w *world.World) { deleteVM(w, 102) })
 		g.answer("proxmox.url", other, "node.address", "192.0.2.51/24")
 		g.refuses(g.rebuild, "may still run", "--state-dir")
 		g.refuses(g.destroy, "may still run")
-		_, drift := g.Drift()
+		drift := compareFrozen(g.Cluster)
 		if hints := g.check(checkSameProxmox).Hint + engine.HintOf(drift); drift == nil || strings.Contains(hints, "rebuild") {
 			t.Errorf("the hints lead to a rebuild: %s", hints)
 		}
@@ -191,18 +193,18 @@ func TestTwoStateFoldersMakeOneVM(t *testing.T) {
 			// Each has made its VM before it saw the other's.
 			for i, g := range rigs {
 				g.save(func(f *state.Facts) { f.VM.ID = 102 + i })
-				g.must(g.Proxmox().Create(t.Context(), proxmox.VM{ID: 102 + i, Node: "pve1", Config: g.newVM()}))
+				g.must(g.Proxmox().Create(t.Context(), proxmox.VM{ID: 102 + i, Node: "pve1", Config: g.spec.newVM()}))
 			}
 			var errs [2]error
 			var wg sync.WaitGroup
 			for i, g := range rigs {
-				wg.Go(func() { errs[i] = g.run(g.vm()) })
+				wg.Go(func() { errs[i] = g.run(Step(g.VM)) })
 			}
 			wg.Wait()
-			if errs[0] != nil || !isRefusal(errs[1]) || len(first.now().VMs) != 3 || rigs[1].State.Facts().Started() {
+			if errs[0] != nil || !cluster.IsRefusal(errs[1]) || len(first.now().VMs) != 3 || rigs[1].State.Facts().Started() {
 				t.Fatalf("%v, and the VMs:\n%s", errs, first.vms())
 			}
-			rigs[1].refuses(func() error { return rigs[1].run(rigs[1].vm()) }, "VM 102")
+			rigs[1].refuses(func() error { return rigs[1].run(Step(rigs[1].VM)) }, "VM 102")
 		})
 	}
 }
@@ -210,8 +212,8 @@ func TestTwoStateFoldersMakeOneVM(t *testing.T) {
 func TestAnAddressIsReservedBeforeTheSeal(t *testing.T) {
 	t.Parallel()
 	g := newVMRig(t)
-	g.must(g.run(g.vm()))
-	beside := g.in(g.lab.StateDir(), "cluster.name", "two").checkAddress(t.Context())
+	g.must(g.run(Step(g.VM)))
+	beside := checkAddress(t.Context(), g.in(g.lab.StateDir(), "cluster.name", "two").VM)
 	elsewhere := g.in(t.TempDir(), "cluster.name", "two").check(checkVMAddress)
 	otherVLAN := g.in(t.TempDir(), "cluster.name", "two", "proxmox.vlan", "41").check(checkVMAddress)
 	if beside.Verdict != engine.VerdictStop || elsewhere.Verdict != engine.VerdictStop || otherVLAN.Verdict != engine.VerdictPass {
@@ -223,24 +225,24 @@ func TestAStateLostInARebuildLeaksNothing(t *testing.T) {
 	t.Parallel()
 	for id, answers := range map[int][]string{102: nil, 101: {"vm.existing", "101"}} {
 		g := newVMRig(t, answers...).installed()
-		g.must(g.deleteVolumes(t.Context(), nil))
+		g.must(g.Uploads.DeleteAll(t.Context(), nil))
 		backedUp, disks := g.State.Facts(), len(g.now().VM(id).Disks)
 		const stranger = "local:iso/snowiz-sno-20260101-000000-abcdef-00000000.iso"
 		g.edit(func(w *world.World) { w.ISOs = append(w.ISOs, &world.ISO{Volume: stranger, Node: "pve1"}) })
 
 		g.save(func(f *state.Facts) { f.Unseal(7) })
 		g.putISO()
-		vm, err := g.ourVM(t.Context())
+		vm, err := g.Find(t.Context())
 		g.must(err)
-		_, err = g.replaceDisks(t.Context(), nil, vm)
+		_, err = provisioner{g.VM}.replaceDisks(t.Context(), nil, vm)
 		g.must(err)
 		g.save(func(f *state.Facts) { *f = backedUp })
 
-		owned, err := g.ownedVM(t.Context())
+		owned, err := remover{g.VM}.plan(t.Context())
 		g.must(err)
 		g.says(strings.Join(owned, "\n"), "a cluster that this state does not know")
 		g.must(g.rebuild())
-		g.must(g.deleteVolumes(t.Context(), nil))
+		g.must(g.Uploads.DeleteAll(t.Context(), nil))
 		isos := g.now().ISOs
 		if len(g.now().VM(id).Disks) != disks || len(isos) != 2 || !slices.ContainsFunc(isos, func(iso *world.ISO) bool { return iso.Volume == stranger }) {
 			t.Errorf("%d ISOs, want the two of others; and the VMs:\n%s", len(isos), g.vms())

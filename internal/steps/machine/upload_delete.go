@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"context"
@@ -13,21 +13,20 @@ import (
 	"snowiz/internal/state"
 )
 
-// uploads returns the recorded volumes, and those that only their names show to
+// list returns the recorded volumes, and those that only their names show to
 // be ours: a state that was restored in the middle of a rebuild has no record of them.
-func (in *Install) uploads(ctx context.Context) []state.Volume {
-	facts, p := in.State.Facts(), in.Answers.Proxmox
+func (up Uploads) list(ctx context.Context) []state.Volume {
+	facts, p := up.cluster.State.Facts(), up.node.Proxmox
 	if !facts.VM.Seen() || p.TokenSecret.IsZero() {
 		return facts.Volumes
 	}
-	content, _ := in.uploadNeed()
 	// Nothing is known to be there, so a storage that cannot be listed holds nothing up.
 	var files []string
-	if v, err := in.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":"}); err == nil {
-		files, _ = in.Proxmox().Files(ctx, v.Node, p.ISOStorage, content)
+	if v, err := up.cluster.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":"}); err == nil {
+		files, _ = up.cluster.Proxmox().Files(ctx, v.Node, p.ISOStorage, up.boot.Content())
 	}
 	for _, id := range files {
-		if in.isOurUpload(id) && !slices.ContainsFunc(facts.Volumes, func(v state.Volume) bool { return v.ID == id }) {
+		if up.isOurs(id) && !slices.ContainsFunc(facts.Volumes, func(v state.Volume) bool { return v.ID == id }) {
 			facts.Volumes = append(facts.Volumes, state.Volume{ID: id, Node: p.Node})
 		}
 	}
@@ -43,9 +42,9 @@ type upload struct {
 	left string
 }
 
-func (in *Install) inspectUpload(ctx context.Context, v state.Volume) (u upload, err error) {
-	if u.Volume, err = in.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: v.Node, ID: v.ID}); err == nil {
-		_, u.present, err = in.Proxmox().Size(ctx, u.Volume)
+func (up Uploads) inspect(ctx context.Context, v state.Volume) (u upload, err error) {
+	if u.Volume, err = up.cluster.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: v.Node, ID: v.ID}); err == nil {
+		_, u.present, err = up.cluster.Proxmox().Size(ctx, u.Volume)
 	}
 	if errors.Is(err, proxmox.ErrNodeDown) {
 		return upload{u.Volume, true, fmt.Sprintf("%s cannot be deleted while %s is offline", v.ID, v.Node)}, nil
@@ -53,7 +52,7 @@ func (in *Install) inspectUpload(ctx context.Context, v state.Volume) (u upload,
 	if err != nil || !u.present {
 		return u, err
 	}
-	lacks, err := in.Proxmox().Lacks(ctx, deleteNeed(u.Storage()))
+	lacks, err := up.cluster.Proxmox().Lacks(ctx, deleteNeed(u.Storage()))
 	if len(lacks) > 0 {
 		u.left = mayNotDelete(v.ID)
 	}
@@ -72,11 +71,12 @@ func (u upload) warning() engine.Warning {
 	return engine.Warning{Text: text, Hint: fmt.Sprintf("as root on %s, run: pvesm free %s", u.Node, u.ID)}
 }
 
-func (in *Install) ownedVolumes(ctx context.Context) (owned []string, err error) {
-	for _, v := range in.uploads(ctx) {
+// Owned lists what DeleteAll would do, a line for each upload.
+func (up Uploads) Owned(ctx context.Context) (owned []string, err error) {
+	for _, v := range up.list(ctx) {
 		var u upload
 		if err == nil { // one refused login is enough
-			u, err = in.inspectUpload(ctx, v)
+			u, err = up.inspect(ctx, v)
 		}
 		if err == nil && u.left != "" {
 			owned = append(owned, "leave a file on Proxmox: "+u.left)
@@ -87,14 +87,14 @@ func (in *Install) ownedVolumes(ctx context.Context) (owned []string, err error)
 	return owned, err
 }
 
-// observeDeleted reports whether deleteVolumes has nothing left that it can do,
+// ObserveDeleted reports whether DeleteAll has nothing left that it can do,
 // and warns of each upload that still cannot be deleted.
-func (in *Install) observeDeleted(ctx context.Context) (left []engine.Warning, settled bool, err error) {
-	for _, v := range in.uploads(ctx) {
+func (up Uploads) ObserveDeleted(ctx context.Context) (left []engine.Warning, finished bool, err error) {
+	for _, v := range up.list(ctx) {
 		if !v.Refused {
 			return nil, false, nil
 		}
-		u, err := in.inspectUpload(ctx, v)
+		u, err := up.inspect(ctx, v)
 		if err != nil || u.left == "" {
 			return nil, false, err
 		}
@@ -103,17 +103,17 @@ func (in *Install) observeDeleted(ctx context.Context) (left []engine.Warning, s
 	return left, true, nil
 }
 
-// deleteVolumes deletes all that snowiz uploaded. What has to stay is recorded and warned of.
-func (in *Install) deleteVolumes(ctx context.Context, r *engine.Reporter) error {
-	if len(in.State.Facts().Volumes) > 0 {
-		if err := in.Proxmox().WaitForUploads(ctx); err != nil {
+// DeleteAll deletes all that snowiz uploaded. What has to stay is recorded and warned of.
+func (up Uploads) DeleteAll(ctx context.Context, r *engine.Reporter) error {
+	if len(up.cluster.State.Facts().Volumes) > 0 {
+		if err := up.cluster.Proxmox().WaitForUploads(ctx); err != nil {
 			return err
 		}
 	}
-	for _, v := range in.uploads(ctx) {
-		u, err := in.inspectUpload(ctx, v)
+	for _, v := range up.list(ctx) {
+		u, err := up.inspect(ctx, v)
 		if err == nil && u.present && u.left == "" {
-			if err = in.Proxmox().Delete(ctx, u.Volume); proxmox.HasStatus(err, http.StatusForbidden) {
+			if err = up.cluster.Proxmox().Delete(ctx, u.Volume); proxmox.HasStatus(err, http.StatusForbidden) {
 				u.left, err = mayNotDelete(v.ID), nil
 			}
 		}
@@ -123,7 +123,7 @@ func (in *Install) deleteVolumes(ctx context.Context, r *engine.Reporter) error 
 		if v.Refused = u.left != ""; v.Refused {
 			r.Warn(u.warning())
 		}
-		err = in.State.Update(func(f *state.Facts) {
+		err = up.cluster.State.Update(func(f *state.Facts) {
 			f.Volumes = slices.DeleteFunc(f.Volumes, func(saved state.Volume) bool { return saved.ID == v.ID && saved.Node == v.Node })
 			if v.Refused {
 				f.Volumes = append(f.Volumes, v)

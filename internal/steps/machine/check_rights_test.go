@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"math/rand/v2"

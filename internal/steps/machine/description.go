@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"fmt"
@@ -11,30 +11,30 @@ import (
 // A VM's description holds what another state folder, or one restored from an
 // older backup, has to know. Each note is a paragraph that starts with its label.
 const (
-	addressNote = "Address: "
-	discardNote = "Old disks that snowiz is about to delete: "
-	clusterLead = "snowiz cluster "
+	addressNote   = "Address: "
+	discardNote   = "Old disks that snowiz is about to delete: "
+	clusterPrefix = "snowiz cluster "
 )
 
 // description names the cluster for people, and for a snowiz that lost its state.
-func (in *Install) description() string {
-	text := fmt.Sprintf("%s, install %s.\n\nChange or remove it with snowiz.", in.descriptionLead(), in.State.Facts().InstallID)
-	return withNote(text, addressNote, in.addressText())
+func (s vmSpec) description() string {
+	text := fmt.Sprintf("%s, install %s.\n\nChange or remove it with snowiz.", s.descriptionPrefix(), s.cluster.State.Facts().InstallID)
+	return withNote(text, addressNote, s.addressText())
 }
 
-func (in *Install) descriptionLead() string { return clusterLead + in.Answers.Cluster.Domain() }
+func (s vmSpec) descriptionPrefix() string { return clusterPrefix + s.cluster.Answers.Cluster.Domain() }
 
-func (in *Install) addressText() string {
-	if !in.address().IsValid() {
+func (s vmSpec) addressText() string {
+	if !s.node.Address.IsValid() {
 		return ""
 	}
-	return in.address().String()
+	return s.node.Address.String()
 }
 
 // describedCluster returns the domain of the cluster that snowiz made a VM for, or "".
 // A clone has the description, but another UUID than the one it names.
 func describedCluster(c proxmox.Config) string {
-	_, text, _ := strings.Cut(c["description"], clusterLead)
+	_, text, _ := strings.Cut(c["description"], clusterPrefix)
 	domain, _, named := strings.Cut(text, ", install "+c.UUID())
 	if !named || c.UUID() == "" {
 		return ""

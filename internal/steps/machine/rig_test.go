@@ -1,6 +1,7 @@
-package steps
+package machine
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -17,13 +18,16 @@ import (
 	"snowiz/internal/lab/world"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
 
 // vmRig runs the Proxmox steps alone against a lab. No image is built: a cluster
 // counts as installed once its VM is made and the facts say so.
 type vmRig struct {
-	*Install
+	*cluster.Cluster
+	*VM
 	t      *testing.T
 	lab    *lab.Lab
 	warned []string
@@ -43,18 +47,18 @@ func newVMRig(t *testing.T, pairs ...string) *vmRig {
 // in returns a rig on the same lab with a cluster in the given state folder.
 func (g *vmRig) in(folder string, pairs ...string) *vmRig {
 	g.t.Helper()
-	other := &vmRig{t: g.t, lab: g.lab, Install: &Install{}}
-	other.answer(pairs...)
-	cluster, err := state.Store{Root: folder}.Open(other.Answers.Cluster.Name, "test")
+	other := &vmRig{t: g.t, lab: g.lab, Cluster: &cluster.Cluster{}}
+	other.Answers = other.resolve(pairs)
+	opened, err := state.Store{Root: folder}.Open(other.Answers.Cluster.Name, "test")
 	g.must(err)
-	g.t.Cleanup(cluster.Close)
-	other.State = cluster
+	g.t.Cleanup(opened.Close)
+	other.State = opened
+	other.answer(pairs...)
 	g.must(other.EnsureIdentity())
 	return other
 }
 
-// answer begins a new run, on the lab's answers with some changed.
-func (g *vmRig) answer(pairs ...string) {
+func (g *vmRig) resolve(pairs []string) *answers.Answers {
 	g.t.Helper()
 	draft, _ := answers.ReadFile(g.lab.AnswersPath())
 	for pair := range slices.Chunk(pairs, 2) {
@@ -62,11 +66,22 @@ func (g *vmRig) answer(pairs ...string) {
 	}
 	resolved, problems := draft.Resolve(answers.SystemSources())
 	g.must(problems.Err())
-	g.Install = &Install{Answers: resolved, State: g.State, Yes: true, World: World{
+	return resolved
+}
+
+// answer begins a new run, on the lab's answers with some changed.
+func (g *vmRig) answer(pairs ...string) {
+	g.t.Helper()
+	g.Cluster = &cluster.Cluster{Answers: g.resolve(pairs), State: g.State, Yes: true, World: cluster.World{
 		Net:      wire.Network{Dial: g.lab.Dial, LookupHost: g.lab.LookupHost, LocalAddrs: func() []netip.Addr { return nil }, Timeout: time.Minute, Pause: time.Millisecond},
-		Pace:     Pace{Poll: 100 * time.Millisecond, Probe: 10 * time.Second, Check: time.Minute},
+		Pace:     cluster.Pace{Poll: 100 * time.Millisecond, Probe: 10 * time.Second, Check: time.Minute},
 		Redactor: &secret.Redactor{},
 	}}
+	boot := Boot{Format: FormatISO, Size: 1400 << 20, WipesAllDisks: true, CPULevel: 2}
+	if g.Answers.Cluster.Distribution == answers.Kubernetes {
+		boot = Boot{Format: FormatQCOW2, Size: 500 << 20, CloudInit: &CloudInit{User: "debian"}}
+	}
+	g.VM = NewVM(g.Cluster, g.FirstNode(), boot)
 }
 
 func (g *vmRig) must(err error) {
@@ -113,18 +128,18 @@ func (g *vmRig) run(list ...engine.Step) error {
 // putISO stands in for the image and upload steps.
 func (g *vmRig) putISO() {
 	g.save(func(f *state.Facts) {
-		f.Build = state.Build{ID: newBuildID(), Answers: map[string]string{"node.address": "192.0.2.50/24", "vm.existing": g.Answers.VM.Existing}}
+		f.Build = state.Build{ID: cluster.NewBuildID(), Answers: map[string]string{"node.address": "192.0.2.50/24", "vm.existing": g.Answers.VM.Existing}}
 	})
-	v := g.isoVolume()
+	v := g.Uploads.Volume()
 	g.edit(func(w *world.World) { w.ISOs = append(w.ISOs, &world.ISO{Volume: v.ID, Node: v.Node, Size: 1}) })
 	g.save(func(f *state.Facts) { f.Volumes = append(f.Volumes, state.Volume{ID: v.ID, Node: v.Node}) })
 }
 
 func (g *vmRig) sealed() *vmRig {
 	g.t.Helper()
-	g.must(g.run(g.vm()))
+	g.must(g.run(Step(g.VM)))
 	g.putISO()
-	g.must(g.run(g.attach()))
+	g.must(g.run(AttachStep(g.VM)))
 	g.save(func(f *state.Facts) {
 		f.Seal, f.Replacing = state.Seal{Build: f.Build.ID, Answers: f.Build.Answers}, state.Seal{}
 	})
@@ -133,7 +148,7 @@ func (g *vmRig) sealed() *vmRig {
 
 func (g *vmRig) installed() *vmRig {
 	g.t.Helper()
-	g.must(g.sealed().powerOn(g.t.Context()))
+	g.must(g.sealed().PowerOn(g.t.Context()))
 	g.save(func(f *state.Facts) { f.Completed = time.Now() })
 	// The lab takes it for a system that it does not know, which heeds a shutdown.
 	g.edit(func(w *world.World) { w.VM(g.State.Facts().VM.ID).Foreign = true })
@@ -141,23 +156,23 @@ func (g *vmRig) installed() *vmRig {
 }
 
 func (g *vmRig) stop() error {
-	list, err := g.StopSteps()
-	return errors.Join(err, g.run(list[0]))
+	shutDown := func(ctx context.Context, _ *engine.Reporter) error { return g.ShutDown(ctx) }
+	return errors.Join(g.RequireInstalled(), g.run(engine.Step{ID: stepid.Shutdown, Observe: ObservePower(g.VM, false), Apply: shutDown}))
 }
 
 // rebuild leaves the facts as they were if it is refused, as the command does.
 func (g *vmRig) rebuild() error {
 	before := g.State.Facts()
 	g.save(func(f *state.Facts) { f.Unseal(f.Generation + 1) })
-	err := g.run(g.vm())
-	if isRefusal(err) {
+	err := g.run(Step(g.VM))
+	if cluster.IsRefusal(err) {
 		g.save(func(f *state.Facts) { *f = before })
 	}
 	return err
 }
 
 func (g *vmRig) destroy() error {
-	list := []engine.Step{g.vm(), g.upload()}
+	list := []engine.Step{Step(g.VM), UploadISOStep(g.VM, nil)}
 	for i := range list {
 		list[i].Needs = nil
 	}
@@ -179,7 +194,7 @@ func (g *vmRig) refuses(work func() error, texts ...string) {
 	g.t.Helper()
 	before := g.count(func(method, _ string, _ int) bool { return method != "GET" })
 	err := work()
-	if writes := g.count(func(method, _ string, _ int) bool { return method != "GET" }) - before; !isRefusal(err) || writes > 0 {
+	if writes := g.count(func(method, _ string, _ int) bool { return method != "GET" }) - before; !cluster.IsRefusal(err) || writes > 0 {
 		g.t.Fatalf("got %v after %d writes, want a refusal and none", err, writes)
 	}
 	g.says(err.Error()+" "+engine.HintOf(err), texts...)
@@ -216,7 +231,7 @@ func (g *vmRig) count(match func(method, path string, status int) bool) (n int) 
 // check runs one of the Proxmox checks.
 func (g *vmRig) check(name string) engine.Outcome {
 	g.t.Helper()
-	for _, check := range g.proxmoxChecks() {
+	for _, check := range Checks(g.VM) {
 		if check.Name == name && !check.NotNeeded {
 			return check.Run(g.t.Context())
 		}

@@ -1,4 +1,4 @@
-package steps
+package machine
 
 import (
 	"context"
@@ -12,14 +12,15 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
-// findExisting reads the VM that vm.existing names.
-func (in *Install) findExisting(ctx context.Context) (proxmox.VM, error) {
-	name := in.Answers.VM.Existing
+// FindExisting reads the VM that vm.existing names.
+func (m *VM) FindExisting(ctx context.Context) (proxmox.VM, error) {
+	name := m.node.VM.Existing
 	id, err := strconv.Atoi(name)
 	if err != nil {
-		search, err := in.Proxmox().Find(ctx, func(vm proxmox.VM) bool { return vm.Config["name"] == name })
+		search, err := m.cluster.Proxmox().Find(ctx, func(vm proxmox.VM) bool { return vm.Config["name"] == name })
 		if err != nil {
 			return proxmox.VM{}, err
 		}
@@ -29,7 +30,7 @@ func (in *Install) findExisting(ctx context.Context) (proxmox.VM, error) {
 		}
 		id = named[0].ID
 	}
-	vm, err := in.Proxmox().VM(ctx, id)
+	vm, err := m.cluster.Proxmox().VM(ctx, id)
 	if errors.Is(err, proxmox.ErrNodeDown) {
 		return vm, nodeDown(vm)
 	}
@@ -39,28 +40,28 @@ func (in *Install) findExisting(ctx context.Context) (proxmox.VM, error) {
 	return vm, err
 }
 
-// unfit returns all that keeps an existing VM from being installed into.
-func (in *Install) unfit(vm proxmox.VM) error {
+// refuseExisting returns all that keeps an existing VM from being installed into.
+func refuseExisting(m *VM, vm proxmox.VM) error {
 	var found, fixes []string
 	note := func(bad bool, fix, format string, args ...any) {
 		if bad {
 			found, fixes = append(found, fmt.Sprintf(format, args...)), append(fixes, fix)
 		}
 	}
-	c, a := vm.Config, in.Answers
+	c, n := vm.Config, m.node
 	disks := c.Disks()
 	note(vm.Running, "stop it", "is running")
 	note(c["protection"] == "1", "turn off Protection under its Options", "is protected")
 	note(c["lock"] != "", "wait until it is unlocked", "is locked (%s)", c["lock"])
-	note(len(vm.Pending) > 0, "revert them, or start and stop it once", "has pending changes (%s)", some(slices.Sorted(maps.Keys(vm.Pending))))
+	note(len(vm.Pending) > 0, "revert them, or start and stop it once", "has pending changes (%s)", cluster.ShortList(slices.Sorted(maps.Keys(vm.Pending))))
 	note(c["template"] == "1", "name a clone of it", "is a template")
-	note(vm.Node != a.Proxmox.Node, "set proxmox.node: "+vm.Node, "is not on %s", a.Proxmox.Node)
-	note(slices.ContainsFunc(disks, func(d proxmox.Drive) bool { return strings.HasPrefix(d.Serial, serialMark) }),
-		"bring that cluster's state back with `snowiz restore "+in.restoreSource()+"`, or detach the disk", "has the disk of a snowiz cluster that this state does not know")
+	note(vm.Node != n.Proxmox.Node, "set proxmox.node: "+vm.Node, "is not on %s", n.Proxmox.Node)
+	note(slices.ContainsFunc(disks, func(d proxmox.Drive) bool { return strings.HasPrefix(d.Serial, serialTag) }),
+		"bring that cluster's state back with `snowiz restore "+cluster.RestoreSource(m.cluster.Answers.Backup)+"`, or detach the disk", "has the disk of a snowiz cluster that this state does not know")
 	note(len(disks) != 1, "leave it exactly one disk", "has %d disks, and the installer wipes every disk that it sees", len(disks))
-	note(len(c.PassedThrough()) > 0, "remove them until the install is done", "has host devices that may be storage (%s)", some(c.PassedThrough()))
+	note(len(c.PassedThrough()) > 0, "remove them until the install is done", "has host devices that may be storage (%s)", cluster.ShortList(c.PassedThrough()))
 	note(c.MAC() == "", "add a network device as net0", "has no net0")
-	note(a.Node.MAC != "" && c.MAC() != "" && a.Node.MAC != c.MAC(), "leave node.mac out", "has the MAC %s, not %s", c.MAC(), a.Node.MAC)
+	note(n.Network.MAC != "" && c.MAC() != "" && n.Network.MAC != c.MAC(), "leave node.mac out", "has the MAC %s, not %s", c.MAC(), n.Network.MAC)
 	note(len(disks) == 1 && strings.HasPrefix(disks[0].Key, "scsi") && !strings.HasPrefix(c["scsihw"], "virtio"),
 		"set its SCSI controller to VirtIO SCSI single", "has a SCSI controller for which the node has no driver")
 	if found == nil {
@@ -69,28 +70,28 @@ func (in *Install) unfit(vm proxmox.VM) error {
 	return engine.Refused("%s %s", vm, strings.Join(found, "; it ")).WithHint("%s", strings.Join(fixes, "; "))
 }
 
-func takeover(vm proxmox.VM) string {
+func describeTakeover(vm proxmox.VM) string {
 	return fmt.Sprintf("snowiz will install into %s (%s): its disk %s is detached and kept, and it gets a new one", vm, vm.Config["name"], vm.Config.Disks()[0].Volume)
 }
 
 // claimExisting saves what is about to change in the user's VM, so that
 // destroy can give it back as it was.
-func (in *Install) claimExisting(ctx context.Context) (proxmox.VM, error) {
-	vm, err := in.findExisting(ctx)
+func claimExisting(ctx context.Context, m *VM) (proxmox.VM, error) {
+	vm, err := m.FindExisting(ctx)
 	if err == nil {
-		err = in.unfit(vm)
+		err = refuseExisting(m, vm)
 	}
 	if err != nil {
 		return vm, err
 	}
-	if !in.Yes {
-		return vm, engine.Refused("%s", takeover(vm)).WithHint("confirm with --yes")
+	if !m.cluster.Yes {
+		return vm, engine.Refused("%s", describeTakeover(vm)).WithHint("confirm with --yes")
 	}
 	original := map[string]string{}
 	for _, key := range []string{vm.Config.Disks()[0].Key, cdSlot(vm.Config), "boot", "bootdisk"} {
 		original[key] = vm.Config[key]
 	}
-	return vm, in.State.Update(func(f *state.Facts) {
-		f.VM, f.MAC = state.VM{ID: vm.ID, Existing: true, UUID: vm.Config.UUID(), Original: original, Claimed: true, Server: serverOf(in.Answers)}, vm.Config.MAC()
+	return vm, m.cluster.State.Update(func(f *state.Facts) {
+		f.VM, f.MAC = state.VM{ID: vm.ID, Existing: true, UUID: vm.Config.UUID(), Original: original, Claimed: true, Server: serverOf(m.node.Proxmox)}, vm.Config.MAC()
 	})
 }

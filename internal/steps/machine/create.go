@@ -1,0 +1,86 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
+)
+
+// create takes a free VMID. Nothing reserves one, so it may lose the race.
+func (p provisioner) create(ctx context.Context, r *engine.Reporter) (proxmox.VM, error) {
+	const races = 10
+	for range races {
+		// Whoever won the last race may be installing this very cluster.
+		if _, err := p.others.findConflict(ctx, p.others.sameCluster(), p.others.sameAddress()); err != nil {
+			return proxmox.VM{}, errors.Join(err, p.forgetVMID())
+		}
+		id, err := p.cluster.Proxmox().NextID(ctx)
+		if err != nil {
+			return proxmox.VM{}, err
+		}
+		if err := p.cluster.State.Update(func(f *state.Facts) { f.VM = state.VM{ID: id} }); err != nil {
+			return proxmox.VM{}, err
+		}
+		vm := proxmox.VM{ID: id, Node: p.node.Proxmox.Node, Config: p.spec.newVM()}
+		r.Status("Creating %s", vm)
+		if err := p.cluster.Proxmox().Create(ctx, vm); proxmox.IsVolumeInTheWay(err) {
+			return vm, p.explainLeftoverVolume(ctx, vm, err)
+		} else if err != nil && !proxmox.IsTaken(err) {
+			return vm, err
+		}
+		// Whoever took the ID may be an earlier request of ours.
+		if vm, err = p.FindAfterTasks(ctx); !errors.Is(err, proxmox.ErrNoVM) {
+			return vm, err
+		}
+	}
+	return proxmox.VM{}, fmt.Errorf("create a VM: others took the free VMID %d times running", races)
+}
+
+// forgetVMID drops a VMID that was saved for a VM that is known not to exist.
+func (p provisioner) forgetVMID() error {
+	return p.cluster.State.Update(func(f *state.Facts) {
+		if !f.VM.Seen() {
+			f.VM = state.VM{}
+		}
+	})
+}
+
+// explainLeftoverVolume names what an earlier VM of the same number left on the storage.
+func (p provisioner) explainLeftoverVolume(ctx context.Context, vm proxmox.VM, cause error) error {
+	storage := p.node.Proxmox.Storage
+	volumes, _ := p.cluster.Proxmox().VolumesOf(ctx, vm, storage)
+	// Disks take the next free name, so only a cloud-init drive can collide.
+	i := slices.IndexFunc(volumes, func(id string) bool { return strings.Contains(id, "cloudinit") })
+	if i < 0 {
+		return engine.Failed("%w", cause).WithHint("an earlier VM %d left that volume on %s; `pvesm list %s --vmid %[1]d` on %[4]s shows it", vm.ID, storage, storage, vm.Node)
+	}
+	return engine.Failed("%s cannot be created: the volume %s is left over from an earlier VM of that number", vm, volumes[i]).
+		WithHint("if nothing needs it, run this as root on %s, and then snowiz again: pvesm free %s", vm.Node, volumes[i])
+}
+
+// resolveRace decides between two runs that each made a VM before seeing the
+// other's. Both look once their own is whole, so at least one sees the other VM, and
+// it deletes its own empty VM. The lower VMID first waits for the other to do so.
+func (p provisioner) resolveRace(ctx context.Context, ours proxmox.VM) error {
+	const polls = 60
+	var other proxmox.VM
+	err := engine.Wait(ctx, nil, engine.Poll{Every: p.cluster.Pace.Poll, Tries: polls}, func(ctx context.Context) (err error) {
+		if other, err = p.others.findConflict(ctx, p.others.sameCluster(), p.others.sameAddress()); other.ID > ours.ID {
+			return err
+		}
+		return engine.Stop(err)
+	})
+	if other.ID == 0 || ctx.Err() != nil || ours.Running || len(p.disks.addedDisks(ours)) > 0 {
+		return err
+	}
+	if err := p.cluster.Proxmox().Destroy(ctx, ours); err != nil {
+		return err
+	}
+	return errors.Join(err, p.forgetVMID())
+}

@@ -1,0 +1,95 @@
+// Package machine owns the machine of one node: a Proxmox VM with its disks,
+// uploads and checks, or the SSH connection to an existing host. It knows no
+// distribution: a Boot value says what the VM runs.
+package machine
+
+import (
+	"context"
+
+	"snowiz/internal/proxmox"
+	"snowiz/internal/steps/cluster"
+)
+
+// Boot says what a VM boots, and what that system asks of it. The distribution supplies it.
+type Boot struct {
+	// Format is the uploaded file's: FormatISO goes into the CD drive, and any
+	// other is imported as the system disk.
+	Format string
+	Size   int64 // about that file's, in bytes
+	// WipesAllDisks means that the installer erases every disk that it sees.
+	WipesAllDisks bool
+	// CloudInit is nil unless the system is set up by cloud-init.
+	CloudInit *CloudInit
+	// CPULevel is the x86-64 microarchitecture level that the system needs, or 0 for any.
+	CPULevel int
+	// OlderCPUHint names the releases that run on a processor below that level.
+	OlderCPUHint string
+	// FailsSecureBoot names the system if it does not boot with Secure Boot keys enrolled.
+	FailsSecureBoot string
+}
+
+// The formats of a Boot. Each is also the file's extension, by which Proxmox reads it.
+const (
+	FormatISO   = "iso"
+	FormatQCOW2 = "qcow2"
+	FormatRaw   = "raw"
+)
+
+func (b Boot) importsDisk() bool { return b.Format != FormatISO }
+
+// Content returns the content type that a storage must take for the upload.
+func (b Boot) Content() string {
+	if b.importsDisk() {
+		return proxmox.ContentImport
+	}
+	return proxmox.ContentISO
+}
+
+// VM is one node's Proxmox VM, which may not exist yet.
+type VM struct {
+	// Uploads are the files that this install has put on Proxmox for it.
+	Uploads Uploads
+
+	cluster *cluster.Cluster
+	node    cluster.Node
+	boot    Boot
+	disks   diskLayout
+	spec    vmSpec
+	others  otherVMs
+}
+
+// NewVM returns a node's VM. It reads nothing from Proxmox.
+func NewVM(c *cluster.Cluster, node cluster.Node, boot Boot) *VM {
+	uploads := Uploads{cluster: c, node: node, boot: boot}
+	disks := diskLayout{cluster: c, node: node, boot: boot, uploads: uploads}
+	spec := vmSpec{cluster: c, node: node, boot: boot, disks: disks}
+	return &VM{Uploads: uploads, cluster: c, node: node, boot: boot, disks: disks, spec: spec, others: otherVMs{cluster: c, spec: spec}}
+}
+
+// DiskSerial returns the serial number of this build's disk with a role, which is one letter.
+func (m *VM) DiskSerial(role string) string { return m.disks.serial(role) }
+
+// SystemDiskSerial returns the serial number by which an installer chooses its disk.
+func (m *VM) SystemDiskSerial() string { return m.disks.serial(systemDisk) }
+
+// MayChangeSize reports whether the VM may yet be given other cores or memory, so that they are worth checking.
+func (m *VM) MayChangeSize() bool { return m.spec.unapplied("cores", "memory") }
+
+// configure changes the VM and reads it back.
+func (m *VM) configure(ctx context.Context, vm proxmox.VM, changes proxmox.Config) (proxmox.VM, error) {
+	if err := m.cluster.Proxmox().Configure(ctx, vm, changes); err != nil {
+		return vm, err
+	}
+	return m.Find(ctx)
+}
+
+// powerOff pulls the plug if the VM runs, and reads it back.
+func (m *VM) powerOff(ctx context.Context, vm proxmox.VM) (proxmox.VM, error) {
+	if !vm.Running {
+		return vm, nil
+	}
+	if err := m.cluster.Proxmox().PowerOff(ctx, vm); err != nil {
+		return vm, err
+	}
+	return m.Find(ctx)
+}

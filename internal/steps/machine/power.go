@@ -1,0 +1,98 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
+)
+
+// BootStep returns the step that starts a sealed build for the first time.
+func BootStep(m *VM) engine.Step {
+	return engine.Step{
+		ID: stepid.Boot, Title: "Boot",
+		Observe: func(ctx context.Context) (engine.Finding, error) {
+			todo := engine.Todo("start the VM")
+			if m.cluster.Phase().Installed() {
+				return engine.Done("installed"), nil
+			}
+			if !m.cluster.Phase().Sealed() {
+				return todo, nil
+			}
+			vm, err := m.FindWithBuild(ctx)
+			if err == nil {
+				err = m.refuseBuild(vm)
+			}
+			if err != nil {
+				return cluster.AsConflict(err)
+			}
+			if !vm.Running {
+				return todo, nil
+			}
+			return engine.Done("running"), nil
+		},
+		Apply: func(ctx context.Context, _ *engine.Reporter) error {
+			// --only can select this step and leave out the seal.
+			if !m.cluster.Phase().Sealed() {
+				return engine.Failed("needs the step %s, which is not done", stepid.Seal).WithHint("run again without --only and --skip")
+			}
+			err := m.cluster.State.Update(func(f *state.Facts) {
+				if f.Booted.IsZero() {
+					f.Booted = time.Now()
+				}
+			})
+			if err != nil {
+				return err
+			}
+			return m.PowerOn(ctx)
+		},
+	}
+}
+
+// ShutDown stops the VM cleanly, if at this moment it is ours and holds this build.
+func (m *VM) ShutDown(ctx context.Context) error {
+	vm, err := m.RequireBuild(m.FindAfterTasks(ctx))
+	if err != nil || !vm.Running {
+		return err
+	}
+	return m.cluster.Proxmox().Shutdown(ctx, vm)
+}
+
+// PowerOn starts the VM, if at this moment it is ours and holds this build.
+func (m *VM) PowerOn(ctx context.Context) error {
+	vm, err := m.RequireBuild(m.FindAfterTasks(ctx))
+	if err != nil || vm.Running {
+		return err
+	}
+	if err := m.wipeRisk(vm, ""); err != nil {
+		return err
+	}
+	err = m.cluster.Proxmox().Start(ctx, vm)
+	if _, failed := errors.AsType[*proxmox.TaskError](err); failed {
+		return &engine.Problem{Class: engine.ClassFailed, Err: err, Hint: "fix that in Proxmox, or in the vm and proxmox answers, and run again"}
+	}
+	return err
+}
+
+// ObservePower returns the Observe of a step that switches the VM on or off.
+func ObservePower(m *VM, on bool) func(context.Context) (engine.Finding, error) {
+	return func(ctx context.Context) (engine.Finding, error) {
+		switch vm, err := m.findSwitchable(ctx, on); {
+		case err != nil:
+			return cluster.AsConflict(err)
+		case on && vm.Running:
+			return engine.Done("%s is running", vm), nil
+		case on:
+			return engine.Todo("start %s", vm), nil
+		case vm.Running:
+			return engine.Todo("shut down %s", vm), nil
+		default:
+			return engine.Done("%s is off", vm), nil
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
+	"snowiz/internal/wire"
+)
+
+// Step returns the step that makes the VM, keeps its settings, and removes it again.
+func Step(m *VM) engine.Step {
+	observe, apply := provisioner{m}.observe, provisioner{m}.apply
+	if m.boot.CloudInit != nil {
+		setup := cloudInitSetup{provisioner{m}}
+		observe, apply = setup.observe, setup.apply
+	}
+	return engine.Step{ID: stepid.VM, Title: "VM", Observe: observe, Apply: apply, Owns: remover{m}.plan, Undo: remover{m}.remove}
+}
+
+// provisioner makes a VM, or takes over the user's, and gives it this build's disks.
+type provisioner struct{ *VM }
+
+func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
+	facts, n := p.cluster.State.Facts(), p.node
+	if n.Proxmox.TokenSecret.IsZero() && p.cluster.Phase().Installed() {
+		return engine.Done("VM %d, not checked", facts.VM.ID), nil
+	}
+	vm, err := p.Find(ctx)
+	if errors.Is(err, proxmox.ErrNoVM) && !p.cluster.Phase().Sealed() {
+		return p.observeAbsent(ctx)
+	}
+	if vm, err = p.RequireBuild(vm, err); err != nil {
+		return cluster.AsConflict(err)
+	}
+	fresh, changes := p.cluster.Phase().Sealed() || p.disks.hasFreshDisk(vm.Config), p.spec.changes(vm)
+	reasons := []error{p.refuseBuild(vm)}
+	switch {
+	case !fresh:
+		reasons = append(append(reasons, refuseProtected(vm)), p.blockers(ctx, vm)...)
+		if p.cluster.Phase().Rebuilding() {
+			_, inUse := p.copies(ctx, vm)
+			reasons = append(reasons, inUse...)
+		}
+	case len(changes) > 0:
+		reasons = append(reasons, p.blockers(ctx, vm)...)
+	}
+	if err := joinRefusals(reasons); err != nil {
+		return cluster.AsConflict(err)
+	}
+	switch saved := facts.VM; {
+	case !fresh && p.cluster.Phase().Rebuilding():
+		return engine.Todo("erase the old cluster, and give %s a new disk of %s", vm, engine.Size(n.VM.Disk)), nil
+	case !fresh:
+		return engine.Todo("give %s a new disk of %s", vm, engine.Size(n.VM.Disk)), nil
+	case len(changes) > 0:
+		return engine.Todo("change %s of %s", strings.Join(slices.Sorted(maps.Keys(changes)), ", "), vm), nil
+	case vm.ID != saved.ID:
+		return engine.Todo("record that the cluster is now in %s, and no longer in VM %d", vm, saved.ID), nil
+	case len(saved.Discard) > 0 || saved.Claimed || !maps.Equal(saved.Applied, p.spec.settings()) || saved.Server.URL != "" && saved.Server != serverOf(n.Proxmox):
+		return engine.Todo("finish setting up %s", vm), nil
+	}
+	return engine.Done("%s", vm).Warn(p.spec.driftWarnings(vm)...), nil
+}
+
+// observeAbsent is for a build that has no VM yet.
+func (p provisioner) observeAbsent(ctx context.Context) (engine.Finding, error) {
+	facts, n := p.cluster.State.Facts(), p.node
+	// The old cluster may run in a VM that the token does not see.
+	if facts.Replacing.Answers["node.address"] == n.Network.Address.String() && facts.VM.Seen() && p.cluster.Probe(ctx, p.cluster.APIAddress(), cluster.APIPort) == wire.Listens {
+		return cluster.AsConflict(p.errHiddenVM())
+	}
+	if n.VM.Existing != "" {
+		return engine.Todo("detach and keep the disk of VM %s, and give it a new one of %s", n.VM.Existing, engine.Size(n.VM.Disk)), nil
+	}
+	return engine.Todo("create a VM on %s: %d cores, %s of memory, %s on %s", n.Proxmox.Node, n.VM.Cores, engine.Size(n.VM.Memory), engine.Size(n.VM.Disk), n.Proxmox.Storage), nil
+}
+
+func (p provisioner) apply(ctx context.Context, r *engine.Reporter) error {
+	vm, err := p.FindAfterTasks(ctx)
+	if errors.Is(err, proxmox.ErrNoVM) && !p.cluster.Phase().Sealed() {
+		if p.node.VM.Existing != "" {
+			vm, err = claimExisting(ctx, p.VM)
+		} else {
+			vm, err = p.create(ctx, r)
+		}
+	}
+	if vm, err = p.RequireBuild(vm, err); err != nil {
+		return err
+	}
+	if !p.cluster.State.Facts().VM.Seen() {
+		if err := p.resolveRace(ctx, vm); err != nil {
+			return err
+		}
+	}
+	if err := p.cluster.State.Update(func(f *state.Facts) { f.VM.ID = vm.ID }); err != nil {
+		return err
+	}
+	if !p.cluster.Phase().Sealed() {
+		if vm, err = p.replaceDisks(ctx, r, vm); err != nil {
+			return err
+		}
+	}
+	if changes := p.spec.changes(vm); len(changes) > 0 {
+		if vm, err = p.configure(ctx, vm, changes); err != nil {
+			return err
+		}
+	}
+	if err := p.deleteDiscarded(ctx, r, vm); err != nil {
+		return err
+	}
+	return p.cluster.State.Update(func(f *state.Facts) {
+		f.VM.Applied, f.VM.Server, f.VM.Claimed = p.spec.settings(), serverOf(p.node.Proxmox), false
+	})
+}

@@ -1,0 +1,102 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
+)
+
+// Uploads are the ISOs or disk images that an install puts on a Proxmox storage.
+type Uploads struct {
+	cluster *cluster.Cluster
+	node    cluster.Node
+	boot    Boot
+}
+
+// UploadISOStep returns the step that uploads the current build's ISO, which lies at the given path.
+func UploadISOStep(m *VM, path func(state.Build) string) engine.Step {
+	return engine.Step{
+		ID: stepid.Upload, Title: "Upload",
+		Observe: func(ctx context.Context) (engine.Finding, error) {
+			return m.Uploads.Observe(ctx, engine.Todo("upload the ISO to %s on %s", m.node.Proxmox.ISOStorage, m.node.Proxmox.Node))
+		},
+		Apply: func(ctx context.Context, r *engine.Reporter) error {
+			// Another run may have made this cluster's VM since the checks.
+			if m.cluster.State.Facts().VM.ID == 0 && m.node.VM.Existing == "" {
+				if other, err := m.others.findConflict(ctx, m.others.sameCluster()); err != nil && other.Config.UUID() != m.marker() {
+					return err
+				}
+			}
+			build := m.cluster.State.Facts().Build
+			return m.Uploads.Send(ctx, r, path(build), build.SHA256, build.Size)
+		},
+		Owns: m.Uploads.Owned, Undo: m.Uploads.DeleteAll,
+	}
+}
+
+// Observe finds todo until this build's volume is on the storage, whole.
+func (up Uploads) Observe(ctx context.Context, todo engine.Finding) (engine.Finding, error) {
+	facts := up.cluster.State.Facts()
+	switch {
+	case up.cluster.Phase().Sealed():
+		return engine.Done("sealed"), nil
+	case facts.Build.Size == 0:
+		return todo, nil
+	}
+	if whole, err := up.isComplete(ctx, facts.Build.Size); err != nil || !whole {
+		return todo, err
+	}
+	return engine.Done("%s", engine.Size(facts.Build.Size)), nil
+}
+
+// Volume returns where this build's file goes. Its name holds the build, since Proxmox lists no checksum and silently
+// overwrites a file of the same name. It holds the install too, so that a state
+// that has lost its record of the file still knows it for its own.
+func (up Uploads) Volume() proxmox.Volume {
+	p, facts := up.node.Proxmox, up.cluster.State.Facts()
+	stem := fmt.Sprintf("%s:%s/snowiz-%s-%s", p.ISOStorage, up.boot.Content(), up.cluster.Answers.Cluster.Name, facts.Build.ID)
+	// The first release left the install out.
+	if old := stem + "." + up.boot.Format; slices.Contains(facts.Volumes, state.Volume{ID: old, Node: p.Node}) {
+		return proxmox.Volume{Node: p.Node, ID: old}
+	}
+	return proxmox.Volume{Node: p.Node, ID: stem + uploadTag(facts) + up.boot.Format}
+}
+
+func uploadTag(facts state.Facts) string { return fmt.Sprintf("-%.8s.", facts.InstallID) }
+
+// isOurs reports whether a volume is one that this install uploaded.
+func (up Uploads) isOurs(id string) bool {
+	facts := up.cluster.State.Facts()
+	named := func(part string) bool { return strings.Contains(id, part) }
+	return named("/snowiz-"+up.cluster.Answers.Cluster.Name+"-") && (facts.InstallID != "" && named(uploadTag(facts)) || facts.Build.ID != "" && named(facts.Build.ID))
+}
+
+func (up Uploads) isComplete(ctx context.Context, want int64) (bool, error) {
+	have, present, err := up.cluster.Proxmox().Size(ctx, up.Volume())
+	return present && have == want, err
+}
+
+// Send uploads this build's file. It records the volume first, so that destroy finds it.
+func (up Uploads) Send(ctx context.Context, r *engine.Reporter, path, checksum string, want int64) error {
+	v := up.Volume()
+	record := state.Volume{ID: v.ID, Node: v.Node}
+	if slices.Contains(up.cluster.State.Facts().Volumes, record) {
+		// An earlier upload may have arrived, and still be on its way into the storage.
+		if err := up.cluster.Proxmox().WaitForUploads(ctx); err != nil {
+			return err
+		}
+		if whole, err := up.isComplete(ctx, want); err != nil || whole {
+			return err
+		}
+	} else if err := up.cluster.State.Update(func(f *state.Facts) { f.Volumes = append(f.Volumes, record) }); err != nil {
+		return err
+	}
+	return up.cluster.Proxmox().Upload(ctx, v, path, checksum, r.Transfer("Uploading to "+v.Storage()))
+}
