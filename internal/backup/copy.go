@@ -20,7 +20,7 @@ const (
 	manifestName   = "snowiz-backup.json"
 )
 
-func clearNames() []string { return []string{archiveName, kubeconfigName, passwordName} }
+func plaintextNames() []string { return []string{archiveName, kubeconfigName, passwordName} }
 
 // Copy is the content of a build's folder, as far as it was read.
 type Copy struct {
@@ -33,9 +33,9 @@ type Copy struct {
 func (p Location) Save(ctx context.Context, s Snapshot, summary Summary, to Recipients) (err error) {
 	archive := s.pack()
 	manifest := Manifest{Summary: summary, Recipients: to.Fingerprints, Content: digest(archive)}
-	files, name, outdated := s.loose(), archiveName, []string{encryptedName}
+	files, name, outdated := s.plainCredentials(), archiveName, []string{encryptedName}
 	if !to.IsZero() {
-		files, name, outdated = Files{}, encryptedName, clearNames()
+		files, name, outdated = Files{}, encryptedName, plaintextNames()
 		if archive, err = to.encrypt(archive); err != nil {
 			return fmt.Errorf("encrypt the backup: %w", err)
 		}
@@ -50,12 +50,12 @@ func (p Location) Save(ctx context.Context, s Snapshot, summary Summary, to Reci
 
 // Read returns one build's copy, which may be empty, and the others in the folder.
 // Of those it reads the manifests, and on request the unencrypted archives.
-func (p Location) Read(ctx context.Context, build string, clearArchives bool) (own Copy, others []Copy, err error) {
+func (p Location) Read(ctx context.Context, build string, plaintextArchives bool) (own Copy, others []Copy, err error) {
 	patterns := []string{"*/" + manifestName}
-	for _, name := range append(clearNames(), encryptedName) {
+	for _, name := range append(plaintextNames(), encryptedName) {
 		patterns = append(patterns, path.Join(build, name))
 	}
-	if clearArchives {
+	if plaintextArchives {
 		patterns = append(patterns, "*/"+archiveName)
 	}
 	others, err = p.copies(ctx, patterns)
@@ -104,7 +104,7 @@ func (c Copy) has(name string) bool {
 func (c Copy) Exists() bool { return len(c.files) > 0 }
 
 // HasPlaintext reports whether the folder holds secrets that are not encrypted.
-func (c Copy) HasPlaintext() bool { return slices.ContainsFunc(clearNames(), c.has) }
+func (c Copy) HasPlaintext() bool { return slices.ContainsFunc(plaintextNames(), c.has) }
 
 // Manifest returns the copy's manifest, unless that is missing or damaged.
 func (c Copy) Manifest() (Manifest, bool) { return decodeManifest(c.files[manifestName]) }
@@ -137,7 +137,7 @@ func (c Copy) Is(s Snapshot, to Recipients) bool {
 	if !to.IsZero() {
 		return !c.HasPlaintext()
 	}
-	for name, data := range s.loose() {
+	for name, data := range s.plainCredentials() {
 		if !bytes.Equal(c.files[name], data) {
 			return false
 		}

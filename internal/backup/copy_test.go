@@ -164,7 +164,7 @@ func TestBuildsAreOrderedByTheClockOnlyAsALastResort(t *testing.T) {
 	}
 }
 
-func TestPlacesReadBackAsTheyAreWritten(t *testing.T) {
+func TestLocationsReadBackAsTheyAreWritten(t *testing.T) {
 	for text, dir := range map[string]string{
 		"/srv/backup": "/srv/backup", "./a:b": "./a:b", "root@vault:/srv/backup": "/srv/backup", "vault:backup": "backup",
 		"ssh://root@vault:2222/srv/backup": "/srv/backup", "ssh://vault/~/backup": "~/backup",

@@ -28,7 +28,7 @@ type Summary struct {
 	Whole []string `json:"whole"`
 }
 
-// Manifest lies beside an archive, always unencrypted.
+// Manifest describes the archive beside it. It is never encrypted.
 type Manifest struct {
 	Summary
 	// Recipients are the fingerprints of the keys that open the archive, if it is encrypted.
@@ -38,7 +38,7 @@ type Manifest struct {
 	Content string `json:"content"`
 }
 
-// manifestFile is a Manifest with its own digest, so that a damaged one is not believed.
+// manifestFile is a Manifest with its own digest, so that a damaged one is detected.
 type manifestFile struct {
 	Manifest json.RawMessage `json:"manifest"`
 	Digest   string          `json:"digest"`
@@ -66,7 +66,7 @@ func decodeManifest(data []byte) (m Manifest, ok bool) {
 }
 
 // Before reports whether s is of an earlier build than other, and whether that is
-// certain. Only builds from the first release leave nothing but the clock to go by.
+// certain. Builds from the first release have no Order, so only their times can be compared.
 func (s Summary) Before(other Summary) (before, certain bool) {
 	switch {
 	case s.Order != other.Order:

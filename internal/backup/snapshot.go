@@ -69,8 +69,8 @@ func unpack(archive []byte) (Snapshot, error) {
 	return s, nil
 }
 
-// loose returns the credentials that lie beside an unencrypted archive, for a person in a hurry.
-func (s Snapshot) loose() Files {
+// plainCredentials returns the credentials that are saved beside an unencrypted archive, so that they can be read without unpacking it.
+func (s Snapshot) plainCredentials() Files {
 	files := Files{}
 	for name, data := range s.Files {
 		if base := path.Base(name); path.Base(path.Dir(name)) == "auth" && (base == kubeconfigName || base == passwordName) {

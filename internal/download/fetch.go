@@ -36,7 +36,7 @@ func (e *ChecksumError) Error() string {
 	return fmt.Sprintf("its checksum is %s, not %s; it was discarded", e.Got, e.Want)
 }
 
-// Fetch downloads a file, carrying on from what an earlier run left.
+// Fetch downloads a file, and resumes a download that an earlier run left unfinished.
 func (c *Client) Fetch(ctx context.Context, f File) error {
 	resumed, err := c.fetch(ctx, f)
 	if _, wrong := errors.AsType[*ChecksumError](err); wrong && resumed {
@@ -55,15 +55,15 @@ func (c *Client) fetch(ctx context.Context, f File) (resumed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	rest := &stream{ctx: ctx, client: c, file: f, part: part, done: have}
-	defer rest.hangUp()
+	rest := &resumingReader{ctx: ctx, client: c, file: f, part: part, done: have}
+	defer rest.disconnect()
 	sum := newHash(f.Checksum)
 	whole := io.TeeReader(io.MultiReader(io.NewSectionReader(part, 0, have), rest), sum)
-	consumeErr, err := feed(func(b *belt) error {
+	consumeErr, err := readAhead(func(pipe *chunkPipe) error {
 		if f.Consume == nil {
 			return nil
 		}
-		return f.Consume(b)
+		return f.Consume(pipe)
 	}, whole)
 	if err != nil {
 		return false, err
@@ -84,9 +84,9 @@ func newHash(checksum string) hash.Hash {
 	return sha256.New()
 }
 
-// stream reads the rest of a file from the server, reconnects when that
+// resumingReader reads the rest of a file from the server, reconnects when that
 // breaks, and appends what it reads to the part on disk.
-type stream struct {
+type resumingReader struct {
 	ctx    context.Context
 	client *Client
 	file   File
@@ -99,17 +99,17 @@ type stream struct {
 	release     func()
 }
 
-func (s *stream) Read(p []byte) (n int, _ error) {
+func (s *resumingReader) Read(p []byte) (n int, _ error) {
 	if s.end != nil {
 		return 0, s.end
 	}
-	// Any progress earns a fresh set of tries.
+	// The count of tries starts again after any progress.
 	s.end = engine.Retry(s.ctx, engine.Poll{Every: 16 * s.client.net.Pause, Tries: 5}, func(context.Context) (err error) {
 		n, err = s.next(p)
 		if err == nil || errors.Is(err, io.EOF) {
 			return err
 		}
-		s.hangUp()
+		s.disconnect()
 		if n > 0 {
 			return nil
 		}
@@ -129,7 +129,7 @@ func (s *stream) Read(p []byte) (n int, _ error) {
 	return n, s.end
 }
 
-func (s *stream) next(p []byte) (int, error) {
+func (s *resumingReader) next(p []byte) (int, error) {
 	if s.body == nil {
 		if err := s.connect(); err != nil {
 			return 0, err
@@ -141,26 +141,26 @@ func (s *stream) next(p []byte) (int, error) {
 	if err == io.EOF { // only the bare value means a clean end
 		return n, err
 	}
-	return n, broken(err)
+	return n, explainRead(err)
 }
 
-func (s *stream) connect() error {
+func (s *resumingReader) connect() error {
 	ctx, cancel := context.WithCancel(s.ctx)
 	s.watchdog, s.release = time.AfterFunc(s.client.net.Timeout, cancel), cancel
 	reply, err := s.client.get(ctx, s.file.URL, s.done) //nolint:bodyclose // release closes it
 	if err != nil {
-		return broken(err)
+		return explainRead(err)
 	}
 	s.release = func() { _ = reply.Body.Close(); cancel() }
 	switch reply.StatusCode {
 	case http.StatusRequestedRangeNotSatisfiable:
-		return io.EOF // the part is whole already, or the checksum will say otherwise
+		return io.EOF // the part is complete already, or the checksum will say otherwise
 	case http.StatusPartialContent:
 		s.total = s.done + reply.ContentLength
 	default: // the server ignored the range
 		s.total = reply.ContentLength
 		if _, err := io.CopyN(io.Discard, reply.Body, s.done); err != nil {
-			return broken(err)
+			return explainRead(err)
 		}
 	}
 	if reply.ContentLength < 0 {
@@ -170,8 +170,8 @@ func (s *stream) connect() error {
 	return nil
 }
 
-// broken words a failure so that a dropped connection cannot pass for the file's end.
-func broken(err error) error {
+// explainRead describes a failure so that a dropped connection is not taken for the end of the file.
+func explainRead(err error) error {
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return engine.Transient(errors.New("the connection was dropped"))
@@ -181,7 +181,7 @@ func broken(err error) error {
 	return wire.Explain(err)
 }
 
-func (s *stream) hangUp() {
+func (s *resumingReader) disconnect() {
 	if s.release != nil {
 		s.watchdog.Stop()
 		s.release()

@@ -47,7 +47,7 @@ const (
 	kindCluster = "ClusterConfiguration"
 )
 
-// patchName is how kubeadm wants a patch named. It passes over other files.
+// patchName is how kubeadm wants a patch named. It ignores other files.
 var patchName = regexp.MustCompile(`^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|kubeproxydaemonset|corednsdeployment)[^+]*(\+(strategic|merge|json))?\.(json|yaml)$`)
 
 // Render makes the configuration. It fails only on the user's documents and patches.

@@ -13,10 +13,10 @@ import (
 )
 
 // mapping is a YAML mapping. kubeadm's types change with each release, so the
-// kubeadm on the node is the judge of what they hold.
+// kubeadm on the node validates what they hold.
 type mapping = map[string]any
 
-// mergeDocuments lays each of the user's documents over the generated one of its kind.
+// mergeDocuments merges each of the user's documents into the generated one of its kind.
 func mergeDocuments(documents []mapping, user []byte) ([]mapping, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(user))
 	for n := 1; ; n++ {
@@ -77,12 +77,12 @@ func lookUp(value any, path string) any {
 	return value
 }
 
-// merge lays theirs over ours. Mappings merge by key. A list adds to the
+// merge copies theirs into ours. Mappings merge by key. A list adds to the
 // generated one, in which it replaces the entries of the same name.
 func merge(ours, theirs mapping) {
 	for key, value := range theirs {
 		switch value := value.(type) {
-		case nil: // an empty key says nothing
+		case nil: // an empty key changes nothing
 		case mapping:
 			if child, ok := ours[key].(mapping); ok {
 				merge(child, value)

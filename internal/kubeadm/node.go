@@ -1,5 +1,5 @@
 // Package kubeadm owns a Kubernetes node that is reached over SSH: kubeadm's
-// configuration, the scripts that run there, and the judging of their results.
+// configuration, the scripts that run there, and the reading of their results.
 package kubeadm
 
 import (
@@ -97,8 +97,8 @@ func (n Node) Run(ctx context.Context, phases ...string) error {
 	return n.change(ctx, "phases", nil, phases...)
 }
 
-// Redo runs phases whose results were found wanting. kubeadm would keep or trip
-// over what is left of those, so that is removed first.
+// Redo runs phases again whose files are missing or wrong. It removes what is left
+// of those files first, since kubeadm would keep them or fail on them.
 func (n Node) Redo(ctx context.Context, seen Report, phases []Phase) error {
 	if len(phases) == 0 {
 		return nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Places on the node.
+// Paths on the node.
 const (
 	ConfigFile = configDir + configName
 	AdminFile  = root + "admin.conf"
@@ -32,12 +32,12 @@ func Names(phases []Phase) []string {
 	return names
 }
 
-func (r Report) lacks(p Phase) bool {
+func (r Report) missesFiles(p Phase) bool {
 	return slices.ContainsFunc(p.Files, func(file string) bool { return !r.Has(file) })
 }
 
-func (r Report) lacking(phases ...Phase) []Phase {
-	return slices.DeleteFunc(phases, func(p Phase) bool { return !r.lacks(p) })
+func (r Report) withMissingFiles(phases ...Phase) []Phase {
+	return slices.DeleteFunc(phases, func(p Phase) bool { return !r.missesFiles(p) })
 }
 
 // CertificateWork returns the phases whose certificate is missing, was not
@@ -53,7 +53,7 @@ func (r Report) CertificateWork(apiNames []string) []Phase {
 	} {
 		phase := Phase{"certs " + strings.ReplaceAll(c.file, "/", "-"), []string{pkiDir + c.file + ".crt", pkiDir + c.file + ".key"}}
 		certificate := r.certificates[phase.Files[0]]
-		good := certificate != nil && !r.lacks(phase)
+		good := certificate != nil && !r.missesFiles(phase)
 		if good && c.signer != "" {
 			good = !redone[c.signer] && certificate.CheckSignatureFrom(r.certificates[pkiDir+c.signer+".crt"]) == nil
 		}
@@ -65,7 +65,7 @@ func (r Report) CertificateWork(apiNames []string) []Phase {
 			work = append(work, phase)
 		}
 	}
-	return append(work, r.lacking(Phase{"certs sa", []string{pkiDir + "sa.key", pkiDir + "sa.pub"}})...)
+	return append(work, r.withMissingFiles(Phase{"certs sa", []string{pkiDir + "sa.key", pkiDir + "sa.pub"}})...)
 }
 
 // HasCA reports whether the node still holds the CA of a kubeconfig, and its key.
@@ -79,7 +79,7 @@ func (r Report) KubeconfigWork() []Phase {
 	for _, name := range []string{"admin", "super-admin", "kubelet", "controller-manager", "scheduler"} {
 		phases = append(phases, Phase{"kubeconfig " + name, []string{root + name + ".conf"}})
 	}
-	return r.lacking(phases...)
+	return r.withMissingFiles(phases...)
 }
 
 // ControlPlaneWork returns the phases whose static pod or kubelet settings are missing.
@@ -88,5 +88,5 @@ func (r Report) ControlPlaneWork() []Phase {
 	for _, name := range []string{"apiserver", "controller-manager", "scheduler"} {
 		phases = append(phases, Phase{"control-plane " + name, []string{root + "manifests/kube-" + name + ".yaml"}})
 	}
-	return r.lacking(append(phases, Phase{"kubelet-start", []string{"/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env"}})...)
+	return r.withMissingFiles(append(phases, Phase{"kubelet-start", []string{"/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env"}})...)
 }

@@ -14,7 +14,7 @@ import (
 	"snowiz/internal/remote"
 )
 
-// Report is what one look at a machine found.
+// Report is the state of a machine, as Inspect found it.
 type Report struct {
 	System, Arch   string // as Go names them: linux, amd64
 	Hostname, FQDN string
@@ -57,7 +57,7 @@ func (n Node) Inspect(ctx context.Context, sysctls []string) (Report, error) {
 	return report, nil
 }
 
-// parseReport passes over lines that it does not know: a login script may print some.
+// parseReport skips lines that it does not know: a login script may print some.
 func parseReport(text string) Report {
 	r := Report{Programs: map[string]string{}, files: map[string]string{}, certificates: map[string]*x509.Certificate{}}
 	texts := map[string]*string{"hostname": &r.Hostname, "fqdn": &r.FQDN, "account": &r.Account, "cluster": &r.Cluster}

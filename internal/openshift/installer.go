@@ -52,10 +52,10 @@ func (p Programs) TryNMStatectl(ctx context.Context, c Config) error {
 	if text == nil || err != nil {
 		return err
 	}
-	var out, complaint bytes.Buffer
-	err = p.Run(ctx, proc.Command{Path: NMStatectl, Args: []string{"gc", "/dev/stdin"}, Stdin: bytes.NewReader(text), Stdout: &out, Stderr: &complaint})
-	if said := complaint.String(); err != nil && strings.Contains(said, "Error:") {
-		return errors.New(strings.TrimSpace(said[strings.LastIndex(said, "Error:")+len("Error:"):]))
+	var out, stderr bytes.Buffer
+	err = p.Run(ctx, proc.Command{Path: NMStatectl, Args: []string{"gc", "/dev/stdin"}, Stdin: bytes.NewReader(text), Stdout: &out, Stderr: &stderr})
+	if message := stderr.String(); err != nil && strings.Contains(message, "Error:") {
+		return errors.New(strings.TrimSpace(message[strings.LastIndex(message, "Error:")+len("Error:"):]))
 	}
 	if err == nil && !strings.Contains(out.String(), "NetworkManager") {
 		return errors.New("it printed no NetworkManager configuration")
@@ -87,7 +87,7 @@ func (p Programs) CreateImage(ctx context.Context, c Config, dir, temp string, s
 	err = p.run(ctx, []string{"agent", "create", "image", "--dir", dir},
 		[]string{"PATH=" + temp + string(os.PathListSeparator) + os.Getenv("PATH"), "TMPDIR=" + temp},
 		func(line Line) {
-			// Nearly every failure begins with that line, which says nothing.
+			// Nearly every failure begins with the line about configuration errors, which names no cause.
 			if line.IsError() && line.Text != "" && len(causes) < 8 && !strings.Contains(line.Text, "due to configuration errors") {
 				causes = append(causes, line.Text)
 			}
@@ -96,15 +96,15 @@ func (p Programs) CreateImage(ctx context.Context, c Config, dir, temp string, s
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	cause := cmp.Or(wrapping.ReplaceAllString(strings.Join(causes, " "), ""), err.Error())
+	cause := cmp.Or(errorPrefixes.ReplaceAllString(strings.Join(causes, " "), ""), err.Error())
 	return engine.Failed("build the image: %s", cause).WithHint("%s", buildHint(cause))
 }
 
-// wrapping matches the layers that the installer puts around a cause.
-var wrapping = regexp.MustCompile(`failed to (fetch (dependency of "[^"]*"|Agent Installer ISO)|(generate|load) asset "[^"]*"): `)
+// errorPrefixes matches the prefixes that the installer puts before the cause of an error.
+var errorPrefixes = regexp.MustCompile(`failed to (fetch (dependency of "[^"]*"|Agent Installer ISO)|(generate|load) asset "[^"]*"): `)
 
 func buildHint(cause string) string {
-	for _, known := range []struct{ clue, hint string }{
+	for _, known := range []struct{ phrase, hint string }{
 		{"GLIBC_", "oc does not start, since this workstation's glibc is too old for it: " + ownClientHint},
 		{"unauthorized", "the registry refused the pull secret: download it afresh, and check image.mirrors"},
 		{"nmstatectl", "install nmstate on this workstation, or correct node.nmstate"},
@@ -112,7 +112,7 @@ func buildHint(cause string) string {
 		{"no space left", "free some space on this workstation; a build needs about 5 GiB"},
 		{"exited with non-zero exit code", "oc could not read the release image: check this workstation's way to the registry"},
 	} {
-		if strings.Contains(cause, known.clue) {
+		if strings.Contains(cause, known.phrase) {
 			return known.hint
 		}
 	}

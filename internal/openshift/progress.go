@@ -68,7 +68,7 @@ var (
 	applied     = regexp.MustCompile(`Working towards \S+ (\d{1,9}) of \d+ done`)
 )
 
-// Read folds in one line.
+// Read updates the progress from one line of output.
 func (p *Progress) Read(line Line, now time.Time) {
 	text := line.Text
 	for _, m := range milestones {
@@ -77,8 +77,8 @@ func (p *Progress) Read(line Line, now time.Time) {
 			break
 		}
 	}
-	p.DiskPercent = max(p.DiskPercent, min(100, figure(diskPercent, text)))
-	p.Applied = max(p.Applied, figure(applied, text))
+	p.DiskPercent = max(p.DiskPercent, min(100, capturedNumber(diskPercent, text)))
+	p.Applied = max(p.Applied, capturedNumber(applied, text))
 	switch {
 	case strings.Contains(text, "is slower than the supported speed"):
 		p.SlowDisk = text
@@ -116,7 +116,7 @@ func (p *Progress) reach(stage Stage, text string) {
 	}
 }
 
-func figure(pattern *regexp.Regexp, text string) int {
+func capturedNumber(pattern *regexp.Regexp, text string) int {
 	match := pattern.FindStringSubmatch(text)
 	if match == nil {
 		return 0

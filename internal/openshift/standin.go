@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// StandIn plays `nmstatectl gc FILE` and returns its exit code. Its output
-// becomes the node's network, so it refuses all that it does not fully know.
+// StandIn does the work of `nmstatectl gc FILE` and returns its exit code. Its output
+// becomes the node's network, so it refuses any setting that it does not fully support.
 func StandIn(args []string, stdout, stderr io.Writer) int {
 	out, err := generate(args)
 	if err != nil {

@@ -168,7 +168,7 @@ func unpack(packed io.Reader, name, target string) error {
 }
 
 // writeProgram makes a large file durable. It flushes as it goes, or the disk
-// would only begin on the gigabyte once the download has ended.
+// would start to write the gigabyte only after the download had ended.
 func writeProgram(target string, content io.Reader) error {
 	file, err := os.OpenFile(target, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o700)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Validation is a check of the agent's that fails.
+// Validation is one of the agent's host or cluster validations that is failing.
 type Validation struct {
 	Text  string
 	Fix   string // empty for a validation that snowiz does not know
@@ -32,10 +32,10 @@ func routine(failed, passed string) *validationKind {
 	return k
 }
 
-// Rebuild stands in a Fix for the command that installs again from corrected answers.
+// Rebuild is the placeholder, in a Fix, for the command that installs again from corrected answers.
 const Rebuild = "`snowiz rebuild`"
 
-// knownValidations pairs the agent's words for a failure with its words for the recovery.
+// knownValidations pairs the agent's message for a failure with its message for the recovery.
 var knownValidations = []*validationKind{
 	kind(`Require at least \d+ CPU cores|minimum required CPU`, `(?i)sufficient CPU`, "raise vm.cores, then run "+Rebuild),
 	kind(`Require at least .* RAM|minimum required RAM`, `(?i)sufficient (minimum )?RAM`, "raise vm.memory to 24GiB or more, then run "+Rebuild),
@@ -60,8 +60,8 @@ var harmless = regexp.MustCompile(`couldn't synchronize with any NTP server|host
 // maxFailing bounds the list, whatever the installer prints.
 const maxFailing = 32
 
-// validate folds in one verdict. The recovery of an unknown validation cannot
-// be told from its words, so that one stays until the host is ready.
+// validate records one result. The recovery message of an unknown validation
+// is not recognised, so that one stays in the list until the host is ready.
 func (p *Progress) validate(failed bool, text string, now time.Time) {
 	if !failed {
 		p.Failing = slices.DeleteFunc(slices.Clone(p.Failing), func(v Validation) bool { return v.kind != nil && v.kind.passed.MatchString(text) })

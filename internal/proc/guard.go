@@ -10,7 +10,7 @@ import (
 // GuardName is the program name under which snowiz runs as a guard.
 const GuardName = "snowiz-guard"
 
-// Guard is the whole life of a guard process. It leads the process group of one
+// Guard is the main function of a guard process. It leads the process group of one
 // child and reads a pipe from snowiz. The pipe closes when the child is done or
 // snowiz dies, SIGKILL included; the guard then ends the group. Unlike Linux's
 // parent-death signal, this reaches grandchildren and works on macOS.

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// lastWords is how many lines of a failed program go into its error.
-const lastWords = 8
+// tailLines is how many lines of a failed program go into its error.
+const tailLines = 8
 
 // Transcript is a program's output: shown a line at a time, with the last few kept.
 type Transcript struct {
@@ -20,7 +20,7 @@ func Transcribe(show func(string)) *Transcript {
 	t.WriteCloser = Lines(func(line string) {
 		if line = strings.TrimSpace(line); line != "" {
 			show(line)
-			t.last = append(t.last[max(0, len(t.last)+1-lastWords):], line)
+			t.last = append(t.last[max(0, len(t.last)+1-tailLines):], line)
 		}
 	})
 	return t

@@ -16,7 +16,7 @@ type Withheld struct {
 }
 
 // Add withholds these variables from now on. The standard proxy variables are
-// passed over: a child needs them to reach the internet.
+// left alone: a child needs them to reach the internet.
 func (w *Withheld) Add(names ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -41,10 +41,10 @@ type Client struct {
 	vms   *inventory
 }
 
-// New returns a client that looks at a running task four times in each poll. It sends nothing yet.
+// New returns a client that checks a running task four times in each poll interval. It sends nothing yet.
 func New(net wire.Network, login Login, poll time.Duration) *Client {
 	c := &Client{login: login, net: net, http: net.Client(login.Trust), poll: poll, vms: &inventory{}}
-	c.api = c.through(c.http.Transport.RoundTrip)
+	c.api = c.withTransport(c.http.Transport.RoundTrip)
 	return c
 }
 
@@ -52,8 +52,8 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// through returns a library client whose requests pass through trip.
-func (c *Client) through(trip roundTripper) *pve.Client {
+// withTransport returns a library client whose requests pass through trip.
+func (c *Client) withTransport(trip roundTripper) *pve.Client {
 	client := *c.http
 	client.Transport = trip
 	return pve.NewClient(c.login.URL+"/api2/json",
@@ -80,7 +80,7 @@ func (c *Client) write(ctx context.Context, action, method, path string, params 
 	var upid string
 	err := c.net.Once(ctx, func(ctx context.Context) error { return c.explain(c.api.Req(ctx, method, path, body, &upid)) })
 	if err == nil && upid != "" {
-		err = c.await(ctx, upid)
+		err = c.waitForTask(ctx, upid)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)
@@ -88,8 +88,8 @@ func (c *Client) write(ctx context.Context, action, method, path string, params 
 	return nil
 }
 
-// at joins escaped segments into an API path.
-func at(segments ...string) string {
+// apiPath joins escaped segments into an API path.
+func apiPath(segments ...string) string {
 	var path strings.Builder
 	for _, s := range segments {
 		path.WriteString("/" + url.PathEscape(s))
@@ -114,8 +114,8 @@ func (e *Error) Error() string {
 
 // HasStatus reports whether Proxmox answered with this status.
 func HasStatus(err error, status int) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && refusal.Status == status
+	apiErr, ok := errors.AsType[*Error](err)
+	return ok && apiErr.Status == status
 }
 
 // ErrNodeDown means that a node of the cluster is off, cut off or removed. Nothing
@@ -125,9 +125,9 @@ var ErrNodeDown = errors.New("the node is offline")
 // statusNoRoute is Proxmox's own status for a node that it cannot connect to.
 const statusNoRoute = 595
 
-// lasting matches the errors under status 500 that another try cannot mend.
-// Proxmox has no 404, and uses 500 for passing trouble too.
-var lasting = regexp.MustCompile(`does not exist|already exists|is disabled|not available on node|does not support|protection mode|no such file|temporary file failed|still in use`)
+// permanentError matches the errors under status 500 that a retry cannot fix.
+// Proxmox has no 404, and uses 500 for temporary failures too.
+var permanentError = regexp.MustCompile(`does not exist|already exists|is disabled|not available on node|does not support|protection mode|no such file|temporary file failed|still in use`)
 
 func (c *Client) explain(err error) error {
 	api, ok := pve.AsAPIError(err)
@@ -146,18 +146,18 @@ func (c *Client) explain(err error) error {
 	if body := strings.TrimSpace(api.Message); body != "" && !strings.HasPrefix(body, "<") {
 		message = body
 	}
-	refusal := &Error{Status: api.StatusCode, Message: message, Fields: api.Errors}
+	apiErr := &Error{Status: api.StatusCode, Message: message, Fields: api.Errors}
 	switch {
-	case refusal.Status == http.StatusUnauthorized:
-		return engine.Failed("%w", refusal).WithHint("the token %s is unknown or expired, or its secret is wrong: check proxmox.tokenID and proxmox.tokenSecret", c.login.TokenID)
-	case refusal.Status == http.StatusForbidden:
-		return engine.Failed("%w", refusal).WithHint("add that privilege to the role that the token %s and its user already have, under Datacenter > Permissions > Roles", c.login.TokenID)
-	case refusal.Status == statusNoRoute || strings.HasPrefix(message, "hostname lookup"):
-		return fmt.Errorf("%w (%w)", ErrNodeDown, refusal)
-	case refusal.Status >= http.StatusInternalServerError && refusal.Status != http.StatusNotImplemented && !lasting.MatchString(message):
-		return engine.Transient(refusal)
+	case apiErr.Status == http.StatusUnauthorized:
+		return engine.Failed("%w", apiErr).WithHint("the token %s is unknown or expired, or its secret is wrong: check proxmox.tokenID and proxmox.tokenSecret", c.login.TokenID)
+	case apiErr.Status == http.StatusForbidden:
+		return engine.Failed("%w", apiErr).WithHint("add that privilege to the role that the token %s and its user already have, under Datacenter > Permissions > Roles", c.login.TokenID)
+	case apiErr.Status == statusNoRoute || strings.HasPrefix(message, "hostname lookup"):
+		return fmt.Errorf("%w (%w)", ErrNodeDown, apiErr)
+	case apiErr.Status >= http.StatusInternalServerError && apiErr.Status != http.StatusNotImplemented && !permanentError.MatchString(message):
+		return engine.Transient(apiErr)
 	}
-	return refusal
+	return apiErr
 }
 
 // Text is a scalar of any JSON type: Proxmox sends 8 and "8" for one field.

@@ -85,7 +85,7 @@ func (c Config) HasMAC(mac string) bool {
 }
 
 // Has reports whether a setting means the same as want. Proxmox reorders and
-// respells what it is sent, so the text may differ.
+// reformats what it is sent, so the text may differ.
 func (c Config) Has(key, want string) bool {
 	switch key {
 	case "net0":

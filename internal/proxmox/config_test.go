@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestHasSeesThroughProxmoxsSpelling(t *testing.T) {
+func TestHasIgnoresProxmoxsReformatting(t *testing.T) {
 	c := Config{"net0": "virtio=52:54:00:AA:BB:CC,bridge=vmbr0,firewall=1,tag=40", "cpu": "cputype=host,flags=+aes", "memory": "current=32768", "name": "sno\n"}
 	for _, want := range []struct {
 		key, value string

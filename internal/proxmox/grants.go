@@ -16,7 +16,7 @@ import (
 // a user's entry hides those of their groups. A token cannot read what its user
 // holds, so the commands here never give an existing user an entry.
 
-// byPath gathers needs under the paths on which they are granted.
+// byPath groups needs by the paths on which they are granted.
 func byPath(needs []Need) map[string][]string {
 	paths := map[string][]string{}
 	for _, need := range needs {
@@ -42,21 +42,21 @@ func addRole(privileges []string) (name, command string) {
 // token itself what it lacks. Each entry repeats what the token holds on its
 // path. There are none if an entry could still take a privilege away.
 func (c *Client) TokenGrants(ctx context.Context, lacks []Need) ([]string, error) {
-	everywhere, err := c.held(ctx, "")
+	everywhere, err := c.heldPrivileges(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	var commands []string
 	paths := byPath(lacks)
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		held, err := c.held(ctx, path)
+		held, err := c.heldPrivileges(ctx, path)
 		if err != nil {
 			return nil, err
 		}
 		privileges := union(paths[path], held[path])
 		for other, there := range everywhere {
 			// Where its user holds more, the token may show more of what it inherits.
-			if reaches(path, other) && len(union(privileges, there)) > len(privileges) {
+			if affects(path, other) && len(union(privileges, there)) > len(privileges) {
 				return nil, nil
 			}
 		}
@@ -66,8 +66,8 @@ func (c *Client) TokenGrants(ctx context.Context, lacks []Need) ([]string, error
 	return commands, nil
 }
 
-// reaches reports whether an entry on one path bears on another. That of a pool bears on its members.
-func reaches(path, other string) bool {
+// affects reports whether an entry on one path applies to another. An entry on a pool applies to its members.
+func affects(path, other string) bool {
 	if strings.HasPrefix(path, "/pool/") && (strings.HasPrefix(other, "/vms") || strings.HasPrefix(other, "/storage")) {
 		return true
 	}
@@ -77,7 +77,7 @@ func reaches(path, other string) bool {
 // NewUser returns the commands that make a user with just these needs, and the ID of its token.
 func NewUser(needs []Need) (commands []string, tokenID string) {
 	paths := byPath(needs)
-	// The name follows from the grants, so a user who has it already holds the same.
+	// The name follows from the grants, so an existing user of that name has the same ones.
 	sum := sha256.Sum256(fmt.Append(nil, paths))
 	user := fmt.Sprintf("snowiz-%x@pve", sum[:3])
 	role, add := addRole(union(slices.Collect(maps.Values(paths))...))

@@ -8,24 +8,24 @@ import (
 	"time"
 )
 
-// clockSlack allows for a node's clock that differs from the workstation's.
-const clockSlack = 10 * time.Minute
+// clockTolerance allows for a node's clock that differs from the workstation's.
+const clockTolerance = 10 * time.Minute
 
 // StayedOff reports whether Proxmox's task history proves that a VM has not run
-// since a time. Known is a time by which it had had a task: a history that does
-// not reach back to then has been cut, or the VM has moved, and proves nothing.
+// since a time. The VM is known to have had a task by the time known. If the history
+// starts later, it has been truncated or the VM has moved, and it proves nothing.
 func (c *Client) StayedOff(ctx context.Context, vm VM, since, known time.Time) (bool, error) {
 	// Without this privilege the history holds only the token's own tasks.
 	lacks, err := c.Lacks(ctx, Need{Path: "/nodes/" + vm.Node, Privileges: []string{"Sys.Audit"}})
 	if err != nil || len(lacks) > 0 || vm.Running {
 		return false, err
 	}
-	tasks, err := get[[]pastTask](ctx, c, "list the tasks of "+vm.String(), fmt.Sprintf("%s?source=all&limit=500&vmid=%d", at("nodes", vm.Node, "tasks"), vm.ID))
+	tasks, err := get[[]pastTask](ctx, c, "list the tasks of "+vm.String(), fmt.Sprintf("%s?source=all&limit=500&vmid=%d", apiPath("nodes", vm.Node, "tasks"), vm.ID))
 	if err != nil {
 		return false, err
 	}
-	reachesBack := slices.ContainsFunc(tasks, func(t pastTask) bool { return t.began().Before(known.Add(clockSlack)) })
-	ran := slices.ContainsFunc(tasks, func(t pastTask) bool { return t.began().After(since.Add(-clockSlack)) && t.mayHaveRun() })
+	reachesBack := slices.ContainsFunc(tasks, func(t pastTask) bool { return t.began().Before(known.Add(clockTolerance)) })
+	ran := slices.ContainsFunc(tasks, func(t pastTask) bool { return t.began().After(since.Add(-clockTolerance)) && t.mayHaveRun() })
 	return reachesBack && !ran, nil
 }
 

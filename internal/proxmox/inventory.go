@@ -24,8 +24,8 @@ func (c *Client) Share(cache *Cache) *Client {
 	return c
 }
 
-// place is where the cluster's list has a VM.
-type place struct {
+// guestEntry is a VM or container in the cluster's list of resources.
+type guestEntry struct {
 	node, name string
 	container  bool
 	down       bool // the node is offline, or no longer in the cluster
@@ -33,18 +33,18 @@ type place struct {
 
 type inventory struct {
 	listing sync.Mutex
-	places  map[int]place // from the last list; nil before the first
+	guests  map[int]guestEntry // from the last list; nil before the first
 
 	searching sync.Mutex
 	configs   map[int]Config
 }
 
-// list returns every guest that the token sees. Unless it must be fresh, the last list serves.
-func (c *Client) list(ctx context.Context, fresh bool) (map[int]place, error) {
+// list returns every guest that the token sees. It reuses the last list unless fresh is set.
+func (c *Client) list(ctx context.Context, fresh bool) (map[int]guestEntry, error) {
 	c.vms.listing.Lock()
 	defer c.vms.listing.Unlock()
-	if c.vms.places != nil && !fresh {
-		return c.vms.places, nil
+	if c.vms.guests != nil && !fresh {
+		return c.vms.guests, nil
 	}
 	entries, err := get[[]struct {
 		Type, Node, Status string
@@ -53,7 +53,7 @@ func (c *Client) list(ctx context.Context, fresh bool) (map[int]place, error) {
 	if err != nil {
 		return nil, err
 	}
-	up, places := map[string]bool{}, map[int]place{}
+	up, guests := map[string]bool{}, map[int]guestEntry{}
 	for _, e := range entries {
 		if e.Type == "node" {
 			up[e.Node] = Node{Status: e.Status}.Online()
@@ -61,11 +61,11 @@ func (c *Client) list(ctx context.Context, fresh bool) (map[int]place, error) {
 	}
 	for _, e := range entries {
 		if e.Type == "qemu" || e.Type == "lxc" {
-			places[int(e.VMID.Int())] = place{node: e.Node, name: string(e.Name), container: e.Type == "lxc", down: !up[e.Node]}
+			guests[int(e.VMID.Int())] = guestEntry{node: e.Node, name: string(e.Name), container: e.Type == "lxc", down: !up[e.Node]}
 		}
 	}
-	c.vms.places = places
-	return places, nil
+	c.vms.guests = guests
+	return guests, nil
 }
 
 // Search is the result of Find. Its VMs have their settings, but no status.
@@ -80,21 +80,21 @@ type Search struct {
 func (c *Client) Find(ctx context.Context, match func(VM) bool) (Search, error) {
 	c.vms.searching.Lock()
 	defer c.vms.searching.Unlock()
-	places, err := c.list(ctx, true)
+	guests, err := c.list(ctx, true)
 	if err != nil {
 		return Search{}, err
 	}
-	vms := make([]VM, 0, len(places))
-	for _, id := range slices.Sorted(maps.Keys(places)) {
-		if !places[id].container {
-			vms = append(vms, VM{ID: id, Node: places[id].node, Config: c.vms.configs[id]})
+	vms := make([]VM, 0, len(guests))
+	for _, id := range slices.Sorted(maps.Keys(guests)) {
+		if !guests[id].container {
+			vms = append(vms, VM{ID: id, Node: guests[id].node, Config: c.vms.configs[id]})
 		}
 	}
 	var down sync.Map // nodes that failed although the list has them as up
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, vm := range vms {
-		if places[vm.ID].down || vm.Config != nil && !match(vm) {
+		if guests[vm.ID].down || vm.Config != nil && !match(vm) {
 			continue
 		}
 		vms[i].Config = nil
@@ -103,11 +103,11 @@ func (c *Client) Find(ctx context.Context, match func(VM) bool) (Search, error) 
 				return nil
 			}
 			vms[i].Config, err = c.config(ctx, vm, "")
-			refusal, refused := errors.AsType[*Error](err)
+			apiErr, isAPIErr := errors.AsType[*Error](err)
 			switch {
 			case errors.Is(err, ErrNodeDown):
 				down.Store(vm.Node, true)
-			case !refused || refusal.Status != http.StatusForbidden && !lasting.MatchString(refusal.Message):
+			case !isAPIErr || apiErr.Status != http.StatusForbidden && !permanentError.MatchString(apiErr.Message):
 				return err
 			}
 			return nil // or it was deleted or hidden since it was listed
@@ -120,8 +120,8 @@ func (c *Client) Find(ctx context.Context, match func(VM) bool) (Search, error) 
 		if vm.Config != nil && !vm.Config.Creating() {
 			c.vms.configs[vm.ID] = vm.Config
 		}
-		if _, failed := down.Load(vm.Node); failed || places[vm.ID].down {
-			search.Unread = append(search.Unread, VM{ID: vm.ID, Node: vm.Node, Config: Config{"name": places[vm.ID].name}})
+		if _, failed := down.Load(vm.Node); failed || guests[vm.ID].down {
+			search.Unread = append(search.Unread, VM{ID: vm.ID, Node: vm.Node, Config: Config{"name": guests[vm.ID].name}})
 		} else if vm.Config != nil && match(vm) {
 			search.Found = append(search.Found, vm)
 		}

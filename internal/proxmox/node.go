@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Server is what a login learns.
+// Server is a Proxmox server's version and clock.
 type Server struct {
 	Version      string
 	Major, Minor int
@@ -22,7 +22,7 @@ type Server struct {
 func (c *Client) Server(ctx context.Context) (Server, error) {
 	var server Server
 	timed := *c
-	timed.api = c.through(func(r *http.Request) (*http.Response, error) {
+	timed.api = c.withTransport(func(r *http.Request) (*http.Response, error) {
 		reply, err := c.http.Transport.RoundTrip(r)
 		if err == nil {
 			server.Clock, _ = http.ParseTime(reply.Header.Get("Date"))
@@ -60,7 +60,7 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 	return cluster, err
 }
 
-// UploadNode returns the node that takes in an upload, and the room in its root
+// UploadNode returns the node that receives an upload, and the free space in its root
 // file system. That is the node that was dialled, whichever the upload is for.
 func (c *Client) UploadNode(ctx context.Context) (node string, free int64, err error) {
 	cluster, err := c.Cluster(ctx)
@@ -108,7 +108,7 @@ type Hardware struct {
 
 // Hardware reads a host's status. It needs Sys.Audit.
 func (c *Client) Hardware(ctx context.Context, node string) (Hardware, error) {
-	return get[Hardware](ctx, c, "read the status of "+node, at("nodes", node, "status"))
+	return get[Hardware](ctx, c, "read the status of "+node, apiPath("nodes", node, "status"))
 }
 
 // Bridge is a Linux bridge, an OVS bridge or an SDN vnet.
@@ -125,7 +125,7 @@ type Bridge struct {
 
 // Bridges lists, by name, the bridges of a host that the token may see.
 func (c *Client) Bridges(ctx context.Context, node string) ([]Bridge, error) {
-	bridges, err := get[[]Bridge](ctx, c, "list the bridges of "+node, at("nodes", node, "network")+"?type=any_bridge")
+	bridges, err := get[[]Bridge](ctx, c, "list the bridges of "+node, apiPath("nodes", node, "network")+"?type=any_bridge")
 	slices.SortFunc(bridges, func(a, b Bridge) int { return strings.Compare(a.Name, b.Name) })
 	return bridges, err
 }

@@ -25,7 +25,7 @@ func (c *Client) Start(ctx context.Context, vm VM) error {
 	return c.power(ctx, vm, "start", "start", Config{}, haLimit)
 }
 
-// PowerOff pulls a VM's plug.
+// PowerOff stops a VM at once, without asking the guest.
 func (c *Client) PowerOff(ctx context.Context, vm VM) error {
 	return c.power(ctx, vm, "power off", "stop", Config{}, haLimit)
 }
@@ -35,7 +35,7 @@ func (c *Client) Shutdown(ctx context.Context, vm VM) error {
 	return c.power(ctx, vm, "shut down", "shutdown", Config{"timeout": strconv.Itoa(int(shutdownLimit.Seconds()))}, shutdownLimit+haLimit)
 }
 
-// power sends a power command. For a VM under HA the task only queues a wish, so
+// power sends a power command. For a VM under HA the task only queues a request, so
 // it then waits for the state itself.
 func (c *Client) power(ctx context.Context, vm VM, action, command string, params Config, limit time.Duration) error {
 	action += " " + vm.String()

@@ -35,7 +35,7 @@ func (c *Client) Lacks(ctx context.Context, needs ...Need) ([]Need, error) {
 	var group errgroup.Group
 	for i, need := range needs {
 		group.Go(func() error {
-			held, err := c.held(ctx, need.Path)
+			held, err := c.heldPrivileges(ctx, need.Path)
 			needs[i].Privileges = slices.DeleteFunc(slices.Clone(need.Privileges), func(privilege string) bool { return slices.Contains(held[need.Path], privilege) })
 			return err
 		})
@@ -44,9 +44,9 @@ func (c *Client) Lacks(ctx context.Context, needs ...Need) ([]Need, error) {
 	return slices.DeleteFunc(needs, func(n Need) bool { return len(n.Privileges) == 0 }), err
 }
 
-// held returns the token's privileges on a path. For "" it returns them on the
+// heldPrivileges returns the token's privileges on a path. For "" it returns them on the
 // top-level paths, and on every path that has an entry for anyone.
-func (c *Client) held(ctx context.Context, path string) (map[string][]string, error) {
+func (c *Client) heldPrivileges(ctx context.Context, path string) (map[string][]string, error) {
 	action, query := "read the token's rights", ""
 	if path != "" {
 		action, query = action+" on "+path, "?path="+url.QueryEscape(path)

@@ -50,7 +50,7 @@ func (c *Client) Thin(ctx context.Context, s Storage) (bool, error) {
 
 // Storages lists, by name, the enabled storages of a host that the token may see.
 func (c *Client) Storages(ctx context.Context, node string) ([]Storage, error) {
-	storages, err := get[[]Storage](ctx, c, "list the storages of "+node, at("nodes", node, "storage")+"?enabled=1")
+	storages, err := get[[]Storage](ctx, c, "list the storages of "+node, apiPath("nodes", node, "storage")+"?enabled=1")
 	slices.SortFunc(storages, func(a, b Storage) int { return strings.Compare(a.Name, b.Name) })
 	return storages, err
 }
@@ -97,7 +97,7 @@ func (c *Client) content(ctx context.Context, node, storage, filter string) (map
 	files, err := get[[]struct {
 		VolID string
 		Size  Text
-	}](ctx, c, "list the storage "+storage, at("nodes", node, "storage", storage, "content")+"?"+filter)
+	}](ctx, c, "list the storage "+storage, apiPath("nodes", node, "storage", storage, "content")+"?"+filter)
 	sizes := map[string]int64{}
 	for _, f := range files {
 		sizes[f.VolID] = f.Size.Int()
@@ -126,5 +126,5 @@ func (c *Client) OnOnlineNode(ctx context.Context, v Volume) (Volume, error) {
 
 // Delete removes a volume. It needs Datastore.Allocate.
 func (c *Client) Delete(ctx context.Context, v Volume) error {
-	return c.write(ctx, "delete "+v.ID, http.MethodDelete, at("nodes", v.Node, "storage", v.Storage(), "content", v.ID), nil)
+	return c.write(ctx, "delete "+v.ID, http.MethodDelete, apiPath("nodes", v.Node, "storage", v.Storage(), "content", v.ID), nil)
 }

@@ -28,7 +28,7 @@ func (e *TaskError) Error() string {
 // request and the result. A log that cannot be read is empty.
 func (c *Client) logTail(ctx context.Context, node, upid string) []string {
 	const shown = 4
-	rows, _ := get[[]struct{ T string }](ctx, c, "read its task's log", at("nodes", node, "tasks", upid, "log")+"?limit=5000")
+	rows, _ := get[[]struct{ T string }](ctx, c, "read its task's log", apiPath("nodes", node, "tasks", upid, "log")+"?limit=5000")
 	var lines []string
 	for _, row := range rows {
 		if line := strings.TrimSpace(row.T); line != "" && line != "no content" && !strings.HasPrefix(line, "TASK ") && !strings.HasPrefix(line, "update VM ") {
@@ -38,15 +38,15 @@ func (c *Client) logTail(ctx context.Context, node, upid string) []string {
 	return lines[max(0, len(lines)-shown):]
 }
 
-// await waits for a task to end, and returns its failure.
-func (c *Client) await(ctx context.Context, upid string) error {
+// waitForTask waits for a task to end, and returns its failure.
+func (c *Client) waitForTask(ctx context.Context, upid string) error {
 	fields := strings.Split(upid, ":")
 	if len(fields) < 8 || fields[0] != "UPID" {
 		return fmt.Errorf("the reply %q is not a task's ID", upid)
 	}
 	// A task lives on the node that took the request, which need not be the VM's.
-	path := at("nodes", fields[1], "tasks", upid, "status")
-	// Someone waits on every task, and asking after one costs Proxmox little.
+	path := apiPath("nodes", fields[1], "tasks", upid, "status")
+	// Poll often: the user waits for every task, and the request is cheap for Proxmox.
 	return engine.Wait(ctx, nil, engine.Poll{Every: c.poll / 4}, func(ctx context.Context) error {
 		task, err := get[struct{ Status, ExitStatus string }](ctx, c, "follow its task", path)
 		switch {
@@ -67,13 +67,13 @@ func (c *Client) await(ctx context.Context, upid string) error {
 
 // WaitForTasks waits for the token's running tasks on a VM. They may be from a run
 // that was killed, or whose reply was lost, so look again afterwards.
-// The node is where it may be in the making, if the token does not see it yet.
+// If the token does not see the VM yet, the given node is asked, where it may be being created.
 func (c *Client) WaitForTasks(ctx context.Context, node string, id int) error {
-	places, err := c.list(ctx, false)
-	if err != nil || places[id].down {
+	guests, err := c.list(ctx, false)
+	if err != nil || guests[id].down {
 		return err
 	}
-	return c.settle(ctx, cmp.Or(places[id].node, node), "vmid="+strconv.Itoa(id))
+	return c.waitForActiveTasks(ctx, cmp.Or(guests[id].node, node), "vmid="+strconv.Itoa(id))
 }
 
 // WaitForUploads waits until the token's uploads are copied into their storage.
@@ -82,14 +82,14 @@ func (c *Client) WaitForUploads(ctx context.Context) error {
 	nodes, err := c.Nodes(ctx)
 	for _, n := range nodes {
 		if err == nil && n.Online() {
-			err = c.settle(ctx, n.Name, "typefilter=imgcopy")
+			err = c.waitForActiveTasks(ctx, n.Name, "typefilter=imgcopy")
 		}
 	}
 	return err
 }
 
-func (c *Client) settle(ctx context.Context, node, filter string) error {
-	tasks, err := get[[]struct{ UPID string }](ctx, c, "list the running tasks of "+node, at("nodes", node, "tasks")+"?source=active&"+filter)
+func (c *Client) waitForActiveTasks(ctx context.Context, node, filter string) error {
+	tasks, err := get[[]struct{ UPID string }](ctx, c, "list the running tasks of "+node, apiPath("nodes", node, "tasks")+"?source=active&"+filter)
 	if errors.Is(err, ErrNodeDown) {
 		return nil // nothing runs there
 	}
@@ -101,7 +101,7 @@ func (c *Client) settle(ctx context.Context, node, filter string) error {
 		if !strings.HasSuffix(task.UPID, ":"+c.login.TokenID+":") {
 			continue
 		}
-		err := c.await(ctx, task.UPID)
+		err := c.waitForTask(ctx, task.UPID)
 		if _, failed := errors.AsType[*TaskError](err); err != nil && !failed {
 			return err
 		}

@@ -24,7 +24,7 @@ func (c *Client) Upload(ctx context.Context, v Volume, path, checksum string, pr
 			WithHint("set proxmox.url to a node itself, on port 8006 (such as https://%s:8006), or raise the proxy's limit", direct.Hostname())
 	}
 	if err == nil {
-		err = c.await(ctx, upid)
+		err = c.waitForTask(ctx, upid)
 	}
 	if err != nil {
 		return fmt.Errorf("upload %s: %w", v.ID, err)
@@ -43,26 +43,26 @@ func (c *Client) send(ctx context.Context, v Volume, path, checksum string, prog
 		return "", err
 	}
 	// An upload may take any time, so the limit is on silence.
-	moving, cancel := context.WithCancel(ctx)
+	uploadCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(c.net.Timeout, cancel)
 	defer watchdog.Stop()
-	body := &meter{r: file, moved: func(done int64) {
+	body := &countingReader{r: file, moved: func(done int64) {
 		watchdog.Reset(c.net.Timeout)
 		progress(done, info.Size())
 	}}
-	api := c.through(func(r *http.Request) (*http.Response, error) {
-		return c.http.Transport.RoundTrip(r.WithContext(moving)) // the library's upload takes no context
+	api := c.withTransport(func(r *http.Request) (*http.Response, error) {
+		return c.http.Transport.RoundTrip(r.WithContext(uploadCtx)) // the library's upload takes no context
 	})
 	storage, content, name := v.parts()
 	fields := map[string]string{"content": content, "checksum-algorithm": fmt.Sprintf("sha%d", 4*len(checksum)), "checksum": checksum}
-	err = api.UploadReader(at("nodes", v.Node, "storage", storage, "upload"), fields, name, body, info.Size(), &upid)
-	if err != nil && ctx.Err() == nil && moving.Err() != nil {
+	err = api.UploadReader(apiPath("nodes", v.Node, "storage", storage, "upload"), fields, name, body, info.Size(), &upid)
+	if err != nil && ctx.Err() == nil && uploadCtx.Err() != nil {
 		return "", engine.Transient(fmt.Errorf("nothing moved for %s", c.net.Timeout))
 	}
 	err = c.explain(err)
 	if _, answered := errors.AsType[*Error](err); engine.IsTransient(err) && !answered {
-		return "", c.whyCutOff(ctx, v, info.Size(), err)
+		return "", c.explainBrokenUpload(ctx, v, info.Size(), err)
 	}
 	if err != nil && strings.Contains(err.Error(), "temporary file failed") {
 		return "", engine.Failed("%w", err).WithHint("free some space in /var/tmp on the node that proxmox.url names")
@@ -70,9 +70,9 @@ func (c *Client) send(ctx context.Context, v Volume, path, checksum string, prog
 	return upid, err
 }
 
-// whyCutOff looks for the cause of a broken upload. When Proxmox refuses one, it
+// explainBrokenUpload looks for the cause of a broken upload. When Proxmox refuses one, it
 // closes the connection without reading the rest, and its answer is lost.
-func (c *Client) whyCutOff(ctx context.Context, v Volume, size int64, broken error) error {
+func (c *Client) explainBrokenUpload(ctx context.Context, v Volume, size int64, broken error) error {
 	need := Need{Path: "/storage/" + v.Storage(), Privileges: []string{"Datastore.AllocateTemplate"}}
 	switch lacks, err := c.Lacks(ctx, need); {
 	case HasStatus(err, http.StatusUnauthorized):
@@ -93,13 +93,13 @@ func (c *Client) whyCutOff(ctx context.Context, v Volume, size int64, broken err
 	return broken
 }
 
-type meter struct {
+type countingReader struct {
 	r     io.Reader
 	done  int64
 	moved func(done int64)
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *countingReader) Read(p []byte) (int, error) {
 	n, err := m.r.Read(p)
 	m.done += int64(n)
 	m.moved(m.done)

@@ -37,7 +37,7 @@ func (vm VM) Next() Config {
 func (vm VM) String() string { return fmt.Sprintf("VM %d on %s", vm.ID, vm.Node) }
 
 func (vm VM) path(more ...string) string {
-	return at(append([]string{"nodes", vm.Node, "qemu", strconv.Itoa(vm.ID)}, more...)...)
+	return apiPath(append([]string{"nodes", vm.Node, "qemu", strconv.Itoa(vm.ID)}, more...)...)
 }
 
 // The reasons why a VMID may not lead to a VM.
@@ -63,14 +63,14 @@ func (c *Client) config(ctx context.Context, vm VM, query string) (Config, error
 func (c *Client) VM(ctx context.Context, id int) (VM, error) {
 	vm, err := c.locate(ctx, id, false)
 	// A VM that is new, migrated, deleted or hidden since the last list gets a refusal too.
-	if _, refused := errors.AsType[*Error](err); vm.Node != "" && refused || errors.Is(err, ErrNoVM) || errors.Is(err, ErrNodeDown) {
+	if _, isAPIErr := errors.AsType[*Error](err); vm.Node != "" && isAPIErr || errors.Is(err, ErrNoVM) || errors.Is(err, ErrNodeDown) {
 		vm, err = c.locate(ctx, id, true)
 	}
 	if !errors.Is(err, ErrNoVM) || vm.Node != "" {
 		return vm, err
 	}
 	_, freeErr := get[Text](ctx, c, fmt.Sprintf("look for VM %d", id), "/cluster/nextid?vmid="+strconv.Itoa(id))
-	if refusal, ok := errors.AsType[*Error](freeErr); ok && refusal.Fields["vmid"] != "" {
+	if apiErr, ok := errors.AsType[*Error](freeErr); ok && apiErr.Fields["vmid"] != "" {
 		// It may have been made a moment ago.
 		if vm, err = c.locate(ctx, id, true); errors.Is(err, ErrNoVM) {
 			err = fmt.Errorf("VM %d: %w", id, ErrHidden)
@@ -82,17 +82,17 @@ func (c *Client) VM(ctx context.Context, id int) (VM, error) {
 
 // locate reads a VM on the node where the list has it.
 func (c *Client) locate(ctx context.Context, id int, fresh bool) (VM, error) {
-	places, err := c.list(ctx, fresh)
-	at, listed := places[id]
-	vm := VM{ID: id, Node: at.node}
+	guests, err := c.list(ctx, fresh)
+	entry, listed := guests[id]
+	vm := VM{ID: id, Node: entry.node}
 	switch {
 	case err != nil:
 		return vm, err
 	case !listed:
 		return vm, fmt.Errorf("VM %d: %w", id, ErrNoVM)
-	case at.container:
+	case entry.container:
 		return vm, fmt.Errorf("%d is a container's ID, so %w", id, ErrNoVM)
-	case at.down:
+	case entry.down:
 		return vm, fmt.Errorf("%s: %w", vm, ErrNodeDown)
 	}
 	var status VM

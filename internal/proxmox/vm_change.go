@@ -21,14 +21,14 @@ func (c *Client) NextID(ctx context.Context) (int, error) {
 func (c *Client) Create(ctx context.Context, vm VM) error {
 	params := maps.Clone(vm.Config)
 	params["vmid"] = strconv.Itoa(vm.ID)
-	return c.write(ctx, "create "+vm.String(), http.MethodPost, at("nodes", vm.Node, "qemu"), params)
+	return c.write(ctx, "create "+vm.String(), http.MethodPost, apiPath("nodes", vm.Node, "qemu"), params)
 }
 
 // IsTaken reports whether Create lost the race for its VMID. Proxmox says so at
 // once; an "already exists" from the task is about a volume.
 func IsTaken(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && strings.Contains(refusal.Message, "already exists")
+	apiErr, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(apiErr.Message, "already exists")
 }
 
 // IsVolumeInTheWay reports whether Create met a left-over volume with the new VM's number.

@@ -67,9 +67,9 @@ func (h Host) arguments() []string {
 	return slices.Concat(always, h.Options, []string{"--", h.Target})
 }
 
-// explain words the failure of a script, given its last words or ssh's.
-func (h Host) explain(ctx context.Context, script Script, err error, said string) error {
-	said = strings.TrimSpace(strings.ReplaceAll(said, "\r", ""))
+// explain describes the failure of a script, given the last output of the script or of ssh.
+func (h Host) explain(ctx context.Context, script Script, err error, output string) error {
+	output = strings.TrimSpace(strings.ReplaceAll(output, "\r", ""))
 	switch {
 	case err == nil:
 		return nil
@@ -78,27 +78,27 @@ func (h Host) explain(ctx context.Context, script Script, err error, said string
 	case errors.Is(err, exec.ErrNotFound):
 		return engine.Failed("reach %s: there is no ssh program on this workstation", h.Target).WithHint("install the OpenSSH client")
 	case proc.ExitCode(err) == sshFailed:
-		return h.unreachable(said)
+		return h.unreachable(output)
 	case h.Root && proc.ExitCode(err) == noSudo:
-		return engine.Refused("become root on %s: %s", h.Target, said).
+		return engine.Refused("become root on %s: %s", h.Target, output).
 			WithHint("log in as root, or let the account use sudo without a password (NOPASSWD in /etc/sudoers.d)")
-	case said == "":
+	case output == "":
 		return fmt.Errorf("%s on %s: %w", script.Name, h.Target, err)
 	}
-	return fmt.Errorf("%s on %s: %s (%w)", script.Name, h.Target, said, err)
+	return fmt.Errorf("%s on %s: %s (%w)", script.Name, h.Target, output, err)
 }
 
-func (h Host) unreachable(said string) error {
-	if said == "" {
-		said = "the connection closed" // a shared connection ends without a word
+func (h Host) unreachable(output string) error {
+	if output == "" {
+		output = "the connection closed" // a shared connection ends without a message
 	}
-	problem := engine.Failed("ssh to %s: %s", h.Target, said).
+	problem := engine.Failed("ssh to %s: %s", h.Target, output).
 		WithHint("`ssh %s true` must work without a prompt: accept the host's key once, and load your key with ssh-add", h.Target)
 	if h.Hint != "" {
 		problem.Hint = h.Hint
 	}
-	dropped := func(sign string) bool { return strings.Contains(strings.ToLower(said), sign) }
-	if slices.ContainsFunc([]string{"connection reset", "connection closed", "closed by remote host", "broken pipe", "not responding"}, dropped) {
+	mentions := func(sign string) bool { return strings.Contains(strings.ToLower(output), sign) }
+	if slices.ContainsFunc([]string{"connection reset", "connection closed", "closed by remote host", "broken pipe", "not responding"}, mentions) {
 		return engine.Transient(problem)
 	}
 	return problem

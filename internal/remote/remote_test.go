@@ -55,7 +55,7 @@ func TestACommandOutlivesItsReaderAndHoldsUpTheNext(t *testing.T) {
 	}
 	dir := t.TempDir()
 	start := func(script string) (*exec.Cmd, io.ReadCloser) {
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", alone, "lock", "sh", "-ec", script)
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", underLock, "lock", "sh", "-ec", script)
 		cmd.Dir = dir
 		out, _ := cmd.StdoutPipe()
 		if err := cmd.Start(); err != nil {

@@ -12,14 +12,14 @@ import (
 	"sync"
 )
 
-// shortest is the length below which a secret would match ordinary words.
-const shortest = 6
+// minLength is the length below which a secret would match ordinary words.
+const minLength = 6
 
-// shapes match secrets that programs print before snowiz can know them. The
+// unknownSecrets match secrets that programs print before snowiz can know them. The
 // first group is kept.
-var shapes = []struct {
-	clue    string // a cheap test, since every log line passes here
-	pattern *regexp.Regexp
+var unknownSecrets = []struct {
+	substring string // a cheap test, since every log line passes here
+	pattern   *regexp.Regexp
 }{
 	{"password:", regexp.MustCompile(`(password: \\*")[^"\\]+`)},
 	{"auths", regexp.MustCompile(`()\{[\s\\n]*\\*"auths\\*"\s*:.*\}`)},
@@ -33,7 +33,7 @@ var shapes = []struct {
 // Redactor masks known secrets in text. The zero value is ready to use.
 type Redactor struct {
 	mu    sync.RWMutex
-	known []string // longest first, so that a secret inside another leaves no rest
+	known []string // longest first, so that a secret that contains another is masked whole
 }
 
 // Add makes the redactor mask these secrets: as they are, quoted, URL-escaped
@@ -43,7 +43,7 @@ func (r *Redactor) Add(values ...Value) {
 	defer r.mu.Unlock()
 	for _, v := range values {
 		for _, text := range append(credentials(v.Reveal()), v.Reveal()) {
-			if len(text) < shortest {
+			if len(text) < minLength {
 				continue
 			}
 			quoted := strconv.Quote(text)
@@ -61,10 +61,10 @@ func (r *Redactor) Redact(text string) string {
 	for _, known := range r.known {
 		text = strings.ReplaceAll(text, known, Mask)
 	}
-	for _, shape := range shapes {
-		if strings.Contains(text, shape.clue) {
-			text = shape.pattern.ReplaceAllStringFunc(text, func(match string) string {
-				kept := shape.pattern.FindStringSubmatch(match)[1]
+	for _, kind := range unknownSecrets {
+		if strings.Contains(text, kind.substring) {
+			text = kind.pattern.ReplaceAllStringFunc(text, func(match string) string {
+				kept := kind.pattern.FindStringSubmatch(match)[1]
 				if strings.HasSuffix(match, "@") {
 					return kept + Mask + "@"
 				}

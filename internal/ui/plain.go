@@ -21,11 +21,11 @@ type plainLog struct {
 }
 
 type plainStep struct {
-	began     time.Time
-	gist      string // of the latest progress printed
-	hint      string // the latest printed
-	printed   time.Time
-	transfers map[string]*screen.Meter
+	began          time.Time
+	withoutNumbers string // the latest progress text that was printed
+	hint           string // the latest printed
+	printed        time.Time
+	transfers      map[string]*screen.Meter
 }
 
 func newPlainLog(c Console, steps []engine.Step) *plainLog {
@@ -51,8 +51,8 @@ func (p *plainLog) add(e engine.Event) {
 			text += " (" + screen.Duration(e.Time.Sub(step.began)) + ")"
 		}
 	case engine.KindProgress:
-		var news bool
-		if text, news = step.progress(e); !news && e.Time.Sub(step.printed) < plainPause {
+		var changed bool
+		if text, changed = step.progress(e); !changed && e.Time.Sub(step.printed) < plainPause {
 			return
 		}
 		word, step.printed = "...", e.Time
@@ -68,8 +68,8 @@ func (p *plainLog) add(e engine.Event) {
 	p.console.show(p.console.Out, lines...)
 }
 
-// progress words an event, and reports whether more than its numbers are new.
-func (s *plainStep) progress(e engine.Event) (text string, news bool) {
+// progress formats an event, and reports whether more than its numbers are new.
+func (s *plainStep) progress(e engine.Event) (text string, changed bool) {
 	if e.Unit == engine.UnitBytes {
 		meter, known := s.transfers[e.Text]
 		if !known {
@@ -87,7 +87,7 @@ func (s *plainStep) progress(e engine.Event) (text string, news bool) {
 	if e.Stage < len(e.Stages) {
 		text = e.Stages[e.Stage] + ": " + text
 	}
-	gist := strings.Join(strings.FieldsFunc(text+e.Hint, unicode.IsDigit), "")
-	news, s.gist = gist != s.gist, gist
-	return text, news
+	withoutNumbers := strings.Join(strings.FieldsFunc(text+e.Hint, unicode.IsDigit), "")
+	changed, s.withoutNumbers = withoutNumbers != s.withoutNumbers, withoutNumbers
+	return text, changed
 }

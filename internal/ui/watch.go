@@ -79,8 +79,8 @@ func (c Console) watchPanes(ctx context.Context, job Job, work Work) error {
 		err = work(ctx, c.sink(board.Add))
 	}()
 	title := c.jobTitle(job, " · ")
-	if broken := panes.Show(ctx, c.terminal(), panes.Run{Title: title, Leave: job.Leave, Board: board, Stop: stop, Ended: ended}); broken != nil {
-		c.Note("the screen stopped working (%s); the work goes on, and Ctrl+C stops it", broken)
+	if screenErr := panes.Show(ctx, c.terminal(), panes.Run{Title: title, Leave: job.Leave, Board: board, Stop: stop, Ended: ended}); screenErr != nil {
+		c.Note("the screen stopped working (%s); the work goes on, and Ctrl+C stops it", screenErr)
 	}
 	<-ended
 	c.show(c.Out, append([]string{c.heading(title)}, append(board.Results(c.width()), "")...)...)

@@ -113,7 +113,7 @@ func (n Network) Once(ctx context.Context, request func(context.Context) error) 
 	return err
 }
 
-// Explain words an error from an HTTP round trip or from reading its body, and
+// Explain describes an error from an HTTP round trip or from reading its body, and
 // marks it Transient unless it is about trust or a name that does not exist.
 func Explain(err error) error {
 	if outer, ok := errors.AsType[*url.Error](err); ok {

@@ -25,8 +25,8 @@ const (
 	waiting state = iota
 	running
 	done
-	found // it was done before this run
-	left  // not selected, or blocked by another step
+	alreadyDone // it was done before this run
+	leftOut     // not selected, or blocked by another step
 	failed
 )
 
@@ -58,15 +58,15 @@ type logLine struct {
 	text   string
 }
 
-// Board folds events into a view of bounded size. The work writes to it and
+// Board collects events into a view of bounded size. The work writes to it and
 // the screen copies it on its own tick, so neither ever waits for the other.
 type Board struct {
-	mu      sync.Mutex
-	rows    []row
-	log     []logLine
-	warned  []logLine // the warnings again, which no flood pushes out
-	logged  int
-	changed time.Time // when a step last began, ended or moved bytes
+	mu         sync.Mutex
+	rows       []row
+	log        []logLine
+	warningLog []logLine // the warnings again, which no flood pushes out
+	logged     int
+	changed    time.Time // when a step last began, ended or moved bytes
 }
 
 // NewBoard returns a board on which all the steps wait.
@@ -78,7 +78,7 @@ func NewBoard(steps []engine.Step) *Board {
 	return b
 }
 
-// Add folds one event in.
+// Add records one event.
 func (b *Board) Add(e engine.Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -97,13 +97,13 @@ func (b *Board) Add(e engine.Event) {
 		written := b.write(e.Kind, e.Text) + b.write(kindHint, e.Hint)
 		if len(r.warnings) < keptWarnings {
 			r.warnings = append(r.warnings, engine.Warning{Text: e.Text, Hint: e.Hint})
-			b.warned = append(b.warned, b.log[max(0, len(b.log)-written):]...)
+			b.warningLog = append(b.warningLog, b.log[max(0, len(b.log)-written):]...)
 		}
 	case engine.KindStart:
 		r.state, r.began, r.text = running, e.Time, e.Text
 	default:
 		r.end(e)
-		if r.state != left {
+		if r.state != leftOut {
 			b.write(e.Kind, strings.TrimSuffix(r.title+": "+e.Text, ": "))
 			b.write(kindHint, e.Hint)
 		}
@@ -164,17 +164,17 @@ func (r *row) end(e engine.Event) {
 	case e.Kind == engine.KindFail:
 		r.state = failed
 	case e.LeftOut:
-		r.state = left
+		r.state = leftOut
 	default:
-		r.state = found
+		r.state = alreadyDone
 	}
 }
 
 // snapshot is the board at one moment.
 type snapshot struct {
-	rows        []row
-	log, warned []logLine
-	changed     time.Time
+	rows            []row
+	log, warningLog []logLine
+	changed         time.Time
 }
 
 func (b *Board) snapshot() snapshot {
@@ -185,5 +185,5 @@ func (b *Board) snapshot() snapshot {
 		rows[i].transfers = slices.Clone(rows[i].transfers)
 	}
 	// Lines and warnings are only ever appended, so they can be shared.
-	return snapshot{rows, b.log, b.warned, b.changed}
+	return snapshot{rows, b.log, b.warningLog, b.changed}
 }

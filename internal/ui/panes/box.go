@@ -16,8 +16,8 @@ type box struct {
 	focused       bool
 }
 
-// around draws the box at exactly its size around the lines.
-func (b box) around(lines []string) []string {
+// render draws the box at exactly its size around the lines.
+func (b box) render(lines []string) []string {
 	edge := screen.Faint
 	if b.focused {
 		edge = screen.Accent

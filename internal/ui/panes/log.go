@@ -12,12 +12,12 @@ import (
 // rowsPerLine keeps one very long line from filling the pane.
 const rowsPerLine = 6
 
-// logPane is where the reader is in the log.
+// logPane is the user's position and search in the log.
 type logPane struct {
-	// held is the log as it was when the reader scrolled away from its end, so
+	// frozen is the log as it was when the reader scrolled away from its end, so
 	// that a flood cannot take away what is being read. Nil follows the end.
-	held   []logLine
-	last   int // the number of the lowest line shown, while held
+	frozen []logLine
+	last   int // the number of the lowest line shown, while frozen
 	search *regexp.Regexp
 }
 
@@ -27,18 +27,18 @@ func (p *logPane) find(text string) {
 	if text != "" {
 		p.search, _ = regexp.Compile("(?i)" + regexp.QuoteMeta(text))
 	}
-	p.held = nil
+	p.frozen = nil
 }
 
-// lines returns the lines on offer, and how many of them lie above the pane's lower edge.
+// lines returns the lines that match the search, and how many of them lie above the pane's lower edge.
 func (p *logPane) lines(log []logLine) ([]logLine, int) {
-	if p.held != nil {
-		log = p.held
+	if p.frozen != nil {
+		log = p.frozen
 	}
 	if p.search != nil {
 		log = slices.DeleteFunc(slices.Clone(log), func(l logLine) bool { return !p.search.MatchString(l.text) })
 	}
-	if p.held == nil {
+	if p.frozen == nil {
 		return log, len(log)
 	}
 	return log, sort.Search(len(log), func(i int) bool { return log[i].number > p.last })
@@ -55,28 +55,28 @@ func (p *logPane) scroll(log []logLine, by, width, height int) {
 	}
 	end = max(end+by, firstPage, 1)
 	if end >= len(lines) {
-		p.held = nil
+		p.frozen = nil
 		return
 	}
-	if p.held == nil {
-		p.held = log
+	if p.frozen == nil {
+		p.frozen = log
 	}
 	p.last = lines[end-1].number
 }
 
-// view draws the pane's rows, and a word on where in the log they are.
-func (p *logPane) view(log []logLine, width, height int) (rows []string, place string) {
+// view draws the pane's rows, and a note of their position in the log.
+func (p *logPane) view(log []logLine, width, height int) (rows []string, position string) {
 	lines, end := p.lines(log)
 	for i := end - 1; i >= 0 && len(rows) < height; i-- {
 		rows = append(p.draw(lines[i], width), rows...)
 	}
 	switch {
-	case p.held != nil:
-		place = screen.Count(len(lines)-end, "line") + " below"
+	case p.frozen != nil:
+		position = screen.Count(len(lines)-end, "line") + " below"
 	case p.search != nil:
-		place = screen.Count(len(lines), "line") + " found"
+		position = screen.Count(len(lines), "line") + " found"
 	}
-	return rows[max(0, len(rows)-height):], place
+	return rows[max(0, len(rows)-height):], position
 }
 
 // draw wraps a line. Its further rows are indented, so that the eye finds where each line begins.

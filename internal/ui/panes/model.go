@@ -121,7 +121,7 @@ func (m *model) handleKey(msg tea.KeyPressMsg) {
 		m.clearSearch()
 		m.search.Focus()
 	case key.Matches(msg, keyWarnings):
-		m.onWarnings, m.onSteps = !m.onWarnings && len(m.warned) > 0, false
+		m.onWarnings, m.onSteps = !m.onWarnings && len(m.warningLog) > 0, false
 		m.clearSearch()
 	case key.Matches(msg, keyClear):
 		m.onWarnings = false
@@ -169,7 +169,7 @@ func (m *model) clearSearch() {
 
 func (m *model) shownLog() []logLine {
 	if m.onWarnings {
-		return m.warned
+		return m.warningLog
 	}
 	return m.log
 }

@@ -18,7 +18,7 @@ func (r row) mark(spinner string) string {
 		return spinner
 	case r.state == failed:
 		return screen.Bad("✗")
-	case r.state == left:
+	case r.state == leftOut:
 		return screen.Faint("–")
 	case r.state == waiting:
 		return screen.Faint("·")
@@ -47,22 +47,22 @@ func titleWidth(rows []row) int {
 	return width
 }
 
-// roomForFact is the least width in which a step's fact says something.
-const roomForFact = 16
+// minResultWidth is the least width in which a step's result is worth showing.
+const minResultWidth = 16
 
-// stepLines draws a line a step, with its fact where there is room.
+// stepLines draws one line for each step, with its result where there is room.
 func stepLines(rows []row, now time.Time, spinner string, width int) []string {
 	titles := titleWidth(rows)
 	lines := make([]string, len(rows))
 	for i, r := range rows {
 		title := r.title
 		switch r.state {
-		case waiting, left:
+		case waiting, leftOut:
 			title = screen.Faint(title)
 		case running:
 			title = screen.Bold(title)
-		case done, found:
-			if width-titles-len("✓   00m00s") >= roomForFact {
+		case done, alreadyDone:
+			if width-titles-len("✓   00m00s") >= minResultWidth {
 				title = screen.Fit(title, titles+2) + screen.Faint(screen.Wrap(r.text, 0)[0])
 			}
 		}
@@ -83,8 +83,8 @@ func firstShown(rows []row, height int) int {
 	return max(0, min(at-height/3, len(rows)-height))
 }
 
-// window cuts lines to the height, and says how many are out of sight.
-func window(lines []string, first, height int) []string {
+// visibleLines cuts lines to the height, and says how many are out of sight.
+func visibleLines(lines []string, first, height int) []string {
 	if len(lines) <= height || height < 3 {
 		return lines
 	}
@@ -98,13 +98,13 @@ func window(lines []string, first, height int) []string {
 	return shown
 }
 
-// tally counts the steps that are behind the run, and all that belong to it.
-func tally(rows []row) (finished, all int) {
+// countSteps counts the finished steps, and all that are part of the run.
+func countSteps(rows []row) (finished, all int) {
 	for _, r := range rows {
-		if r.state == done || r.state == found {
+		if r.state == done || r.state == alreadyDone {
 			finished++
 		}
-		if r.state != left {
+		if r.state != leftOut {
 			all++
 		}
 	}
@@ -117,21 +117,21 @@ func (b *Board) Results(width int) []string {
 	rows := b.snapshot().rows
 	titles := titleWidth(rows)
 	var lines, warnings, failures []string
-	told := map[engine.Warning]bool{}
+	shown := map[engine.Warning]bool{}
 	for _, r := range rows {
 		for _, w := range r.warnings {
 			// A stall's failure repeats its diagnosis, and the last step what an earlier one found.
-			if !told[w] && (r.state != failed || !strings.Contains(r.text, w.Text)) {
-				told[w] = true
+			if !shown[w] && (r.state != failed || !strings.Contains(r.text, w.Text)) {
+				shown[w] = true
 				warnings = append(warnings, screen.Note(screen.Caution("!"), w.Text, w.Hint, width)...)
 			}
 		}
 		text := r.text
 		switch r.state {
-		case waiting, left:
+		case waiting, leftOut:
 			continue
 		case running:
-			text, r.ended, r.state = "stopped", time.Now(), left
+			text, r.ended, r.state = "stopped", time.Now(), leftOut
 		case failed:
 			text = "failed"
 			failures = append(failures, screen.Note(screen.Bad("✗"), r.title+": "+r.text, r.hint, width)...)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	narrow    = 68  // below this width the list of steps gives way
-	wide      = 110 // from this width on it has room for each step's fact
+	narrow    = 68  // below this width the list of steps is hidden
+	wide      = 110 // from this width on it has room for each step's result
 	stepFrame = 13  // the columns around a step's title: borders, mark and time
 )
 
@@ -35,7 +35,7 @@ func (m *model) layout() layout {
 		l.right -= l.left
 	}
 	l.title, l.activity = activity(m.rows, m.now, m.spinner.View(), l.right-4)
-	// A steady least height keeps the log from jumping as steps come and go.
+	// A fixed minimum height keeps the log from jumping as steps come and go.
 	l.logHeight = max(l.height-2-max(len(l.activity), l.height/4), 3)
 	return l
 }
@@ -48,28 +48,28 @@ func (m *model) View() tea.View {
 }
 
 func (m *model) draw() string {
-	finished, all := tally(m.rows)
+	finished, all := countSteps(m.rows)
 	count := fmt.Sprintf("%d of %d", finished, all)
 	if m.width < 40 || m.height < 9 {
 		return screen.Fit("snowiz "+count, m.width)
 	}
 	l, spinner := m.layout(), m.spinner.View()
-	rows, place := m.logPane.view(m.shownLog(), l.right-4, l.logHeight-2)
-	log := box{title: "Log", upper: place, width: l.right, height: l.logHeight, focused: !m.onSteps}
+	rows, position := m.logPane.view(m.shownLog(), l.right-4, l.logHeight-2)
+	log := box{title: "Log", upper: position, width: l.right, height: l.logHeight, focused: !m.onSteps}
 	switch {
 	case m.onWarnings:
-		log.title, log.upper = "Warnings", cmp.Or(place, "w shows the log")
-	case len(m.warned) > 0:
-		log.upper = cmp.Or(place, "w shows the warnings")
+		log.title, log.upper = "Warnings", cmp.Or(position, "w shows the log")
+	case len(m.warningLog) > 0:
+		log.upper = cmp.Or(position, "w shows the warnings")
 	}
 	if m.demo {
 		log.lower = screen.DemoNotice
 	}
-	lines := append(box{title: l.title, width: l.right, height: l.height - l.logHeight}.around(l.activity), log.around(rows)...)
+	lines := append(box{title: l.title, width: l.right, height: l.height - l.logHeight}.render(l.activity), log.render(rows)...)
 	if l.left > 0 {
-		steps := window(stepLines(m.rows, m.now, spinner, l.left-4), m.firstStep(l.height-2), l.height-2)
+		steps := visibleLines(stepLines(m.rows, m.now, spinner, l.left-4), m.firstStep(l.height-2), l.height-2)
 		frame := box{title: "Steps", upper: count, width: l.left, height: l.height, focused: m.onSteps}
-		for i, line := range frame.around(steps) {
+		for i, line := range frame.render(steps) {
 			lines[i] = line + lines[i]
 		}
 	}
@@ -85,7 +85,7 @@ func (m *model) footer() string {
 		return screen.Spread(m.search.View(), searchHelp(), m.width-1)
 	case m.search.Value() != "":
 		return screen.Spread(searchPrompt+m.search.Value(), screen.Help(keyUp, keyClear, keyQuit), m.width-1)
-	case m.logPane.held != nil:
+	case m.logPane.frozen != nil:
 		return screen.Help(keyUp, keyBottom, keySearch, keyQuit)
 	}
 	return m.mainHelp
@@ -93,7 +93,7 @@ func (m *model) footer() string {
 
 // windowTitle puts the progress first, where a narrow tab still shows it.
 func (m *model) windowTitle() string {
-	finished, all := tally(m.rows)
+	finished, all := countSteps(m.rows)
 	title := fmt.Sprintf("%d/%d", finished, all)
 	for _, r := range m.rows {
 		if r.state != running {

@@ -19,7 +19,7 @@ type forms struct {
 	requests chan request
 }
 
-// request holds one of a question, a menu, or a word on what is awaited.
+// request holds one of a question, a menu, or the text to show during a wait.
 type request struct {
 	question *Question
 	menu     *Menu
@@ -43,15 +43,15 @@ func Converse(ctx context.Context, t screen.Terminal, clean func(string) string,
 		defer end()
 		talked <- talk(ctx, f)
 	}()
-	broken := t.Run(ctx, &model{requests: f.requests, ended: ctx.Done(), demo: t.Demo, theme: theme()}, tea.WithFPS(framesPerSecond))
+	screenErr := t.Run(ctx, &model{requests: f.requests, ended: ctx.Done(), demo: t.Demo, theme: theme()}, tea.WithFPS(framesPerSecond))
 	end()
-	if err := <-talked; broken == nil || errors.Is(broken, context.Canceled) {
+	if err := <-talked; screenErr == nil || errors.Is(screenErr, context.Canceled) {
 		return err
 	}
-	return broken
+	return screenErr
 }
 
-func (f forms) put(ctx context.Context, r request) reply {
+func (f forms) send(ctx context.Context, r request) reply {
 	r.replies = make(chan reply, 1)
 	select {
 	case f.requests <- r:
@@ -69,12 +69,12 @@ func (f forms) put(ctx context.Context, r request) reply {
 }
 
 func (f forms) Ask(ctx context.Context, q Question) (string, error) {
-	got := f.put(ctx, request{question: new(f.clean.question(q))})
+	got := f.send(ctx, request{question: new(f.clean.question(q))})
 	return got.text, got.err
 }
 
 func (f forms) Choose(ctx context.Context, m Menu) (int, error) {
-	got := f.put(ctx, request{menu: new(f.clean.menu(m))})
+	got := f.send(ctx, request{menu: new(f.clean.menu(m))})
 	return got.index, got.err
 }
 

@@ -30,7 +30,7 @@ type model struct {
 	shown   request   // the question or menu on the screen
 	open    bool      // it still waits for its reply
 	waiting request   // the look-up under way, if any
-	typed   []tea.Msg // keys that came while nothing was open
+	queued  []tea.Msg // keys that came while nothing was open
 	slow    bool      // the look-up has lasted a tick, so the footer shows it
 	ticking bool      // a tick is on its way
 	spinner spinner.Model
@@ -72,9 +72,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			m.slow, m.view = true, ""
 		}
 	case tea.KeyPressMsg, tea.PasteMsg:
-		m.typed = append(m.typed, msg)
+		m.queued = append(m.queued, msg)
 	}
-	m.catchUp()
+	m.handleQueuedKeys()
 	if m.waiting.doing != "" && !m.ticking {
 		m.ticking = true
 		cmd = tea.Batch(cmd, tea.Tick(spinnerTick, func(time.Time) tea.Msg { return spinner.TickMsg{} }))
@@ -96,7 +96,7 @@ func (m *model) begin(r request) {
 	}
 	// Keys typed ahead were meant for another screen. Nothing is at stake in the demo.
 	if m.problem != "" || r.menu != nil && r.menu.NoTypeAhead && !m.demo {
-		m.typed = slices.DeleteFunc(m.typed, func(msg tea.Msg) bool { return !pressed(msg, keyQuit) })
+		m.queued = slices.DeleteFunc(m.queued, func(msg tea.Msg) bool { return !pressed(msg, keyQuit) })
 	}
 	if looksSecret(m.text) {
 		m.text = ""
@@ -105,24 +105,24 @@ func (m *model) begin(r request) {
 	m.initial = m.text
 }
 
-// catchUp gives the keys, in their order, to whatever is open.
-func (m *model) catchUp() {
-	for m.open && len(m.typed) > 0 {
-		msg := m.typed[0]
-		m.typed = m.typed[1:]
-		m.press(msg)
+// handleQueuedKeys gives the keys, in their order, to whatever is open.
+func (m *model) handleQueuedKeys() {
+	for m.open && len(m.queued) > 0 {
+		msg := m.queued[0]
+		m.queued = m.queued[1:]
+		m.handleKey(msg)
 	}
 	// Once a look-up is seen to take time, the keys that leave it jump the queue.
 	if m.waiting.doing == "" || !m.slow {
 		return
 	}
 	switch {
-	case slices.ContainsFunc(m.typed, func(msg tea.Msg) bool { return pressed(msg, keyQuit) }):
+	case slices.ContainsFunc(m.queued, func(msg tea.Msg) bool { return pressed(msg, keyQuit) }):
 		m.waiting.replies <- reply{err: context.Canceled}
 		m.waiting = request{} // the key stays, in case the look-up has ended in the same moment
-	case slices.ContainsFunc(m.typed, func(msg tea.Msg) bool { return pressed(msg, keyPageBack, keyBack) }):
+	case slices.ContainsFunc(m.queued, func(msg tea.Msg) bool { return pressed(msg, keyPageBack, keyBack) }):
 		m.waiting.replies <- reply{err: ErrBack}
-		m.waiting, m.typed = request{}, nil
+		m.waiting, m.queued = request{}, nil
 	}
 }
 
@@ -134,13 +134,13 @@ func (m *model) field() Field {
 	return Field{Options: m.shown.menu.Options}
 }
 
-func (m *model) press(msg tea.Msg) {
+func (m *model) handleKey(msg tea.Msg) {
 	f := m.field()
 	list := len(f.Options) > 0
 	switch {
-	case f.Secret && m.secret.open() && pressed(msg, keyAccept, keyNext):
+	case f.Secret && m.secret.incomplete() && pressed(msg, keyAccept, keyNext):
 		m.secret.add("\n")
-		m.complain(unfinished)
+		m.setProblem(unfinished)
 	case pressed(msg, keyQuit):
 		m.answer(context.Canceled)
 	case pressed(msg, keyPageBack):
@@ -173,12 +173,12 @@ func (m *model) press(msg tea.Msg) {
 func (m *model) edit(msg tea.Msg) {
 	if paste, ok := msg.(tea.PasteMsg); ok {
 		if looksSecret(paste.Content) {
-			m.complain("that is a secret, and does not belong in this field")
+			m.setProblem("that is a secret, and does not belong in this field")
 			return
 		}
 		msg = tea.PasteMsg{Content: strings.TrimSpace(paste.Content)}
 	}
-	m.complain("")
+	m.setProblem("")
 	m.form.Update(msg) // its commands would only blink the cursor
 	if list, ok := m.form.GetFocusedField().(*huh.Select[int]); ok {
 		m.index, _ = list.Hovered() // the End key moves the cursor without setting the value
@@ -201,15 +201,15 @@ func (m *model) editSecret(msg tea.Msg) {
 			m.secret.add(msg.Text)
 		}
 	}
-	if !m.secret.open() {
-		m.complain("")
+	if !m.secret.incomplete() {
+		m.setProblem("")
 	}
 	if masked(m.secret.text) != before {
 		m.build()
 	}
 }
 
-func (m *model) complain(problem string) {
+func (m *model) setProblem(problem string) {
 	if problem != m.problem {
 		m.problem = problem
 		m.build()

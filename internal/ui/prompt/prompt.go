@@ -1,4 +1,4 @@
-// Package prompt owns the putting of questions: as huh forms on a full screen,
+// Package prompt asks questions: as huh forms on a full screen,
 // or as line prompts. What is asked, and in which order, is the caller's plain
 // sequential code, which is therefore the same for both.
 package prompt

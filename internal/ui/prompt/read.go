@@ -61,7 +61,7 @@ func readLine(ctx context.Context, in io.Reader, out io.Writer, prompt string) (
 // readSecret reads without echo, and in raw mode: a terminal's own line editing
 // drops all beyond 4,095 bytes, on macOS beyond 1,024.
 func readSecret(ctx context.Context, in io.Reader, out io.Writer, prompt string) (string, error) {
-	defer io.WriteString(out, "\n") //nolint:errcheck // only tidies the screen
+	defer io.WriteString(out, "\n") //nolint:errcheck // only ends the line
 	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		before, err := term.MakeRaw(int(file.Fd()))
 		if err != nil {
@@ -88,7 +88,7 @@ func readSecret(ctx context.Context, in io.Reader, out io.Writer, prompt string)
 			secret.backspace()
 		case b != '\r' && b != '\n':
 			secret.add(string([]byte{b}))
-		case !secret.open():
+		case !secret.incomplete():
 			return secret.text, nil
 		default:
 			secret.add("\n")

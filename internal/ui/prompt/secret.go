@@ -55,10 +55,10 @@ func (s *secretText) backspace() {
 	s.text, s.touched = s.text[:len(s.text)-size], true
 }
 
-// open reports whether JSON or PEM has begun and not ended. Until it has, a
+// incomplete reports whether JSON or PEM has begun and not ended. Until it has, a
 // line break is part of it: without bracketed paste it would otherwise submit,
 // and the rest of the secret would appear in the next field.
-func (s *secretText) open() bool {
+func (s *secretText) incomplete() bool {
 	text := strings.TrimLeft(s.text, " \n'\"")
 	switch {
 	case !s.touched:

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	margin     = " "
-	widestText = 100
-	frameRows  = 4 // the header, the trail, a gap and the keys
-	leastRows  = 6 // of a form, however much else there is to say
+	margin       = " "
+	maxTextWidth = 100
+	frameRows    = 4 // the header, the trail, a gap and the keys
+	minFormRows  = 6 // of a form, however much else there is to say
 )
 
 func (m *model) page() Page {
@@ -26,10 +26,10 @@ func (m *model) page() Page {
 	return m.shown.menu.Page
 }
 
-func (m *model) textWidth() int { return max(30, min(m.width-2*len(margin), widestText)) }
+func (m *model) textWidth() int { return max(30, min(m.width-2*len(margin), maxTextWidth)) }
 
 // build lays out what is shown anew. The problem and the help get their room
-// first, then the least of the form, then the page's top.
+// first, then the form's minimum, then the page's top.
 func (m *model) build() {
 	m.view = ""
 	if m.shown.replies == nil {
@@ -56,7 +56,7 @@ func (m *model) top() []string {
 	if len(p.Findings) > 0 {
 		lines = append(lines, "")
 	}
-	least := leastRows
+	least := minFormRows
 	if m.shown.menu != nil {
 		least = min(least, len(m.shown.menu.Options))
 	}

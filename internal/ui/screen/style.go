@@ -14,9 +14,9 @@ import (
 // screen suits a light and a dark theme without asking which it is, and since
 // each state also has a mark of its own, none is lost with NO_COLOR.
 
-// paint styles each line by itself. Lip Gloss would also lay the text out, which
+// styleLines styles each line by itself. Lip Gloss would also lay the text out, which
 // is most of the cost of a frame that is drawn every second for an hour.
-func paint(style ansi.Style, text string) string {
+func styleLines(style ansi.Style, text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		if line != "" {
@@ -27,25 +27,25 @@ func paint(style ansi.Style, text string) string {
 }
 
 // Accent marks what has the focus or is at work.
-func Accent(text string) string { return paint(ansi.Style{}.ForegroundColor(ansi.Cyan), text) }
+func Accent(text string) string { return styleLines(ansi.Style{}.ForegroundColor(ansi.Cyan), text) }
 
 // Good marks success.
-func Good(text string) string { return paint(ansi.Style{}.ForegroundColor(ansi.Green), text) }
+func Good(text string) string { return styleLines(ansi.Style{}.ForegroundColor(ansi.Green), text) }
 
 // Caution marks a warning. Yellow is hard to read on white: keep it to marks.
-func Caution(text string) string { return paint(ansi.Style{}.ForegroundColor(ansi.Yellow), text) }
+func Caution(text string) string { return styleLines(ansi.Style{}.ForegroundColor(ansi.Yellow), text) }
 
 // Bad marks a failure.
-func Bad(text string) string { return paint(ansi.Style{}.ForegroundColor(ansi.Red), text) }
+func Bad(text string) string { return styleLines(ansi.Style{}.ForegroundColor(ansi.Red), text) }
 
 // Faint is for what supports the main text.
-func Faint(text string) string { return paint(ansi.Style{}.Faint(), text) }
+func Faint(text string) string { return styleLines(ansi.Style{}.Faint(), text) }
 
 // Bold is for titles.
-func Bold(text string) string { return paint(ansi.Style{}.Bold(), text) }
+func Bold(text string) string { return styleLines(ansi.Style{}.Bold(), text) }
 
 // Marked is for a match of a search, and for badges.
-func Marked(text string) string { return paint(ansi.Style{}.Reverse(true), text) }
+func Marked(text string) string { return styleLines(ansi.Style{}.Reverse(true), text) }
 
 // VerdictMark returns the mark of a check's verdict.
 func VerdictMark(v engine.Verdict) string {

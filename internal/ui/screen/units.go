@@ -7,7 +7,7 @@ import (
 	"snowiz/internal/engine"
 )
 
-// Duration words a length of time in two units at most.
+// Duration formats a length of time in two units at most.
 func Duration(d time.Duration) string {
 	s := int(d / time.Second)
 	switch {
@@ -19,7 +19,7 @@ func Duration(d time.Duration) string {
 	return fmt.Sprintf("%ds", max(s, 0))
 }
 
-// Count words a number of things whose plural takes an s.
+// Count formats a number of things whose plural takes an s.
 func Count(n int, thing string) string {
 	if n == 1 {
 		return "1 " + thing
@@ -56,7 +56,7 @@ func (m *Meter) Add(at time.Time, done, total int64) {
 // Finished reports whether all bytes have moved.
 func (m *Meter) Finished() bool { return m.Total > 0 && m.Done >= m.Total }
 
-// Describe words the amount, the rate and the time left.
+// Describe formats the amount, the rate and the time left.
 func (m *Meter) Describe(now time.Time) string {
 	text := engine.Size(m.Done)
 	if m.Finished() {

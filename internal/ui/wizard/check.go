@@ -12,7 +12,7 @@ import (
 )
 
 // check runs the wanted checks, and returns how many passed and what the
-// others found, the gravest first.
+// others found, the most severe first.
 func (w *wizard) check(ctx context.Context, wanted func(keys []string) bool) (passed int, findings []engine.Outcome, err error) {
 	a := w.answers()
 	var outcomes []engine.Outcome
@@ -20,12 +20,12 @@ func (w *wizard) check(ctx context.Context, wanted func(keys []string) bool) (pa
 		return 0, nil, err
 	}
 	for _, verdict := range []engine.Verdict{engine.VerdictStop, engine.VerdictAsk, engine.VerdictWarn, engine.VerdictNotChecked} {
-		findings = append(findings, with(outcomes, verdict)...)
+		findings = append(findings, withVerdict(outcomes, verdict)...)
 	}
-	return len(with(outcomes, engine.VerdictPass)), findings, nil
+	return len(withVerdict(outcomes, engine.VerdictPass)), findings, nil
 }
 
-func with(outcomes []engine.Outcome, verdict engine.Verdict) []engine.Outcome {
+func withVerdict(outcomes []engine.Outcome, verdict engine.Verdict) []engine.Outcome {
 	return slices.DeleteFunc(slices.Clone(outcomes), func(o engine.Outcome) bool { return o.Verdict != verdict })
 }
 
@@ -37,9 +37,9 @@ func names(outcomes []engine.Outcome) []string {
 	return names
 }
 
-// belongsTo picks the checks for which a page is the last to ask for a key.
+// checksOfPage picks the checks for which a page is the last to ask for a key.
 // Advanced pages do not count as later, since most users never see them.
-func (w *wizard) belongsTo(at int) func(keys []string) bool {
+func (w *wizard) checksOfPage(at int) func(keys []string) bool {
 	var here, later []string
 	for i, page := range w.pages {
 		if i == at {
@@ -67,21 +67,21 @@ func keysOf(fields []answers.Field) []string {
 func (w *wizard) checkPage(ctx context.Context, at int) error {
 	const change, again, goOn, quit = 0, 1, 2, 3
 	for {
-		_, findings, err := w.check(ctx, w.belongsTo(at))
+		_, findings, err := w.check(ctx, w.checksOfPage(at))
 		choice := goOn
-		stops := names(with(findings, engine.VerdictStop))
+		stops := names(withVerdict(findings, engine.VerdictStop))
 		if len(stops) > 0 { // what could not be checked most likely follows from them
 			findings = slices.DeleteFunc(findings, func(o engine.Outcome) bool { return o.Verdict == engine.VerdictNotChecked })
 		}
 		// A check that could not run holds nothing up: the next page tells of it.
-		if w.notices = findings; len(with(findings, engine.VerdictNotChecked)) < len(findings) {
-			menu := prompt.Menu{Page: w.top(at), NoTypeAhead: true, Chosen: goOn,
+		if w.notices = findings; len(withVerdict(findings, engine.VerdictNotChecked)) < len(findings) {
+			menu := prompt.Menu{Page: w.header(at), NoTypeAhead: true, Chosen: goOn,
 				Options: []prompt.Option{{Label: "Change the answers"}, {Label: "Check again"}, {Label: "Go on"}}}
 			menu.Intro, menu.Findings = "", findings
 			if len(stops) > 0 {
-				menu.Chosen, menu.Options[goOn] = change, prompt.Option{Label: "Go on regardless", Detail: skipping(stops)}
+				menu.Chosen, menu.Options[goOn] = change, prompt.Option{Label: "Go on regardless", Detail: skipFlag(stops)}
 			}
-			if binds(findings) {
+			if hasUnskippableStop(findings) {
 				menu.Options[goOn].Detail = "to the other questions; the install needs this mended"
 			}
 			menu.Options = append(menu.Options, printOption(findings)...)
@@ -90,7 +90,7 @@ func (w *wizard) checkPage(ctx context.Context, at int) error {
 			}
 		}
 		for _, name := range stops {
-			w.waived[name] = err == nil && choice == goOn
+			w.skipped[name] = err == nil && choice == goOn
 		}
 		switch {
 		case errors.Is(err, prompt.ErrBack), err == nil && choice == change:
@@ -103,18 +103,18 @@ func (w *wizard) checkPage(ctx context.Context, at int) error {
 	}
 }
 
-// binds reports whether one of the findings stops an install whatever is skipped.
-func binds(findings []engine.Outcome) bool {
-	return slices.ContainsFunc(with(findings, engine.VerdictStop), func(o engine.Outcome) bool { return o.Unskippable })
+// hasUnskippableStop reports whether one of the findings stops an install whatever is skipped.
+func hasUnskippableStop(findings []engine.Outcome) bool {
+	return slices.ContainsFunc(withVerdict(findings, engine.VerdictStop), func(o engine.Outcome) bool { return o.Unskippable })
 }
 
-func skipping(checks []string) string {
+func skipFlag(checks []string) string {
 	return "as with --skip-check " + strings.Join(checks, ",")
 }
 
 // printOption offers a way to the scrollback, if a fix is commands to be copied.
 func printOption(findings []engine.Outcome) []prompt.Option {
-	if !slices.ContainsFunc(with(findings, engine.VerdictStop), func(o engine.Outcome) bool { return strings.Contains(o.Hint, "\n") }) {
+	if !slices.ContainsFunc(withVerdict(findings, engine.VerdictStop), func(o engine.Outcome) bool { return strings.Contains(o.Hint, "\n") }) {
 		return nil
 	}
 	return []prompt.Option{{Label: "Quit and print this", Detail: "to copy it whole; your answers are kept", Value: doPrint}}
@@ -123,7 +123,7 @@ func printOption(findings []engine.Outcome) []prompt.Option {
 // refusal returns the stops among the findings as an error.
 func refusal(findings []engine.Outcome) error {
 	var stops []error
-	for _, o := range with(findings, engine.VerdictStop) {
+	for _, o := range withVerdict(findings, engine.VerdictStop) {
 		stops = append(stops, engine.Refused("%s", o.Text).WithHint("%s", o.Hint))
 	}
 	return errors.Join(stops...)

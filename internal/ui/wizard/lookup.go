@@ -12,37 +12,37 @@ import (
 	"snowiz/internal/ui/prompt"
 )
 
-// lookUp runs load until it works or the user gives up on it, which instead
-// words. Turning back, from the wait too, is prompt.ErrBack.
-func (w *wizard) lookUp(ctx context.Context, top prompt.Page, doing, instead string, load func(context.Context) error) error {
+// lookUp runs load until it works or the user gives up on it; instead is the
+// label of that option. Turning back, from the wait too, is prompt.ErrBack.
+func (w *wizard) lookUp(ctx context.Context, header prompt.Page, doing, instead string, load func(context.Context) error) error {
 	for {
 		var failure error
 		if err := w.ask.Wait(ctx, doing, func(ctx context.Context) { failure = load(ctx) }); err != nil || failure == nil {
 			return err
 		}
-		top.Intro, top.Findings = "", []engine.Outcome{engine.VerdictStop.Because(failure)}
+		header.Intro, header.Findings = "", []engine.Outcome{engine.VerdictStop.Because(failure)}
 		const back, goOn, quit = 0, 2, 3
-		options := append([]prompt.Option{{Label: "Go back"}, {Label: "Try again"}, {Label: instead}}, printOption(top.Findings)...)
-		switch choice, err := w.ask.Choose(ctx, prompt.Menu{Page: top, Options: options, NoTypeAhead: true}); {
+		options := append([]prompt.Option{{Label: "Go back"}, {Label: "Try again"}, {Label: instead}}, printOption(header.Findings)...)
+		switch choice, err := w.ask.Choose(ctx, prompt.Menu{Page: header, Options: options, NoTypeAhead: true}); {
 		case err != nil, choice == goOn:
 			return err
 		case choice == back:
 			return prompt.ErrBack
 		case choice == quit:
-			return refusal(top.Findings)
+			return refusal(header.Findings)
 		}
 	}
 }
 
 // list returns the values to choose from, or nil if the field is to be typed.
-func (w *wizard) list(ctx context.Context, top prompt.Page, f answers.Field) ([]prompt.Option, error) {
+func (w *wizard) list(ctx context.Context, header prompt.Page, f answers.Field) ([]prompt.Option, error) {
 	list, ok := w.Lists[f.Key]
 	if !ok {
 		return nil, nil
 	}
 	for _, s := range servers() {
 		if strings.HasPrefix(f.Key, s.section+".") {
-			if err := w.trust(ctx, top, s); errors.Is(err, errAgain) {
+			if err := w.trust(ctx, header, s); errors.Is(err, errAgain) {
 				return nil, prompt.ErrPageBack
 			} else if err != nil {
 				return nil, err
@@ -51,7 +51,7 @@ func (w *wizard) list(ctx context.Context, top prompt.Page, f answers.Field) ([]
 	}
 	var options []prompt.Option
 	a := w.answers()
-	err := w.lookUp(ctx, top, "Listing the "+list.Of, "Type the name instead", func(ctx context.Context) (err error) {
+	err := w.lookUp(ctx, header, "Listing the "+list.Of, "Type the name instead", func(ctx context.Context) (err error) {
 		if options, err = list.Load(ctx, a); err == nil && len(options) == 0 {
 			err = engine.Failed("Proxmox shows this token no %s", list.Of).WithHint("it lists only what the token has rights on")
 		}
@@ -85,18 +85,18 @@ func servers() []server {
 
 // trust has the user confirm a certificate that nothing vouches for, before any
 // secret goes to that server. Refusing it is errAgain.
-func (w *wizard) trust(ctx context.Context, top prompt.Page, s server) error {
+func (w *wizard) trust(ctx context.Context, header prompt.Page, s server) error {
 	endpoint := s.endpoint(w.answers())
-	if endpoint.URL == "" || w.settled[fmt.Sprint(endpoint)] {
+	if endpoint.URL == "" || w.trusted[fmt.Sprint(endpoint)] {
 		return nil
 	}
 	var certificate *Certificate
-	err := w.lookUp(ctx, top, "Connecting to "+endpoint.URL, "Go on without connecting", func(ctx context.Context) (err error) {
+	err := w.lookUp(ctx, header, "Connecting to "+endpoint.URL, "Go on without connecting", func(ctx context.Context) (err error) {
 		certificate, err = w.Inspect(ctx, endpoint)
 		return err
 	})
 	if err == nil && certificate != nil {
-		if err = w.confirm(ctx, top, s, *certificate, endpoint.Fingerprint != ""); err == nil {
+		if err = w.confirm(ctx, header, s, *certificate, endpoint.Fingerprint != ""); err == nil {
 			endpoint.Fingerprint = certificate.Fingerprint
 			w.set(s.section+".fingerprint", certificate.Fingerprint)
 		}
@@ -104,12 +104,12 @@ func (w *wizard) trust(ctx context.Context, top prompt.Page, s server) error {
 	if errors.Is(err, prompt.ErrBack) {
 		return errAgain
 	}
-	w.settled[fmt.Sprint(endpoint)] = err == nil
+	w.trusted[fmt.Sprint(endpoint)] = err == nil
 	return err
 }
 
-func (w *wizard) confirm(ctx context.Context, top prompt.Page, s server, c Certificate, changed bool) error {
-	menu := prompt.Menu{Page: top, NoTypeAhead: true, Options: []prompt.Option{{Label: "It matches: trust this certificate"}, {Label: "Go back"}}}
+func (w *wizard) confirm(ctx context.Context, header prompt.Page, s server, c Certificate, changed bool) error {
+	menu := prompt.Menu{Page: header, NoTypeAhead: true, Options: []prompt.Option{{Label: "It matches: trust this certificate"}, {Label: "Go back"}}}
 	half := len(c.Fingerprint) / 2 // on two lines, to fit 80 columns
 	menu.Intro = fmt.Sprintf("No certificate authority known here vouches for %s, as is usual at home.", c.Host)
 	finding := engine.VerdictAsk.Say("Is this its SHA-256 fingerprint?\n\n  %s\n  %s\n  %s\n", c.Fingerprint[:half], c.Fingerprint[half+1:], c.Subject)

@@ -14,8 +14,8 @@ import (
 // errAgain asks for a field, or a page, once more.
 var errAgain = errors.New("ask again")
 
-// visit asks for a page until its checks let it pass.
-func (w *wizard) visit(ctx context.Context, at int, fromEnd bool) (err error) {
+// askPage asks for a page until its checks let it pass.
+func (w *wizard) askPage(ctx context.Context, at int, fromEnd bool) (err error) {
 	page := w.pages[at]
 	for _, f := range w.fields(page) {
 		if found := w.Found[f.Key]; found != "" && w.draft.Get(f.Key) == "" {
@@ -30,10 +30,10 @@ func (w *wizard) visit(ctx context.Context, at int, fromEnd bool) (err error) {
 		}
 		delete(w.Found, f.Key) // offered once, so that it can be taken away
 	}
-	top := w.top(at)
-	for toMend := false; ; toMend = true {
-		top.Findings, w.notices = w.notices, nil
-		if err := w.fill(ctx, page, top, fromEnd, toMend); err != nil {
+	header := w.header(at)
+	for correcting := false; ; correcting = true {
+		header.Findings, w.notices = w.notices, nil
+		if err := w.askFields(ctx, page, header, fromEnd, correcting); err != nil {
 			return err
 		}
 		if err := w.checkPage(ctx, at); !errors.Is(err, errAgain) {
@@ -43,16 +43,16 @@ func (w *wizard) visit(ctx context.Context, at int, fromEnd bool) (err error) {
 	}
 }
 
-// fill asks for the page's fields in turn. Going back never validates.
-func (w *wizard) fill(ctx context.Context, page answers.Page, top prompt.Page, fromEnd, toMend bool) error {
+// askFields asks for the page's fields in turn. Going back never validates.
+func (w *wizard) askFields(ctx context.Context, page answers.Page, header prompt.Page, fromEnd, correcting bool) error {
 	fields, focus := w.fields(page), 0
 	if fromEnd {
 		focus = len(fields) - 1
-	} else if toMend {
-		focus = blamed(fields, top.Findings)
+	} else if correcting {
+		focus = firstNamedField(fields, header.Findings)
 	}
 	for focus < len(fields) {
-		switch err := w.askField(ctx, top, fields, focus); {
+		switch err := w.askField(ctx, header, fields, focus); {
 		case errors.Is(err, errAgain):
 			continue
 		case errors.Is(err, prompt.ErrBack) && !errors.Is(err, prompt.ErrPageBack) && focus > 0:
@@ -71,8 +71,8 @@ func (w *wizard) fill(ctx context.Context, page answers.Page, top prompt.Page, f
 	return nil
 }
 
-// blamed returns the first field that the gravest finding names, or else the first of all.
-func blamed(fields []answers.Field, findings []engine.Outcome) int {
+// firstNamedField returns the first field that the most severe finding names, or else the first of all.
+func firstNamedField(fields []answers.Field, findings []engine.Outcome) int {
 	for _, o := range findings {
 		if i := slices.IndexFunc(fields, func(f answers.Field) bool { return strings.Contains(o.Text+" "+o.Hint, f.Key) }); i >= 0 {
 			return i
@@ -94,9 +94,9 @@ func (w *wizard) problem(f answers.Field) string {
 }
 
 // askField asks for one field until the answers' own parser takes it.
-func (w *wizard) askField(ctx context.Context, top prompt.Page, fields []answers.Field, focus int) error {
+func (w *wizard) askField(ctx context.Context, header prompt.Page, fields []answers.Field, focus int) error {
 	f := fields[focus]
-	listed, err := w.list(ctx, top, f)
+	listed, err := w.list(ctx, header, f)
 	if err != nil {
 		return err
 	}
@@ -106,20 +106,20 @@ func (w *wizard) askField(ctx context.Context, top prompt.Page, fields []answers
 		problem = w.problem(f)
 	}
 	for {
-		q := prompt.Question{Page: top, Focus: focus, Problem: problem}
+		q := prompt.Question{Page: header, Focus: focus, Problem: problem}
 		for _, each := range fields {
 			q.Fields = append(q.Fields, w.field(each))
 		}
 		if listed != nil {
 			q.Fields[focus].Options, q.Fields[focus].Help = listed, f.Help
 		}
-		remedy := w.pageNamedIn(problem, fields)
-		if remedy != atReview {
-			q.Problem += "\nPress Enter again to keep this, and open " + w.pages[remedy].Title + "."
+		fixPage := w.pageNamedIn(problem, fields)
+		if fixPage != atReview {
+			q.Problem += "\nPress Enter again to keep this, and open " + w.pages[fixPage].Title + "."
 		}
 		text, err := w.ask.Ask(ctx, q)
-		if err == nil && remedy != atReview && text == w.draft.Get(f.Key) {
-			if err = w.fill(ctx, w.pages[remedy], w.top(remedy), false, false); errors.Is(err, prompt.ErrBack) {
+		if err == nil && fixPage != atReview && text == w.draft.Get(f.Key) {
+			if err = w.askFields(ctx, w.pages[fixPage], w.header(fixPage), false, false); errors.Is(err, prompt.ErrBack) {
 				err = nil
 			}
 		}
@@ -138,7 +138,7 @@ func (w *wizard) askField(ctx context.Context, top prompt.Page, fields []answers
 		w.followDefaults(before, f.Key)
 	}
 	if i := slices.IndexFunc(servers(), func(s server) bool { return s.section+".url" == f.Key }); i >= 0 {
-		return w.trust(ctx, top, servers()[i])
+		return w.trust(ctx, header, servers()[i])
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (w *wizard) pageNamedIn(problem string, here []answers.Field) int {
 	if problem == "" || here[0].Advanced {
 		return atReview
 	}
-	return w.after(-1, func(p answers.Page) bool {
+	return w.nextPage(-1, func(p answers.Page) bool {
 		return p.Advanced && slices.ContainsFunc(p.Fields, func(f answers.Field) bool {
 			return strings.Contains(f.Key, ".") && strings.Contains(problem, f.Key)
 		})

@@ -25,7 +25,7 @@ const (
 // with atReview, the user's decision.
 func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, error) {
 	for {
-		menu, result, err := w.judge(ctx)
+		menu, result, err := w.reviewMenu(ctx)
 		if err != nil {
 			return Result{}, atReview, err
 		}
@@ -69,7 +69,7 @@ func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) 
 			}
 		}
 		review.Chosen = slices.IndexFunc(review.Options, func(o prompt.Option) bool { return o.Value == doAdvanced })
-		advanced := prompt.Menu{Page: w.top(atReview)}
+		advanced := prompt.Menu{Page: w.header(atReview)}
 		advanced.Title = "Advanced settings"
 		for _, page := range w.pages {
 			if page.Advanced && page.ID != encryptionPage && w.applies(page) {
@@ -88,17 +88,17 @@ func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) 
 	}
 }
 
-// judge runs every check, and returns the top of the review: the findings, and
-// the ways on that they leave.
-func (w *wizard) judge(ctx context.Context) (prompt.Menu, Result, error) {
-	menu := prompt.Menu{Page: w.top(atReview), NoTypeAhead: true}
+// reviewMenu runs every check, and returns the top of the review: the findings, and
+// the options that they allow.
+func (w *wizard) reviewMenu(ctx context.Context) (prompt.Menu, Result, error) {
+	menu := prompt.Menu{Page: w.header(atReview), NoTypeAhead: true}
 	w.notices = slices.DeleteFunc(w.notices, func(o engine.Outcome) bool { return o.Check != "" }) // about to run again
 	menu.Findings, w.notices = w.notices, nil
 	if _, problems := w.draft.Resolve(w.Sources); len(problems) > 0 {
 		for _, p := range problems {
 			menu.Findings = append(menu.Findings, engine.VerdictStop.Because(p))
 		}
-		if at := w.after(-1, w.hasGap); at != atReview {
+		if at := w.nextPage(-1, w.hasProblem); at != atReview {
 			menu.Options = []prompt.Option{{Label: "Mend the answers", Value: w.pages[at].ID}}
 		}
 		return menu, Result{}, nil
@@ -110,10 +110,10 @@ func (w *wizard) judge(ctx context.Context) (prompt.Menu, Result, error) {
 		}
 	}
 	passed, findings, err := w.check(ctx, func([]string) bool { return true })
-	result := Result{Install: true, SkipChecks: names(with(findings, engine.VerdictStop)), Consent: len(with(findings, engine.VerdictAsk)) > 0}
+	result := Result{Install: true, SkipChecks: names(withVerdict(findings, engine.VerdictStop)), Consent: len(withVerdict(findings, engine.VerdictAsk)) > 0}
 	// What the user consents to comes first, where it cannot be out of sight.
 	rest := slices.DeleteFunc(slices.Clone(findings), func(o engine.Outcome) bool { return o.Verdict == engine.VerdictAsk })
-	menu.Findings = slices.Concat(with(findings, engine.VerdictAsk), menu.Findings, rest,
+	menu.Findings = slices.Concat(withVerdict(findings, engine.VerdictAsk), menu.Findings, rest,
 		[]engine.Outcome{engine.VerdictPass.Say("%s passed", screen.Count(passed, "check"))})
 
 	menu.Intro = "Nothing has been changed yet. To change an answer, choose its line."
@@ -122,16 +122,16 @@ func (w *wizard) judge(ctx context.Context) (prompt.Menu, Result, error) {
 		install.Label, install.Detail = "Confirm and install", "agrees to what is marked ? above"
 	}
 	if len(result.SkipChecks) > 0 {
-		install.Detail = skipping(result.SkipChecks)
+		install.Detail = skipFlag(result.SkipChecks)
 	}
 	menu.Options = []prompt.Option{install}
-	mend := append([]prompt.Option{{Label: "Check again", Value: doRecheck}}, printOption(findings)...)
+	retry := append([]prompt.Option{{Label: "Check again", Value: doRecheck}}, printOption(findings)...)
 	switch {
-	case binds(findings):
-		menu.Options = mend
-	case slices.ContainsFunc(result.SkipChecks, func(name string) bool { return !w.waived[name] }):
+	case hasUnskippableStop(findings):
+		menu.Options = retry
+	case slices.ContainsFunc(result.SkipChecks, func(name string) bool { return !w.skipped[name] }):
 		install.Label += " regardless"
-		menu.Options = slices.Concat(mend, []prompt.Option{install})
+		menu.Options = slices.Concat(retry, []prompt.Option{install})
 	}
 	return menu, result, err
 }

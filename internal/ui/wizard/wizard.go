@@ -61,11 +61,11 @@ type wizard struct {
 	ask   prompt.Asker
 	draft *answers.Draft
 	pages []answers.Page
-	uses  map[string]answers.Use // the draft's outline, kept up by set
+	uses  map[string]answers.Use // the draft's outline, updated by set
 
 	unsaved bool
-	settled map[string]bool  // servers whose certificate needs no further look
-	waived  map[string]bool  // by the name of the check
+	trusted map[string]bool  // servers whose certificate needs no further look
+	skipped map[string]bool  // by the name of the check
 	notices []engine.Outcome // for the top of the next page
 }
 
@@ -74,8 +74,8 @@ type wizard struct {
 func Run(ctx context.Context, ask prompt.Asker, world World, draft *answers.Draft, start Start) (Result, error) {
 	world.Found = maps.Clone(world.Found)
 	w := &wizard{World: world, ask: ask, draft: draft, pages: answers.Pages(), uses: draft.Outline(),
-		settled: map[string]bool{}, waived: map[string]bool{}}
-	result, err := w.walk(ctx, start)
+		trusted: map[string]bool{}, skipped: map[string]bool{}}
+	result, err := w.runPages(ctx, start)
 	if w.unsaved || err == nil {
 		if saveErr := w.Save(); saveErr != nil {
 			return Result{}, fmt.Errorf("save the draft: %w", saveErr)
@@ -84,16 +84,16 @@ func Run(ctx context.Context, ask prompt.Asker, world World, draft *answers.Draf
 	return result, err
 }
 
-// atReview is the place of the review among the pages.
+// atReview is the page index that stands for the review.
 const atReview = -1
 
-// walk goes from page to page. Once the review has been reached, a page that is
+// runPages goes from page to page. Once the review has been reached, a page that is
 // changed from there leads back to it, through whatever the change left open.
-func (w *wizard) walk(ctx context.Context, start Start) (Result, error) {
-	at, onlyGaps, fromEnd := 0, start == OnlyMissing, false
+func (w *wizard) runPages(ctx context.Context, start Start) (Result, error) {
+	at, onlyMissing, fromEnd := 0, start == OnlyMissing, false
 	leftPage := "" // an advanced one that the user turned back from
 	if start != FromFirstPage {
-		at = w.after(-1, w.hasGap)
+		at = w.nextPage(-1, w.hasProblem)
 	}
 	for {
 		if at == atReview {
@@ -101,38 +101,38 @@ func (w *wizard) walk(ctx context.Context, start Start) (Result, error) {
 			leftPage = ""
 			switch {
 			case errors.Is(err, prompt.ErrBack):
-				at, onlyGaps = w.before(len(w.pages)), false
+				at, onlyMissing = w.previousPage(len(w.pages)), false
 			case err != nil || change == atReview:
 				return result, err
 			default:
-				at, onlyGaps = change, true
+				at, onlyMissing = change, true
 			}
 			continue
 		}
 		unused := slices.DeleteFunc(slices.Clone(w.pages), w.applies)
-		err := w.visit(ctx, at, fromEnd)
+		err := w.askPage(ctx, at, fromEnd)
 		fromEnd = false
 		switch {
 		case err == nil:
 			w.save()
-			at = w.after(at, func(p answers.Page) bool {
+			at = w.nextPage(at, func(p answers.Page) bool {
 				opened := slices.ContainsFunc(unused, func(u answers.Page) bool { return u.ID == p.ID })
-				return !p.Advanced && (!onlyGaps || opened) || w.hasGap(p)
+				return !p.Advanced && (!onlyMissing || opened) || w.hasProblem(p)
 			})
-		case !errors.Is(err, prompt.ErrBack), at == 0 && !onlyGaps:
+		case !errors.Is(err, prompt.ErrBack), at == 0 && !onlyMissing:
 			return Result{}, err
-		case onlyGaps && w.pages[at].Advanced:
+		case onlyMissing && w.pages[at].Advanced:
 			at, leftPage = atReview, w.pages[at].ID
-		case onlyGaps:
+		case onlyMissing:
 			at = atReview
 		default:
-			at, fromEnd = w.before(at), !errors.Is(err, prompt.ErrPageBack)
+			at, fromEnd = w.previousPage(at), !errors.Is(err, prompt.ErrPageBack)
 		}
 	}
 }
 
-// after returns the next page that applies and is wanted, or atReview.
-func (w *wizard) after(at int, wanted func(answers.Page) bool) int {
+// nextPage returns the next page that applies and is wanted, or atReview.
+func (w *wizard) nextPage(at int, wanted func(answers.Page) bool) int {
 	for at++; at < len(w.pages); at++ {
 		if wanted(w.pages[at]) && w.applies(w.pages[at]) {
 			return at
@@ -141,8 +141,8 @@ func (w *wizard) after(at int, wanted func(answers.Page) bool) int {
 	return atReview
 }
 
-// before returns the last plain page that applies. The first always does.
-func (w *wizard) before(at int) int {
+// previousPage returns the last plain page that applies. The first always does.
+func (w *wizard) previousPage(at int) int {
 	for at--; at > 0 && (w.pages[at].Advanced || !w.applies(w.pages[at])); {
 		at--
 	}
@@ -157,8 +157,8 @@ func (w *wizard) applies(p answers.Page) bool {
 	return slices.ContainsFunc(p.Fields, func(f answers.Field) bool { return w.uses[f.Key].Applies })
 }
 
-// hasGap reports whether an answer on the page is missing or refused.
-func (w *wizard) hasGap(p answers.Page) bool {
+// hasProblem reports whether an answer on the page is missing or refused.
+func (w *wizard) hasProblem(p answers.Page) bool {
 	_, problems := w.draft.Resolve(w.Sources)
 	return slices.ContainsFunc(p.Fields, func(f answers.Field) bool { return len(problems.For(f.Key)) > 0 })
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/charmbracelet/x/vt"
 )
 
-// patience is how long a screen may take to appear on a loaded machine.
-const patience = 60 * time.Second
+// waitLimit is how long a screen may take to appear on a loaded machine.
+const waitLimit = 60 * time.Second
 
 // Keys as a terminal sends them.
 const (
@@ -110,7 +110,7 @@ func (e *Emulator) Golden(name string) {
 }
 
 func (e *Emulator) until(reached func(plain string) bool) string {
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(5 * time.Millisecond) {
 		if screen := e.Screen(); reached(Plain(screen)) || time.Now().After(deadline) {
 			return screen
 		}

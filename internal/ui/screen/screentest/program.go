@@ -42,7 +42,7 @@ func SetSize(tty *os.File, width, height int) error {
 
 // Go starts a function that lasts no longer than the test, and returns the way to wait for its error.
 func Go(t *testing.T, run func(context.Context) error) (wait func() error) {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*waitLimit)
 	var err error
 	ended := make(chan struct{})
 	go func() {

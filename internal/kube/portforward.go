@@ -18,7 +18,7 @@ import (
 const handshakeLimit = 5 * time.Second
 
 // Presented returns the certificate that a pod shows on a port, or nil if it
-// shows none. It shakes hands through a port-forward, since the workstation has
+// shows none. It makes a TLS handshake through a port-forward, since the workstation has
 // no route to pods, and sends no request.
 func (c *Client) Presented(ctx context.Context, b Backend, serverName string) (cert *x509.Certificate, err error) {
 	err = c.call(ctx, fmt.Sprintf("forward port %d of the pod %s/%s", b.Port, b.Namespace, b.Pod), func(ctx context.Context) error {
@@ -43,8 +43,9 @@ func (c *Client) Presented(ctx context.Context, b Backend, serverName string) (c
 	return cert, err
 }
 
-// forward opens a port-forward over a WebSocket. client-go's own forwarder
-// listens on a local port and does not use the given dialer.
+// forward opens a port-forward over a WebSocket. client-go's forwarder is not
+// used: it listens on a local port, its WebSocket transport ignores our dialer,
+// and it links all the core API types.
 func (c *Client) forward(ctx context.Context, b Backend) (net.Conn, error) {
 	trust, err := rest.TLSConfigFor(c.config)
 	if err != nil {

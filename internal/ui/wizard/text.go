@@ -10,8 +10,8 @@ import (
 	"snowiz/internal/ui/prompt"
 )
 
-// top returns what stands above the page at this place.
-func (w *wizard) top(at int) prompt.Page {
+// header returns the title, introduction and trail of the page with this index.
+func (w *wizard) header(at int) prompt.Page {
 	// A section begins at the page with this ID, and runs on to the next.
 	sections := map[string]string{"cluster": "Cluster", "host": "Network", "proxmox-login": "Proxmox", "vm": "VM", "extras": "Services"}
 	intros := map[string]string{
@@ -30,19 +30,19 @@ func (w *wizard) top(at int) prompt.Page {
 	if w.draft.Get("host.ssh") != "" && w.uses["host.ssh"].Applies {
 		intros["node"] = "Leave this empty, and snowiz asks the host for its address."
 	}
-	top := prompt.Page{Title: "Review"}
+	header := prompt.Page{Title: "Review"}
 	for i, page := range w.pages {
 		if name, ok := sections[page.ID]; ok {
-			top.Trail = append(top.Trail, name)
+			header.Trail = append(header.Trail, name)
 		}
 		if i == at {
-			top.Title, top.Intro, top.At = page.Title, intros[page.ID], len(top.Trail)-1
+			header.Title, header.Intro, header.At = page.Title, intros[page.ID], len(header.Trail)-1
 		}
 	}
-	if top.Trail = append(top.Trail, "Review"); at == atReview || w.pages[at].Advanced {
-		top.At = len(top.Trail) - 1
+	if header.Trail = append(header.Trail, "Review"); at == atReview || w.pages[at].Advanced {
+		header.At = len(header.Trail) - 1
 	}
-	return top
+	return header
 }
 
 // choices returns the options of a field that has a fixed set of values.
@@ -90,8 +90,8 @@ func (w *wizard) describe(page answers.Page) string {
 	}
 	for _, f := range w.fields(page) {
 		value := w.uses[f.Key].Canonical
-		phrase, worded := phrases[f.Key]
-		if value == "" || value == "false" || value == answers.ProviderNone || f.Kind == answers.KindSecret && !worded || slices.Contains(own, f.Key) {
+		phrase, hasPhrase := phrases[f.Key]
+		if value == "" || value == "false" || value == answers.ProviderNone || f.Kind == answers.KindSecret && !hasPhrase || slices.Contains(own, f.Key) {
 			continue
 		}
 		for _, o := range choices(f) {

@@ -42,7 +42,7 @@ func (p Location) String() string {
 	return p.Host.Target + ":" + p.Dir
 }
 
-// Parse reads a place as String writes it. The host still needs its Runner.
+// Parse reads a location as String writes it. The host still needs its Runner.
 func Parse(text string) Location {
 	if rest, ok := strings.CutPrefix(text, "ssh://"); ok {
 		host, dir, _ := strings.Cut(rest, "/")

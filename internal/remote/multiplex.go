@@ -9,8 +9,8 @@ import (
 	"snowiz/internal/proc"
 )
 
-// longestSocket is what macOS allows, less the suffix that ssh adds while it binds.
-const longestSocket = 103 - 17
+// maxSocketPath is what macOS allows, less the suffix that ssh adds while it binds.
+const maxSocketPath = 103 - 17
 
 // Share opens one connection for the returned Host's commands to share, until
 // stop is called. Its socket is in dir, which must be private and empty.
@@ -19,7 +19,7 @@ const longestSocket = 103 - 17
 // would leave a daemon behind. While it is not up, commands connect by themselves.
 func (h Host) Share(ctx context.Context, dir string) (shared Host, stop func()) {
 	socket := filepath.Join(dir, "s")
-	if len(socket) > longestSocket {
+	if len(socket) > maxSocketPath {
 		return h, func() {}
 	}
 	master := h
