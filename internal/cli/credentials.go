@@ -107,7 +107,7 @@ func (a *app) merge(ctx context.Context, in *steps.Install) error {
 		summary.Rows = append(summary.Rows, ui.Row{Label: "Old file", Value: backup})
 	}
 	// A restored state must know of the context, or destroy would leave it.
-	if err := in.RenewBackup(ctx); err != nil {
+	if err := in.Backups().Renew(ctx); err != nil {
 		summary.Notes = append(summary.Notes, "The backup will not know of this context until the next run: "+err.Error())
 	}
 	a.console.Summary(summary)

@@ -27,7 +27,7 @@ func (a *app) destroyCommand() *cobra.Command {
 
 func (a *app) destroy(ctx context.Context, in *steps.Install, saved input) error {
 	teardown, refusal := a.planDestroy(ctx, in, saved)
-	notes, stale := in.RefuseStaleErase(ctx)
+	notes, stale := in.Backups().RefuseStaleErase(ctx)
 	err := cmp.Or(stale, refusal) // an outdated state explains the other reasons
 	if err != nil {
 		return err

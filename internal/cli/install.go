@@ -56,7 +56,7 @@ type arrangement struct {
 }
 
 func (a *app) arrange(in *steps.Install, given input) (arranged arrangement, err error) {
-	if err := cmp.Or(in.RefuseNestedBackup(), a.refuseRealBackup(in.Answers)); err != nil {
+	if err := cmp.Or(in.Backups().RefuseNested(), a.refuseRealBackup(in.Answers)); err != nil {
 		return arranged, err
 	}
 	if arranged.selected, err = engine.Select(in.Steps(nil), a.only, a.skip); err != nil {
@@ -101,7 +101,7 @@ func (a *app) converge(ctx context.Context, in *steps.Install, given input) erro
 		return err
 	}
 	if !arranged.selected.HasAny(steps.Backup, steps.FinalBackup) { // which would see it themselves
-		if _, err := in.RefuseStale(ctx); err != nil {
+		if _, err := in.Backups().RefuseStale(ctx); err != nil {
 			return err
 		}
 	}

@@ -91,11 +91,16 @@ func (a *app) peekFor(command string, args []string) (*steps.Install, error) {
 	if err != nil {
 		return nil, err
 	}
+	return a.openSaved(name, needsOf(command))
+}
+
+// openSaved opens a cluster's folder for reading, with the needed part of its saved answers.
+func (a *app) openSaved(name string, needs answers.Needs) (*steps.Install, error) {
 	cluster, err := a.store.OpenReadOnly(name)
 	if err != nil {
 		return nil, err
 	}
-	saved, err := a.saved(name, needsOf(command))
+	saved, err := a.saved(name, needs)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (a *app) rebuild(ctx context.Context, in *steps.Install, given input) error
 	}
 	in.State.Hold()
 	facts := in.State.Facts()
-	notes, err := in.RefuseStaleErase(ctx)
+	notes, err := in.Backups().RefuseStaleErase(ctx)
 	if err != nil {
 		return err
 	}

@@ -12,11 +12,11 @@ import (
 
 // commonChecks are those that every distribution has.
 func (in *Install) commonChecks() []engine.Check {
-	facts, a := in.State.Facts(), in.Answers
+	facts := in.State.Facts()
 	return []engine.Check{
 		machine.AddressCheck(in.machine()),
 		{Name: "ranges", Steps: []string{Seal}, Keys: []string{"node.address", "network.pods", "network.services"}, NotNeeded: facts.Sealed(), Run: in.checkRanges},
-		{Name: "backup", Steps: []string{Backup}, Keys: []string{"backup.ssh", "backup.dir"}, NotNeeded: facts.Sealed() || a.Backup.Dir == "", Run: in.checkBackup},
+		in.Backups().WritableCheck(),
 	}
 }
 
@@ -45,15 +45,4 @@ func (in *Install) checkRanges(context.Context) engine.Outcome {
 		}
 	}
 	return f.OrPass("the cluster's ranges do not hide this workstation")
-}
-
-func (in *Install) checkBackup(ctx context.Context) engine.Outcome {
-	if err := in.backupPlace().Probe(ctx); err != nil {
-		o := engine.VerdictStop.Because(err)
-		if o.Hint == "" {
-			o.Hint = "set backup.dir to a folder that can be written"
-		}
-		return o
-	}
-	return engine.VerdictPass.Say("%s can be written", in.backupPlace())
 }

@@ -51,5 +51,5 @@ func (in *Install) openShiftSteps() []engine.Step {
 
 // Checks returns every check that has something left to protect.
 func (in *Install) Checks() []engine.Check {
-	return slices.Concat(machine.Checks(in.machine()), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks(), in.credentialChecks())
+	return slices.Concat(machine.Checks(in.machine()), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks(), []engine.Check{in.Backups().CredentialsCheck()})
 }

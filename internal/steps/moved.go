@@ -11,6 +11,8 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/openshift"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/backups"
 	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/machine"
 	"snowiz/internal/wire"
@@ -98,4 +100,47 @@ func (in *Install) attach() engine.Step {
 }
 func (in *Install) boot() engine.Step {
 	return listed(machine.BootStep(in.machine()), groupSNO, Backup)
+}
+
+// buildOnMachine compares the sealed build with the one that the VM or host has.
+func (in *Install) buildOnMachine(ctx context.Context) cluster.MachineBuild {
+	facts := in.State.Facts()
+	if !facts.Sealed() {
+		return cluster.UnknownBuild
+	}
+	if !in.Answers.UsesProxmox() {
+		switch report, err := in.inspect(ctx); {
+		case err != nil, report.Owner.Install != facts.InstallID, report.Owner.Build == facts.Replacing.Build:
+			return cluster.UnknownBuild
+		case report.Owner.Build == facts.Seal.Build:
+			return cluster.ThisBuild
+		}
+		return cluster.AnotherBuild
+	}
+	return in.machine().Build(ctx)
+}
+
+// Backups returns the cluster's backup.
+func (in *Install) Backups() *backups.Backups {
+	files := backups.BuildFiles{Required: []string{state.Kubeconfig, state.Password, openshift.StateFile}}
+	if !in.Answers.IsOpenShift() {
+		files = backups.BuildFiles{Required: []string{state.BootstrapToken}, OnceInstalled: []string{state.Kubeconfig}, Recopied: []string{state.Kubeconfig}}
+		if in.Answers.UsesProxmox() {
+			files.Required = append(files.Required, state.SSHKey)
+		}
+	}
+	return backups.New(in.Cluster, files, in.buildOnMachine)
+}
+
+// RefuseOutdated is the backup's.
+func (in *Install) RefuseOutdated(ctx context.Context) error { return in.Backups().RefuseOutdated(ctx) }
+
+func (in *Install) backup() engine.Step { return listed(in.Backups().Step(), groupSNO, Seal) }
+
+func (in *Install) finalBackup(after []engine.Step) engine.Step {
+	step := listed(in.Backups().FinalStep(), groupSNO, Backup)
+	for _, s := range after {
+		step.After = append(step.After, s.ID)
+	}
+	return step
 }

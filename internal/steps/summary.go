@@ -24,7 +24,7 @@ func (in *Install) Summary() (rows []Row, notes []string) {
 	rows = append(rows, Row{"Answers", in.State.Path(state.AnswersFile)})
 	rows = append(rows, in.addonSummary()...)
 	if in.Answers.Backup.Dir != "" {
-		rows = append(rows, Row{"Backup", in.buildBackup().String()})
+		rows = append(rows, Row{"Backup", in.Backups().BuildLocation().String()})
 	} else {
 		notes = append(notes, "There is no backup: the cluster's credentials are only on this machine. Set backup.dir and run again to make one.")
 	}

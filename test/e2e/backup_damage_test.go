@@ -10,7 +10,7 @@ import (
 
 	"snowiz/internal/backup"
 	"snowiz/internal/state"
-	"snowiz/internal/steps"
+	"snowiz/internal/steps/backups"
 	"snowiz/test/rig"
 )
 
@@ -94,7 +94,7 @@ func TestRestoreDoesNotTrustTheClockOrClaimTooMuch(t *testing.T) {
 	r.Check(err)
 	password := state.BuildFile(build, state.Password)
 	snapshot.Files[password] = bytes.Repeat([]byte{0}, 23)
-	summary, err := steps.Summarize(kept.Location, snapshot)
+	summary, err := backups.Summarize(kept.Location, snapshot)
 	r.Check(err)
 	r.Check(kept.Location.Save(t.Context(), snapshot, summary, backup.Recipients{}))
 	r.Run("restore", backupDir(r), "--state-dir=two").Exits(1).Says(password).Omits("restored")

@@ -1,4 +1,4 @@
-package steps
+package backups
 
 import (
 	"cmp"
@@ -13,19 +13,19 @@ import (
 	"snowiz/internal/steps/cluster"
 )
 
-// backupComparison holds a cluster's folder against its backup. It needs no private key.
-type backupComparison struct {
+// comparison compares a cluster's folder with its backup. It needs no private key.
+type comparison struct {
 	credentialFiles
 	facts state.Facts
 	build string       // the build whose credentials the folder has
 	files backup.Files // of the folder
 
-	place  backup.Location
-	own    backup.Copy     // the build's copy
-	kept   backup.Summary  // of that copy; zero if there is none, or it cannot be read
-	inside backup.Files    // of that copy, if it is not encrypted
-	others []backup.Copy   // all else in the place
-	newer  *backup.Summary // the latest build of this install, if that is another one
+	location backup.Location
+	own      backup.Copy     // the build's copy
+	kept     backup.Summary  // of that copy; zero if there is none, or it cannot be read
+	inside   backup.Files    // of that copy, if it is not encrypted
+	others   []backup.Copy   // all other copies in the location
+	newer    *backup.Summary // the latest build of this install, if that is another one
 	// rolledBack means that the machine has this build although a newer one was made.
 	rolledBack bool
 
@@ -33,40 +33,40 @@ type backupComparison struct {
 	restore string // the command that a hint gives
 }
 
-// compareBackup reads the backup, if there is one. With no files given, it reads the folder's.
-func (in *Install) compareBackup(ctx context.Context, files backup.Files) (b backupComparison, err error) {
-	facts := in.State.Facts()
-	b = backupComparison{
-		credentialFiles: credentialFiles{in.State, in.Answers}, facts: facts, build: cmp.Or(facts.Seal.Build, facts.Replacing.Build),
-		files: files, place: in.backupPlace(), accept: slices.Contains(in.SkipChecks, credentialsCheck), restore: in.restoreCommand(),
+// compare reads the backup, if there is one. With no files given, it reads the folder's.
+func (bs *Backups) compare(ctx context.Context, files backup.Files) (b comparison, err error) {
+	facts := bs.cluster.State.Facts()
+	b = comparison{
+		credentialFiles: bs.files(), facts: facts, build: cmp.Or(facts.Seal.Build, facts.Replacing.Build),
+		files: files, location: cluster.BackupPlace(bs.cluster.Answers.Backup, bs.cluster.Run), accept: bs.cluster.Skips(cluster.CredentialsCheck), restore: bs.cluster.RestoreCommand(),
 	}
-	if b.place.Dir == "" {
-		b.files, err = in.State.CredentialFiles(b.build)
+	if b.location.Dir == "" {
+		b.files, err = bs.cluster.State.CredentialFiles(b.build)
 	} else if files == nil {
-		b.files, err = in.State.BackupFiles(b.build)
+		b.files, err = bs.cluster.State.BackupFiles(b.build)
 	}
-	if err != nil || b.place.Dir == "" {
+	if err != nil || b.location.Dir == "" {
 		return b, err
 	}
-	if b.own, b.others, err = b.place.Read(ctx, b.build, in.Answers.Backup.Encrypted); err != nil {
+	if b.own, b.others, err = b.location.Read(ctx, b.build, bs.cluster.Answers.Backup.Encrypted); err != nil {
 		return b, err
 	}
-	if b.kept, b.inside, err = DescribeCopy(b.own); err != nil {
+	if b.kept, b.inside, err = describeCopy(b.own); err != nil {
 		return b, err
 	}
 	if b.newer = b.newerBuild(); b.newer != nil {
-		b.rolledBack = in.buildOnMachine(ctx) == cluster.ThisBuild
+		b.rolledBack = bs.onMachine(ctx) == cluster.ThisBuild
 	}
 	return b, nil
 }
 
-func (b backupComparison) finding() (engine.Finding, error) {
+func (b comparison) finding() (engine.Finding, error) {
 	if err := cmp.Or(b.refuseStale(), b.refuseDamage()); err != nil {
 		return engine.Conflict("%s", err).WithHint("%s", engine.HintOf(err)), nil
 	}
-	if b.place.Dir == "" {
+	if b.location.Dir == "" {
 		if names := b.toRecord(); len(names) > 0 {
-			return engine.Todo("record the digests of %s", some(names)), nil
+			return engine.Todo("record the digests of %s", cluster.ShortList(names)), nil
 		}
 		return engine.Unwanted("not asked for").Warn(b.warnings(b.files)...), nil
 	}
@@ -75,16 +75,16 @@ func (b backupComparison) finding() (engine.Finding, error) {
 		return engine.Finding{}, err
 	}
 	if len(b.toRecord()) > 0 || b.rolledBack || !b.own.Is(backup.Snapshot{Cluster: b.folder.Name, Files: b.files}, to) {
-		return copyTodo(b.place, !to.IsZero()).Warn(b.replacementWarnings(to)...), nil
+		return copyTodo(b.location, !to.IsZero()).Warn(b.replacementWarnings(to)...), nil
 	}
 	if to.IsZero() {
-		return engine.Done("%s", b.place).Warn(b.warnings(b.files)...), nil
+		return engine.Done("%s", b.location).Warn(b.warnings(b.files)...), nil
 	}
-	return engine.Done("%s, encrypted", b.place).Warn(b.warnings(b.files)...).Warn(b.clearCopies()...), nil
+	return engine.Done("%s, encrypted", b.location).Warn(b.warnings(b.files)...).Warn(b.plaintextCopies()...), nil
 }
 
 // lost lists the damaged credentials of which the backup has, or may have, a whole copy.
-func (b backupComparison) lost() []string {
+func (b comparison) lost() []string {
 	names := slices.DeleteFunc(b.damaged(b.files, b.kept.Whole...), func(name string) bool {
 		if b.kept.Build == "" {
 			return !b.own.Exists()
@@ -93,44 +93,46 @@ func (b backupComparison) lost() []string {
 		return !slices.Contains(b.kept.Whole, name) || name == state.SignerFile && b.kept.PKIRevision < b.facts.PKI.Revision
 	})
 	for _, name := range b.unrecorded(b.files) {
-		if slices.Contains(b.kept.Whole, name) && Contradicts(name, b.files[name], b.inside[name]) {
+		if slices.Contains(b.kept.Whole, name) && contradicts(name, b.files[name], b.inside[name]) {
 			names = append(names, name)
 		}
 	}
 	// A rebuild makes a build's files anew, but carries the CA and the other secrets over.
-	return slices.DeleteFunc(names, func(name string) bool { return !b.facts.Sealed() && strings.HasPrefix(name, state.BuildsDir+"/") })
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !cluster.PhaseOf(b.facts).Sealed() && strings.HasPrefix(name, state.BuildsDir+"/")
+	})
 }
 
 // accepted reports whether the user has asked for a damaged file to be taken as it is.
-func (b backupComparison) accepted(name string) bool { return b.accept && b.acceptable(name, b.files) }
+func (b comparison) accepted(name string) bool { return b.accept && b.acceptable(name, b.files) }
 
 // refuseDamage keeps a good copy from being replaced by a bad one.
-func (b backupComparison) refuseDamage() error {
+func (b comparison) refuseDamage() error {
 	lost := slices.DeleteFunc(b.lost(), b.accepted)
 	if len(lost) == 0 {
 		return nil
 	}
 	if b.inside == nil && !b.own.Verified() {
-		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Location, some(lost)).
+		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Location, cluster.ShortList(lost)).
 			WithHint("try `%s`, or copy what is whole from that folder; once you have moved the folder away, a run writes a new backup", b.restore)
 	}
-	problem := engine.Refused("missing or damaged in %s, and whole in the backup: %s", b.folder.Dir, some(lost)).WithHint("bring them back with `%s`", b.restore)
+	problem := engine.Refused("missing or damaged in %s, and whole in the backup: %s", b.folder.Dir, cluster.ShortList(lost)).WithHint("bring them back with `%s`", b.restore)
 	if !slices.ContainsFunc(lost, func(name string) bool { return !b.acceptable(name, b.files) }) {
-		problem.Hint += "; if the change is your own, --skip-check " + credentialsCheck + " takes the files as they are, and overwrites the backup's"
+		problem.Hint += "; if the change is your own, --skip-check " + cluster.CredentialsCheck + " takes the files as they are, and overwrites the backup's"
 	}
 	return problem
 }
 
 // toRecord lists the files that get their digest once nothing speaks against them.
-func (b backupComparison) toRecord() []string {
+func (b comparison) toRecord() []string {
 	changed := slices.DeleteFunc(b.damaged(b.files), func(name string) bool { return !b.accepted(name) })
 	return slices.Concat(changed, b.unrecorded(b.files), b.halfReplaced(b.files))
 }
 
-// DescribeCopy says what a copy holds, and returns its files if they can be read
+// describeCopy says what a copy holds, and returns its files if they can be read
 // without a key. The summary is zero if neither the archive nor its manifest can
 // be read. The only error is that of a copy from a newer snowiz.
-func DescribeCopy(c backup.Copy) (backup.Summary, backup.Files, error) {
+func describeCopy(c backup.Copy) (backup.Summary, backup.Files, error) {
 	snapshot, _ := c.Open(nil) // the manifest stands in for an archive that is encrypted or damaged
 	summary, err := Summarize(c.Location, snapshot)
 	if damaged, ok := errors.AsType[*state.DamagedError](err); ok && !damaged.Newer {
@@ -141,8 +143,8 @@ func DescribeCopy(c backup.Copy) (backup.Summary, backup.Files, error) {
 }
 
 // Summarize describes a snapshot by the facts in it.
-func Summarize(place backup.Location, s backup.Snapshot) (backup.Summary, error) {
-	facts, err := state.Decode("the "+state.FactsFile+" in "+place.String(), s.Files[state.FactsFile])
+func Summarize(location backup.Location, s backup.Snapshot) (backup.Summary, error) {
+	facts, err := state.Decode("the "+state.FactsFile+" in "+location.String(), s.Files[state.FactsFile])
 	if err != nil {
 		return backup.Summary{}, err
 	}
@@ -150,7 +152,7 @@ func Summarize(place backup.Location, s backup.Snapshot) (backup.Summary, error)
 	summary := backup.Summary{
 		Cluster: s.Cluster, Domain: facts.Domain, Install: facts.InstallID, Build: facts.Seal.Build, Rebuilt: facts.Generation != 0,
 		Sealed: facts.Seal.Time, CopyID: latest.ID, Host: latest.Host, PKIRevision: facts.PKI.Revision,
-		Whole: slices.DeleteFunc(credentialNames(s.Files), func(name string) bool { return !Whole(facts.Digests, name, s.Files[name]) }),
+		Whole: slices.DeleteFunc(credentialNames(s.Files), func(name string) bool { return !cluster.Whole(facts.Digests, name, s.Files[name]) }),
 	}
 	if facts.Backup.Build == facts.Seal.Build {
 		summary.Order = facts.Backup.Order

@@ -1,4 +1,4 @@
-package steps
+package backups
 
 import (
 	"cmp"
@@ -13,11 +13,11 @@ import (
 // refuses if the backup shows that another workstation has since rebuilt or changed
 // the cluster. A backup that is out of reach must not lock anyone out, so it only
 // gives a note.
-func (in *Install) RefuseStale(ctx context.Context) (notes []string, err error) {
-	if facts := in.State.Facts(); in.Answers.Backup.Dir == "" || !facts.Sealed() && facts.Replacing.Build == "" {
+func (bs *Backups) RefuseStale(ctx context.Context) (notes []string, err error) {
+	if bs.cluster.Answers.Backup.Dir == "" || !bs.cluster.Phase().Built() {
 		return nil, nil
 	}
-	b, unread := in.compareBackup(ctx, nil)
+	b, unread := bs.compare(ctx, nil)
 	if unread != nil {
 		return []string{"not checked: whether another workstation has changed the cluster (" + unread.Error() + ")"}, ctx.Err()
 	}
@@ -26,35 +26,35 @@ func (in *Install) RefuseStale(ctx context.Context) (notes []string, err error) 
 
 // RefuseStaleErase is RefuseStale for destroy and rebuild, whose question must show the
 // notes. A rebuild that left no backup cannot be restored, so it is named and not refused.
-func (in *Install) RefuseStaleErase(ctx context.Context) (notes []string, err error) {
-	if notes, err = in.RefuseStale(ctx); err == nil && in.buildOnMachine(ctx) == cluster.AnotherBuild {
+func (bs *Backups) RefuseStaleErase(ctx context.Context) (notes []string, err error) {
+	if notes, err = bs.RefuseStale(ctx); err == nil && bs.onMachine(ctx) == cluster.AnotherBuild {
 		notes = append(notes, "the cluster has been rebuilt since this state was saved, perhaps from another workstation, and that is the one to be erased")
 	}
 	return notes, err
 }
 
 // refuseStale keeps an outdated folder from overwriting what another workstation has backed up.
-func (b backupComparison) refuseStale() error {
+func (b comparison) refuseStale() error {
 	var problem *engine.Problem
 	evidence := b.own.Location
 	switch {
 	case b.newer != nil && !b.rolledBack:
-		evidence = b.place.Join(b.newer.Build)
-		problem = engine.Refused("%s has been rebuilt since this state was saved: the backup has the newer build %s, from %s", b.facts.Domain, b.newer.Build, workstation(*b.newer))
+		evidence = b.location.Join(b.newer.Build)
+		problem = engine.Refused("%s has been rebuilt since this state was saved: the backup has the newer build %s, from %s", b.facts.Domain, b.newer.Build, writtenBy(*b.newer))
 	case b.kept.PKIRevision > b.facts.PKI.Revision:
 		problem = engine.Refused("the backup has a newer CA or newer certificates than this state folder")
 	case b.kept.CopyID != "" && !b.facts.Backup.Knows(b.kept.CopyID):
-		problem = engine.Refused("the backup has changes that this state folder lacks, from %s", workstation(b.kept))
+		problem = engine.Refused("the backup has changes that this state folder lacks, from %s", writtenBy(b.kept))
 	default:
 		return nil
 	}
 	return problem.WithHint("bring the cluster's folder up to date with `%s`; if this folder is the right one, move %s out of the backup", b.restore, evidence)
 }
 
-func workstation(s backup.Summary) string { return "a run on " + cmp.Or(s.Host, "another workstation") }
+func writtenBy(s backup.Summary) string { return "a run on " + cmp.Or(s.Host, "another workstation") }
 
 // builds returns what the manifests say of this cluster's other builds.
-func (b backupComparison) builds() (builds []backup.Summary) {
+func (b comparison) builds() (builds []backup.Summary) {
 	for _, other := range b.others {
 		if manifest, ok := other.Manifest(); ok && manifest.Domain == b.facts.Domain && manifest.Build != b.build {
 			builds = append(builds, manifest.Summary)
@@ -64,7 +64,7 @@ func (b backupComparison) builds() (builds []backup.Summary) {
 }
 
 // newerBuild returns the latest build of this install, if that is a later one than the folder's.
-func (b backupComparison) newerBuild() (newer *backup.Summary) {
+func (b comparison) newerBuild() (newer *backup.Summary) {
 	order := b.facts.Backup.Order
 	if b.facts.Backup.Build != b.build {
 		if !b.own.Exists() {
@@ -82,7 +82,7 @@ func (b backupComparison) newerBuild() (newer *backup.Summary) {
 
 // order returns the build's place among those in the backup. A build goes after all
 // the others when it first arrives there, or when the machine has gone back to it.
-func (b backupComparison) order() int {
+func (b comparison) order() int {
 	order := b.facts.Backup.Order
 	switch known := b.facts.Backup.Build == b.build; {
 	case b.own.Exists() && !b.rolledBack && known:
@@ -96,22 +96,4 @@ func (b backupComparison) order() int {
 		order = max(order, other.Order+1)
 	}
 	return max(order, 1)
-}
-
-// buildOnMachine compares the sealed build with the one that the VM or host has.
-func (in *Install) buildOnMachine(ctx context.Context) cluster.MachineBuild {
-	facts := in.State.Facts()
-	if !facts.Sealed() {
-		return cluster.UnknownBuild
-	}
-	if !in.Answers.UsesProxmox() {
-		switch report, err := in.inspect(ctx); {
-		case err != nil, report.Owner.Install != facts.InstallID, report.Owner.Build == facts.Replacing.Build:
-			return cluster.UnknownBuild
-		case report.Owner.Build == facts.Seal.Build:
-			return cluster.ThisBuild
-		}
-		return cluster.AnotherBuild
-	}
-	return in.machine().Build(ctx)
 }

@@ -1,4 +1,4 @@
-package steps
+package backups
 
 import (
 	"cmp"
@@ -15,19 +15,19 @@ import (
 )
 
 // save records the missing digests, writes the backup if there is one, and returns the files that it copied.
-func (b backupComparison) save(ctx context.Context) (backup.Files, error) {
+func (b comparison) save(ctx context.Context) (backup.Files, error) {
 	if err := cmp.Or(b.refuseStale(), b.refuseDamage()); err != nil {
 		return nil, err
 	}
 	toRecord := b.toRecord()
-	if err := b.record(b.files, toRecord); err != nil || b.place.Dir == "" {
+	if err := b.record(b.files, toRecord); err != nil || b.location.Dir == "" {
 		return nil, err
 	}
 	to, err := b.recipients()
 	if err != nil {
 		return nil, err
 	}
-	// Writing the same content again is no news to another workstation.
+	// Writing the same content again must not look like a change to another workstation.
 	if b.rolledBack || len(toRecord) > 0 || !b.own.Describes(backup.Snapshot{Cluster: b.folder.Name, Files: b.files}) {
 		host, _ := os.Hostname() // only a courtesy in a message
 		err = b.folder.Update(func(f *state.Facts) {
@@ -50,7 +50,7 @@ func (b backupComparison) save(ctx context.Context) (backup.Files, error) {
 }
 
 // recipients never lets a key that could not be read turn encryption off.
-func (b backupComparison) recipients() (backup.Recipients, error) {
+func (b comparison) recipients() (backup.Recipients, error) {
 	if given := b.answers.Backup; given.Encrypted && len(given.Recipients) == 0 {
 		return backup.Recipients{}, engine.Invalid("backup.recipients cannot be read, so the backup is left as it is").
 			WithHint("`snowiz validate %s` says why", remote.QuoteIfNeeded(b.folder.Path(state.AnswersFile)))
@@ -59,7 +59,7 @@ func (b backupComparison) recipients() (backup.Recipients, error) {
 }
 
 // replacementWarnings say what is wrong with the copy that is about to be replaced, or what it loses.
-func (b backupComparison) replacementWarnings(to backup.Recipients) (warnings []engine.Warning) {
+func (b comparison) replacementWarnings(to backup.Recipients) (warnings []engine.Warning) {
 	manifest, described := b.own.Manifest()
 	if b.own.Exists() && b.inside == nil && !b.own.Verified() {
 		warnings = append(warnings, engine.Warning{Text: "the backup in " + b.own.Location.String() + " is damaged or incomplete, and is written again"})
@@ -77,20 +77,20 @@ func (b backupComparison) replacementWarnings(to backup.Recipients) (warnings []
 	return warnings
 }
 
-// clearCopies names this cluster's other builds that are not encrypted. Their
+// plaintextCopies names this cluster's other builds that are not encrypted. Their
 // credentials may be all that opens an old VM, so snowiz does not delete them.
-func (b backupComparison) clearCopies() []engine.Warning {
-	var places []string
+func (b comparison) plaintextCopies() []engine.Warning {
+	var locations []string
 	for _, other := range b.others {
-		if summary, _, _ := DescribeCopy(other); other.HasPlaintext() && (summary.Domain == b.facts.Domain || summary.Domain == "") {
-			places = append(places, other.Location.String())
+		if summary, _, _ := describeCopy(other); other.HasPlaintext() && (summary.Domain == b.facts.Domain || summary.Domain == "") {
+			locations = append(locations, other.Location.String())
 		}
 	}
-	if places == nil {
+	if locations == nil {
 		return nil
 	}
 	return []engine.Warning{{
-		Text: "older backups are not encrypted: " + strings.Join(places, ", "),
+		Text: "older backups are not encrypted: " + strings.Join(locations, ", "),
 		Hint: "they hold the secrets of their answers, and perhaps the CA's key; delete those folders once you no longer need them",
 	}}
 }

@@ -1,4 +1,4 @@
-package cli
+package backups
 
 import (
 	"context"
@@ -6,22 +6,27 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"snowiz/internal/answers"
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
-	"snowiz/internal/steps"
 )
 
-// restorable is a backup that was opened, and whose facts this release can read.
-type restorable struct {
-	steps.Folder
-	cluster string
-	notes   []string
+// Source is a backup to restore from.
+type Source struct {
+	Location backup.Location
+	Text     string // as the user gave it
+	// Open returns what a copy holds. It may ask the user for a key.
+	Open func(context.Context, backup.Copy) (backup.Snapshot, error)
+}
+
+// Found is a backup that was opened, and whose facts this release can read.
+type Found struct {
+	Folder
+	Cluster string
+	Notes   []string // what the user should know about the choice
 }
 
 // candidate is one build's copy. Its summary is zero if nothing of it can be read.
@@ -31,18 +36,20 @@ type candidate struct {
 	damaged bool
 }
 
-// newestBackup opens the newest build of the one cluster that a place holds, or that name means.
-func newestBackup(ctx context.Context, place backup.Location, name []string, keys *keyring) (restorable, error) {
-	copies, err := place.ReadAll(ctx)
+// FindNewest opens the newest build of the one cluster that a source holds.
+// If it holds several, name has the cluster's name or domain.
+func FindNewest(ctx context.Context, source Source, name []string) (Found, error) {
+	location := source.Location
+	copies, err := location.ReadAll(ctx)
 	if err != nil {
-		return restorable{}, err
+		return Found{}, err
 	}
 	builds := map[string][]candidate{} // by domain, since two clusters may share a name
 	var unreadable []candidate
 	for _, found := range copies {
-		switch c, err := describe(ctx, found, keys); {
+		switch c, err := describe(ctx, found, source); {
 		case err != nil:
-			return restorable{}, err
+			return Found{}, err
 		case c.Build == "":
 			unreadable = append(unreadable, c)
 		case len(name) == 0 || name[0] == c.Cluster || name[0] == c.Domain:
@@ -51,7 +58,7 @@ func newestBackup(ctx context.Context, place backup.Location, name []string, key
 	}
 	domains := slices.Sorted(maps.Keys(builds))
 	if len(domains) > 1 {
-		return restorable{}, engine.Invalid("%s holds several clusters", place).WithHint("add one of these: %s", strings.Join(domains, ", "))
+		return Found{}, engine.Invalid("%s holds several clusters", location).WithHint("add one of these: %s", strings.Join(domains, ", "))
 	}
 	var newest candidate
 	var notes []string
@@ -60,39 +67,39 @@ func newestBackup(ctx context.Context, place backup.Location, name []string, key
 	}
 	for _, c := range unreadable {
 		// Only its folder's name, which begins with the date, says how old it is.
-		if c.Location == place || path.Base(c.Location.Dir) > newest.Build {
-			return restorable{}, damagedBackup(c.Copy, "may be")
+		if c.Location == location || path.Base(c.Location.Dir) > newest.Build {
+			return Found{}, damagedBackup(c.Copy, "may be")
 		}
 		notes = append(notes, fmt.Sprintf("The archive in %s cannot be read. Going by its name, it is of an older build.", c.Location))
 	}
 	if len(domains) == 0 {
-		return restorable{}, engine.Failed("%s holds no backup %s", place, strings.Join(append([]string{"of snowiz's"}, name...), " for ")).
+		return Found{}, engine.Failed("%s holds no backup %s", location, strings.Join(append([]string{"of snowiz's"}, name...), " for ")).
 			WithHint("name the folder that backup.dir gave, as PATH or HOST:PATH")
 	}
-	snapshot, err := keys.open(ctx, newest.Copy)
+	snapshot, err := source.Open(ctx, newest.Copy)
 	if errors.Is(err, backup.ErrDamaged) || err == nil && newest.damaged && !newest.Encrypted() {
 		err = damagedBackup(newest.Copy, "is")
 	}
 	if err != nil {
-		return restorable{}, err
+		return Found{}, err
 	}
 	facts, err := state.Decode(fmt.Sprintf("the %s in %s", state.FactsFile, newest.Location), snapshot.Files[state.FactsFile])
-	return restorable{steps.Folder{Facts: facts, Files: snapshot.Files}, snapshot.Cluster, notes}, err
+	return Found{Folder{Facts: facts, Files: snapshot.Files}, snapshot.Cluster, notes}, err
 }
 
 // describe uses a key only for an encrypted archive that has lost its manifest.
-func describe(ctx context.Context, found backup.Copy, keys *keyring) (candidate, error) {
-	summary, files, err := steps.DescribeCopy(found)
+func describe(ctx context.Context, found backup.Copy, source Source) (candidate, error) {
+	summary, files, err := describeCopy(found)
 	c := candidate{found, summary, files == nil && (!found.Encrypted() || !found.Verified())}
 	if err != nil || summary.Build != "" || !found.Encrypted() {
 		return c, err
 	}
-	snapshot, err := keys.open(ctx, found)
-	if errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrWrongKey) && found.Location.Dir != keys.args[0] {
+	snapshot, err := source.Open(ctx, found)
+	if errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrWrongKey) && found.Location.Dir != source.Text {
 		return c, nil
 	}
 	if err == nil {
-		c.Summary, err = steps.Summarize(found.Location, snapshot)
+		c.Summary, err = Summarize(found.Location, snapshot)
 	}
 	c.damaged = false
 	return c, err
@@ -128,13 +135,4 @@ func damagedBackup(c backup.Copy, verb string) error {
 	}
 	return engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Location, verb).
 		WithHint("it is damaged; a run on a workstation that has the cluster's folder writes it again; %s", hint)
-}
-
-// restoreHint returns the command that restores a cluster's folder, as far as the answers in it tell.
-func (a *app) restoreHint(dir string) string {
-	saved, err := a.saved(filepath.Base(dir), answers.Needs{"cluster.name", "cluster.baseDomain", "backup.dir", "backup.ssh"})
-	if err != nil {
-		return "snowiz restore SOURCE"
-	}
-	return steps.RestoreCommand(saved.resolved)
 }

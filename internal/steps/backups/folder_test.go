@@ -1,4 +1,4 @@
-package steps
+package backups
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 	"snowiz/internal/state"
 )
 
-func TestRestoreMendsOnlyWhatIsWorseThanTheBackups(t *testing.T) {
+func TestRestoreRepairsOnlyWhatIsWorseThanTheBackups(t *testing.T) {
 	const (
 		good, other = "AAAAA-BBBBB-CCCCC-DDDDD", "ZZZZZ-BBBBB-CCCCC-DDDDD"
 		yaml        = "cluster:\n  name: sno\nvm:\n  cores: 8\n"
@@ -39,7 +39,7 @@ func TestRestoreMendsOnlyWhatIsWorseThanTheBackups(t *testing.T) {
 		if c.recorded != "" {
 			here.Facts.Digests.Record(c.name, []byte(c.recorded))
 		}
-		take, err := here.Mend(kept)
+		take, err := here.repair(kept)
 		if _, taken := take[c.name]; taken != c.taken || err != nil {
 			t.Errorf("%s: taken is %t: %v", about, taken, err)
 		}
@@ -53,7 +53,7 @@ func TestRestoreMendsOnlyWhatIsWorseThanTheBackups(t *testing.T) {
 	}
 }
 
-func TestTwoWorkstationsMergedContextsSettle(t *testing.T) {
+func TestTwoWorkstationsMergedContextsConverge(t *testing.T) {
 	folder := func(files ...string) (f Folder) {
 		for _, file := range files {
 			f.Facts.Merged = append(f.Facts.Merged, state.Merge{File: file, Context: "sno"})
@@ -64,7 +64,7 @@ func TestTwoWorkstationsMergedContextsSettle(t *testing.T) {
 	}
 	both := folder("/laptop", "/desk")
 	for _, c := range [][2]Folder{{folder("/desk"), folder("/laptop")}, {folder("/laptop"), both}} {
-		if take, err := c[0].Replace(c[1]); err != nil || string(take[state.FactsFile]) != string(both.Files[state.FactsFile]) {
+		if take, err := c[0].replace(c[1]); err != nil || string(take[state.FactsFile]) != string(both.Files[state.FactsFile]) {
 			t.Errorf("the facts become %s: %v", take[state.FactsFile], err)
 		}
 	}

@@ -1,4 +1,4 @@
-package steps
+package backups
 
 import (
 	"bytes"
@@ -9,27 +9,29 @@ import (
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
-	"snowiz/internal/openshift"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // credentialFiles judges the credentials of a cluster's sealed build.
 type credentialFiles struct {
-	folder  *state.Cluster
-	answers *answers.Answers
+	folder     *state.Cluster
+	answers    *answers.Answers
+	buildFiles BuildFiles
+}
+
+// Damaged lists the sealed build's credentials that are missing or damaged.
+func (bs *Backups) Damaged() ([]string, error) {
+	folder := bs.cluster.State
+	files, err := folder.CredentialFiles(folder.Facts().Seal.Build)
+	return bs.files().damaged(files), err
 }
 
 // required lists the files of the sealed build that should be there by now.
 func (c credentialFiles) required() []string {
-	facts, names := c.folder.Facts(), []string{state.Kubeconfig, state.Password, openshift.StateFile}
-	if !c.answers.IsOpenShift() {
-		names = []string{state.BootstrapToken}
-		if c.answers.UsesProxmox() {
-			names = append(names, state.SSHKey)
-		}
-		if !facts.Completed.IsZero() {
-			names = append(names, state.Kubeconfig)
-		}
+	facts, names := c.folder.Facts(), slices.Clone(c.buildFiles.Required)
+	if cluster.PhaseOf(facts).Installed() {
+		names = append(names, c.buildFiles.OnceInstalled...)
 	}
 	for i, name := range names {
 		names[i] = state.BuildFile(facts.Seal.Build, name)
@@ -37,9 +39,9 @@ func (c credentialFiles) required() []string {
 	return names
 }
 
-// missed reports whether the absence of a file that was once there is a loss. It is
+// isLoss reports whether the absence of a file that was once there is a loss. It is
 // none if a step makes the file again without harm, or the answers no longer use it.
-func (c credentialFiles) missed(name string) bool {
+func (c credentialFiles) isLoss(name string) bool {
 	switch {
 	case name == state.SignerFile:
 		return len(c.answers.PKI.CA) == 0
@@ -59,7 +61,7 @@ func (c credentialFiles) damaged(files map[string][]byte, further ...string) []s
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		data, present := files[name]
-		return !isCredential(name, files) || !present && !c.missed(name) || present && Whole(digests, name, data)
+		return !isCredential(name, files) || !present && !c.isLoss(name) || present && cluster.Whole(digests, name, data)
 	})
 }
 
@@ -67,7 +69,7 @@ func (c credentialFiles) damaged(files map[string][]byte, further ...string) []s
 func (c credentialFiles) unrecorded(files map[string][]byte) []string {
 	digests := c.folder.Facts().Digests
 	return slices.DeleteFunc(credentialNames(files), func(name string) bool {
-		return !state.HasDigest(name) || digests[name] != nil || !wellFormed(name, files[name])
+		return !state.HasDigest(name) || digests[name] != nil || !cluster.WellFormed(name, files[name])
 	})
 }
 
@@ -95,15 +97,15 @@ func (c credentialFiles) warnings(files map[string][]byte) (warnings []engine.Wa
 	for _, name := range c.damaged(files) {
 		hint := "put a copy back if you have one; `snowiz rebuild " + c.folder.Name + "` would make a new cluster"
 		switch {
-		case !c.answers.IsOpenShift() && strings.HasSuffix(name, state.Kubeconfig):
-			continue // a later step copies it from the node again
+		case slices.ContainsFunc(c.buildFiles.Recopied, func(file string) bool { return strings.HasSuffix(name, file) }):
+			continue
 		case path.Dir(name) == state.SecretsDir:
 			hint = "give " + path.Base(name) + " again in the answers"
 		case !strings.HasPrefix(name, state.BuildsDir+"/"):
 			hint = "put a copy back if you have one; once the file is deleted, a run makes a new one"
 		}
 		if c.acceptable(name, files) && files[name] != nil {
-			hint += "; if you changed it yourself, run once with --skip-check " + credentialsCheck
+			hint += "; if you changed it yourself, run once with --skip-check " + cluster.CredentialsCheck
 		}
 		warnings = append(warnings, engine.Warning{Text: c.folder.Path(name) + " is missing or damaged", Hint: hint})
 	}
@@ -113,7 +115,7 @@ func (c credentialFiles) warnings(files map[string][]byte) (warnings []engine.Wa
 // acceptable reports whether a file's damage could be a change that the user meant.
 func (c credentialFiles) acceptable(name string, files map[string][]byte) bool {
 	if data, present := files[name]; present {
-		return usable(name, data)
+		return cluster.Usable(name, data)
 	}
 	return !slices.Contains(c.required(), name)
 }
@@ -133,4 +135,18 @@ func isCredential(name string, files map[string][]byte) bool {
 		return len(files[name]) > 0
 	}
 	return name != state.AnswersFile && state.HasDigest(name)
+}
+
+// contradicts reports whether a file that has no digest yet is shown to be damaged
+// by its copy in the backup: it is the start of that copy, or it differs although
+// snowiz never changes such a file.
+func contradicts(name string, data, kept []byte) bool {
+	switch {
+	case !cluster.WellFormed(name, kept), bytes.HasPrefix(data, kept): // the same, or the copy is the one cut short
+		return false
+	case bytes.HasPrefix(kept, data):
+		return true
+	}
+	return name == state.RegistryPassword ||
+		strings.HasPrefix(name, state.BuildsDir+"/") && state.HasDigest(name) && !strings.HasSuffix(name, state.Kubeconfig)
 }

@@ -1,4 +1,4 @@
-package steps
+package backups
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/backup"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // Folder is the content of a cluster's folder, on this workstation or in a backup.
@@ -16,15 +17,15 @@ type Folder struct {
 	Files backup.Files
 }
 
-// Includes reports whether f has all that a backup of it has, so that restoring need only mend it.
-func (f Folder) Includes(kept Folder) bool {
+// includes reports whether f has all that a backup of it has, so that restoring need only repair it.
+func (f Folder) includes(kept Folder) bool {
 	id := kept.Facts.Backup.Latest().ID
 	return f.Facts.Seal.Build == kept.Facts.Seal.Build && f.Facts.PKI.Revision >= kept.Facts.PKI.Revision && (id == "" || f.Facts.Backup.Knows(id))
 }
 
-// Mend returns the files to take from a backup that f Includes: those that are
+// repair returns the files to take from a backup that f includes: those that are
 // missing or damaged, with the facts if a digest has to follow.
-func (f Folder) Mend(kept Folder) (backup.Files, error) {
+func (f Folder) repair(kept Folder) (backup.Files, error) {
 	take, facts := backup.Files{}, f.Facts
 	facts.Digests = maps.Clone(facts.Digests)
 	for name, theirs := range kept.Files {
@@ -47,22 +48,15 @@ func (f Folder) Mend(kept Folder) (backup.Files, error) {
 	return take, err
 }
 
-// Replace returns the files to take from a backup whose state takes the place of f's.
-func (f Folder) Replace(kept Folder) (backup.Files, error) {
+// replace returns the files to take from a backup whose state takes the place of f's.
+func (f Folder) replace(kept Folder) (backup.Files, error) {
 	take := maps.Clone(kept.Files)
 	maps.DeleteFunc(take, func(name string, theirs []byte) bool {
 		return name != state.FactsFile && !kept.isWhole(name, theirs) && kept.isWhole(name, f.Files[name])
 	})
 	// Merged contexts are in this workstation's files. Those of other workstations
 	// stay listed, or each restore would be a change that they must restore in turn.
-	facts := kept.Facts
-	for _, m := range f.Facts.Merged {
-		if i := slices.IndexFunc(facts.Merged, func(theirs state.Merge) bool { return theirs.File == m.File }); i >= 0 {
-			facts.Merged = slices.Replace(slices.Clone(facts.Merged), i, i+1, m)
-		} else {
-			facts.Merged = append(slices.Clone(facts.Merged), m)
-		}
-	}
+	facts := kept.Facts.WithMergesOf(f.Facts)
 	var err error
 	if len(f.Facts.Merged) > 0 {
 		take[state.FactsFile], err = state.Encode(facts)
@@ -73,10 +67,10 @@ func (f Folder) Replace(kept Folder) (backup.Files, error) {
 // isWhole judges a file's content by the folder's digests. The answers may have been edited.
 func (f Folder) isWhole(name string, data []byte) bool {
 	if name != state.AnswersFile {
-		return Whole(f.Facts.Digests, name, data)
+		return cluster.Whole(f.Facts.Digests, name, data)
 	}
 	_, problems := answers.Read(name, data)
-	return wellFormed(name, data) && len(problems) == 0
+	return cluster.WellFormed(name, data) && len(problems) == 0
 }
 
 // isDamaged judges one of the folder's files, given its copy in the backup.
@@ -89,12 +83,6 @@ func (f Folder) isDamaged(name string, theirs []byte) bool {
 	case name == state.AnswersFile: // an edit cannot be told from damage, unless it only added lines
 		return !bytes.HasPrefix(ours, theirs)
 	default:
-		return f.Facts.Digests[name] == nil && Contradicts(name, ours, theirs)
+		return f.Facts.Digests[name] == nil && contradicts(name, ours, theirs)
 	}
-}
-
-// DamagedCredentials lists the sealed build's credentials that are missing or damaged.
-func DamagedCredentials(folder *state.Cluster, given *answers.Answers) ([]string, error) {
-	files, err := folder.CredentialFiles(folder.Facts().Seal.Build)
-	return credentialFiles{folder, given}.damaged(files), err
 }
