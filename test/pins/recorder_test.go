@@ -66,7 +66,7 @@ func (r *recorder) listsFor(phase string, folder *state.Cluster) {
 	r.printf("== checks (%s)\n", phase)
 	for _, check := range l.checks {
 		r.printf("%s", check.Name)
-		if len(engine.Due([]engine.Check{check}, nil, nil)) == 0 {
+		if len(engine.SelectChecks([]engine.Check{check}, nil, nil)) == 0 {
 			r.printf(" (not run)")
 		}
 		r.printf(" guards: %s\n", strings.Join(slices.Sorted(slices.Values(check.Steps)), " "))
