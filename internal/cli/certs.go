@@ -9,6 +9,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/addon/ca"
 	"snowiz/internal/ui"
 )
 
@@ -25,7 +26,7 @@ func (a *app) certsCommand() *cobra.Command {
 }
 
 func (a *app) listCerts(in *steps.Install) error {
-	certs, err := in.Certs()
+	certs, err := in.Certificates().List()
 	switch {
 	case err != nil:
 		return err
@@ -47,22 +48,22 @@ func (a *app) listCerts(in *steps.Install) error {
 		rows = append(rows, []string{name, expires, c.Status, strings.Join(c.Names, ", ")})
 	}
 	a.console.Table([]string{"CERTIFICATE", "EXPIRES", "STATUS", "NAMES"}, rows)
-	if in.Rotating() {
+	if ca.Rotating(in.Cluster) {
 		a.console.Note("A rotation is unfinished: `snowiz certs rotate %s` carries on with it.", in.State.Name)
 	}
 	return nil
 }
 
 func (a *app) rotateCommand() *cobra.Command {
-	var ca bool
+	var replaceCA bool
 	command := a.clusterCommand("rotate", "Reissue the certificates, and roll the pods that use them", func(command *cobra.Command, args []string) error {
-		return a.rotate(command.Context(), args, ca)
+		return a.rotate(command.Context(), args, replaceCA)
 	})
-	command.Flags().BoolVar(&ca, "ca", false, "replace the CA too; both are trusted until every pod serves the new one")
+	command.Flags().BoolVar(&replaceCA, "ca", false, "replace the CA too; both are trusted until every pod serves the new one")
 	return command
 }
 
-func (a *app) rotate(ctx context.Context, args []string, ca bool) error {
+func (a *app) rotate(ctx context.Context, args []string, replaceCA bool) error {
 	return a.lockedFor("certs rotate", args, func(in *steps.Install, given input) error {
 		if err := given.require(func(key string) bool { return strings.HasPrefix(key, "pki.") || key == "host.sshConfig" }); err != nil {
 			return err
@@ -76,7 +77,7 @@ func (a *app) rotate(ctx context.Context, args []string, ca bool) error {
 		if err := steps.Conflicts(plan); err != nil {
 			return err
 		}
-		resumed, err := in.BeginRotation(ctx, ca)
+		resumed, err := in.BeginRotation(ctx, replaceCA)
 		if err == nil {
 			err = in.State.Commit()
 		}
@@ -89,7 +90,7 @@ func (a *app) rotate(ctx context.Context, args []string, ca bool) error {
 		if err := a.run(ctx, in, in.RotationSteps()); err != nil {
 			return err
 		}
-		a.console.Summary(ui.Summary{Title: "The certificates are rotated", Rows: []ui.Row{ui.Row(in.CARow())}})
+		a.console.Summary(ui.Summary{Title: "The certificates are rotated", Rows: []ui.Row{ui.Row(ca.SummaryRow(in.Cluster))}})
 		return nil
 	})
 }

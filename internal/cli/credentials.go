@@ -9,6 +9,8 @@ import (
 
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/addon/kubecontext"
+	"snowiz/internal/steps/addon/registry"
 	"snowiz/internal/ui"
 )
 
@@ -20,7 +22,7 @@ type credentials struct {
 	Password   string `json:"password,omitempty"`
 	Kubeconfig string `json:"kubeconfig"`
 
-	Registry *steps.RegistryAccess `json:"registry,omitempty"`
+	Registry *registry.Access `json:"registry,omitempty"`
 }
 
 func (a *app) credentialsCommand() *cobra.Command {
@@ -87,12 +89,12 @@ func (a *app) merge(ctx context.Context, in *steps.Install) error {
 	if err != nil {
 		return err
 	}
-	if edited := in.EditedContext(path); edited != "" {
+	if edited := kubecontext.Edited(in.Cluster, path); edited != "" {
 		if err := a.confirm(ctx, "Replace the context "+edited+", which was edited?", []string{"replace its cluster and user in " + path + ", and keep a copy of that file"}); err != nil {
 			return err
 		}
 	}
-	name, backup, err := in.Merge(path)
+	name, backup, err := kubecontext.Merge(in.Cluster, path)
 	if err != nil {
 		return err
 	}

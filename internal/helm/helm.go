@@ -1,4 +1,4 @@
-// Package helm owns the installing of charts, with the user's own helm program,
+// Package helm installs charts with the user's own helm program,
 // whose repositories and registry logins then apply.
 package helm
 
@@ -64,7 +64,7 @@ func walk(chart string, visit func(name string, data []byte)) error {
 	})
 }
 
-// Program is helm, aimed at one cluster.
+// Program runs helm against one cluster.
 type Program struct {
 	Run        proc.Runner
 	Kubeconfig string // a file
@@ -100,20 +100,20 @@ func (p Program) Install(ctx context.Context, report *engine.Reporter, r Release
 	log := proc.Transcribe(func(line string) { report.Log("%s", line) })
 	err = p.Run(ctx, proc.Command{
 		Path: "helm", Args: append(args, "--", r.Name, r.Chart), Stdin: bytes.NewReader(r.Values), Stderr: log,
-		// The user's shell may aim helm at another cluster.
+		// The user's shell may point helm at another cluster.
 		Env: []string{"HELM_KUBEAPISERVER=", "HELM_KUBECONTEXT=", "HELM_KUBETOKEN=", "HELM_KUBECAFILE=", "HELM_KUBEASUSER=", "HELM_DRIVER=secret"},
 	})
 	return explain("install the chart "+r.Name, err, log.End())
 }
 
-func explain(action string, err error, said string) error {
+func explain(action string, err error, stderr string) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, exec.ErrNotFound):
 		return engine.Failed("%s: there is no helm program on this workstation", action).WithHint("install Helm 3.13 or later")
-	case said == "":
+	case stderr == "":
 		return fmt.Errorf("%s: %w", action, err)
 	}
-	return fmt.Errorf("%s: %s (%w)", action, said, err)
+	return fmt.Errorf("%s: %s (%w)", action, stderr, err)
 }

@@ -4,13 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"path"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -21,46 +17,9 @@ const (
 	appliedAnnotation = "snowiz/applied"
 )
 
-// ErrUnknownKind means that the cluster does not serve an object's kind. A kind
-// is served a moment after its CustomResourceDefinition is applied.
-var ErrUnknownKind = errors.New("the cluster does not know this kind")
-
-// locate asks the cluster where objects of a kind live. A namespaced object
-// that names no namespace goes to "default".
-func (c *Client) locate(ctx context.Context, o Object) (r Resource, namespace string, err error) {
-	version, err := schema.ParseGroupVersion(o.text("apiVersion"))
-	if err != nil {
-		return r, "", fmt.Errorf("%s: %w", o, err)
-	}
-	root := "/apis"
-	if version.Group == "" {
-		root = "/api"
-	}
-	var served metav1.APIResourceList
-	body, err := c.Raw(ctx, path.Join(root, version.String()))
-	if err == nil {
-		err = json.Unmarshal(body, &served)
-	}
-	if err != nil && !IsNotFound(err) {
-		return r, "", fmt.Errorf("%s: %w", o, err)
-	}
-	for _, s := range served.APIResources {
-		if s.Kind != o.Kind() || strings.Contains(s.Name, "/") {
-			continue
-		}
-		if namespace = o.Namespace(); !s.Namespaced {
-			namespace = ""
-		} else if namespace == "" {
-			namespace = metav1.NamespaceDefault
-		}
-		return Resource{version.Group, version.Version, s.Name}, namespace, nil
-	}
-	return r, "", fmt.Errorf("%s (%s): %w", o, version, ErrUnknownKind)
-}
-
-// stamped returns the object as Apply sends it.
-func (o Object) stamped() (Object, error) {
-	o, err := o.stored()
+// withDigest returns the object as Apply sends it, with the digest annotation.
+func (o Object) withDigest() (Object, error) {
+	o, err := o.normalized()
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +31,7 @@ func (o Object) stamped() (Object, error) {
 // Apply creates or changes an object, server-side. It takes over the fields that
 // the object sets, and drops those that an earlier Apply set and this one does not.
 func (c *Client) Apply(ctx context.Context, o Object) error {
-	o, err := o.stamped()
+	o, err := o.withDigest()
 	if err != nil {
 		return err
 	}
@@ -80,7 +39,7 @@ func (c *Client) Apply(ctx context.Context, o Object) error {
 }
 
 func (c *Client) applyAs(ctx context.Context, manager string, o Object) error {
-	r, namespace, err := c.locate(ctx, o)
+	r, namespace, err := c.resourceOf(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -106,15 +65,15 @@ func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, 
 	})
 }
 
-// PatchSeen is Patch for an object that was read and judged. If anyone has
-// changed it since, nothing is written and the error is Transient.
-func (c *Client) PatchSeen(ctx context.Context, r Resource, seen Meta, patch Object) error {
+// PatchIfUnchanged is Patch for the version of an object that the caller has read. If
+// anyone has changed it since, nothing is written and the error is Transient.
+func (c *Client) PatchIfUnchanged(ctx context.Context, r Resource, seen Meta, patch Object) error {
 	patch.ensure("metadata")["resourceVersion"] = seen.ResourceVersion
 	return c.Patch(ctx, r, seen.Namespace, seen.Name, patch)
 }
 
-// Delete removes an object that was read and judged, and what it owns. Absent is
-// success. If another has taken its name since, that one stays and the error is Transient.
+// Delete removes an object that the caller has read, with its dependents. It succeeds if the object
+// is already gone. If another has taken its name since, that one stays and the error is Transient.
 func (c *Client) Delete(ctx context.Context, r Resource, seen Meta) error {
 	err := c.call(ctx, "delete "+r.Plural+"/"+seen.Name, func(ctx context.Context) error {
 		return c.in(r, seen.Namespace).Delete(ctx, seen.Name, metav1.DeleteOptions{
@@ -127,5 +86,5 @@ func (c *Client) Delete(ctx context.Context, r Resource, seen Meta) error {
 	return err
 }
 
-// Applied reports whether Apply wrote the object.
-func (m Meta) Applied() bool { return m.Annotations[appliedAnnotation] != "" }
+// AppliedDigest returns the digest of the manifest that Apply last wrote to the object, or "" if it never did.
+func (m Meta) AppliedDigest() string { return m.Annotations[appliedAnnotation] }

@@ -23,10 +23,10 @@ func TestParseObjectsNamesTheBadDocument(t *testing.T) {
 	}
 }
 
-func TestHolds(t *testing.T) {
+func TestContains(t *testing.T) {
 	for _, c := range []struct {
 		live, want string
-		holds      bool
+		contains   bool
 	}{
 		{`{"a": 1, "default": 2}`, `{"a": 1}`, true},
 		{`{"a": 2}`, `{"a": 1}`, false},
@@ -37,8 +37,8 @@ func TestHolds(t *testing.T) {
 		{`[{"name": "a"}]`, `[{"name": "a"}, {"name": "b"}]`, false},
 		{`{"a": {"b": 1}}`, `{"a": "text"}`, false},
 	} {
-		if got := holds(decode[any](t, c.live), decode[any](t, c.want)); got != c.holds {
-			t.Errorf("holds(%s, %s) = %t", c.live, c.want, got)
+		if got := contains(decode[any](t, c.live), decode[any](t, c.want)); got != c.contains {
+			t.Errorf("contains(%s, %s) = %t", c.live, c.want, got)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// System is the namespace of the cluster's own parts.
+// System is the namespace of the cluster's own components.
 const System = "kube-system"
 
 // Ref names one object.
@@ -117,6 +117,6 @@ func (c *Client) ControlPlaneReady(ctx context.Context, node string) error {
 	return nil
 }
 
-// IsRejected reports whether the cluster refused an object for what it holds,
+// IsRejected reports whether the cluster refused an object for its content,
 // so that sending it again cannot help.
 func IsRejected(err error) bool { return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) }

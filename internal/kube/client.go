@@ -1,4 +1,4 @@
-// Package kube owns all talk with a cluster's API server, through client-go.
+// Package kube is the client for a cluster's API server, built on client-go.
 package kube
 
 import (
@@ -29,10 +29,10 @@ type Client struct {
 	expiry  atomic.Pointer[time.Time]
 
 	contact  *Contact
-	patience time.Duration // how long the API may be away; see RideOut
+	patience time.Duration // how long the API may be unavailable; see RideOut
 }
 
-// ServerExpiry returns when the certificate that the API last showed ends. It
+// ServerExpiry returns when the certificate that the API last served expires. It
 // is zero before the first answer.
 func (c *Client) ServerExpiry() time.Time {
 	if t := c.expiry.Load(); t != nil {
@@ -41,12 +41,13 @@ func (c *Client) ServerExpiry() time.Time {
 	return time.Time{}
 }
 
-type expiryNoter struct {
+// expiryRecorder saves the expiry of the certificate that each reply came with.
+type expiryRecorder struct {
 	next   http.RoundTripper
 	client *Client
 }
 
-func (n expiryNoter) RoundTrip(r *http.Request) (*http.Response, error) {
+func (n expiryRecorder) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply, err := n.next.RoundTrip(r)
 	if err == nil && reply.TLS != nil {
 		n.client.expiry.Store(&reply.TLS.PeerCertificates[0].NotAfter)
@@ -56,6 +57,9 @@ func (n expiryNoter) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // Resource names a collection of the API.
 type Resource struct{ Group, Version, Plural string }
+
+// Core returns a resource of the core group, such as "secrets".
+func Core(plural string) Resource { return Resource{Version: "v1", Plural: plural} }
 
 // Connect makes a client from a kubeconfig. It sends nothing yet. It uses the
 // administrator's certificate, and the current context only if there is none.
@@ -73,7 +77,7 @@ func Connect(net wire.Network, kubeconfig []byte) (*Client, error) {
 	config.NextProtos = []string{"http/1.1"} // an HTTP/2 connection to a rebooted node hangs every request on it
 	config.UserAgent, config.QPS, config.WarningHandler = "snowiz", -1, rest.NoWarnings{}
 	c := &Client{net: net, config: config, contact: &Contact{}}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return expiryNoter{next, c} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return expiryRecorder{next, c} })
 	raw, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
@@ -86,7 +90,7 @@ func (c *Client) in(r Resource, namespace string) dynamic.ResourceInterface {
 	return c.dynamic.Resource(schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Plural}).Namespace(namespace)
 }
 
-// call makes one request and words its failure.
+// call makes one request and classifies its failure.
 func (c *Client) call(ctx context.Context, action string, request func(context.Context) error) error {
 	if err := c.classify(c.net.Once(ctx, request)); err != nil {
 		return fmt.Errorf("%s: %w", action, err)
@@ -120,6 +124,15 @@ func Get[T any](ctx context.Context, c *Client, r Resource, namespace, name stri
 	return fetch[T](ctx, c, "read "+r.Plural+"/"+name, func(ctx context.Context) (json.Marshaler, error) {
 		return c.in(r, namespace).Get(ctx, name, metav1.GetOptions{})
 	})
+}
+
+// Find is Get for an object that may not exist, in which case it returns nil.
+func Find[T any](ctx context.Context, c *Client, r Resource, namespace, name string) (*T, error) {
+	found, err := Get[*T](ctx, c, r, namespace, name)
+	if IsNotFound(err) {
+		return nil, nil
+	}
+	return found, err
 }
 
 // List reads the objects that match a label selector, which may be empty.

@@ -156,8 +156,8 @@ func (f *ConfigFile) Save() (backup string, err error) {
 	if !f.changed {
 		return "", nil
 	}
-	flushLists := len(f.original) == 0 || bytes.Contains(f.original, []byte("\n- "))
-	data, err := yaml.Dump(&f.document, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(flushLists))
+	unindentedLists := len(f.original) == 0 || bytes.Contains(f.original, []byte("\n- "))
+	data, err := yaml.Dump(&f.document, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(unindentedLists))
 	if err != nil {
 		return "", err
 	}

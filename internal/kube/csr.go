@@ -14,7 +14,7 @@ import (
 
 var csrs = Resource{"certificates.k8s.io", "v1", "certificatesigningrequests"}
 
-// bootstrapper is who asks for a kubelet whose own certificate has expired.
+// bootstrapper is the account that requests a new certificate for a kubelet whose own has expired.
 const bootstrapper = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"
 
 type signingRequest struct {
@@ -34,9 +34,9 @@ type Kubelet struct {
 	Others []netip.Prefix
 }
 
-// owns reports whether a request is for this kubelet and for nothing more. The
+// matches reports whether a request is for this kubelet and for nothing more. The
 // request's own name proves nothing: anyone may choose it.
-func (k Kubelet) owns(csr signingRequest) bool {
+func (k Kubelet) matches(csr signingRequest) bool {
 	block, _ := pem.Decode(csr.Spec.Request)
 	if block == nil {
 		return false
@@ -53,12 +53,12 @@ func (k Kubelet) owns(csr signingRequest) bool {
 	case "kubernetes.io/kubelet-serving":
 		return csr.Spec.Username == user &&
 			!slices.ContainsFunc(request.DNSNames, func(name string) bool { return name != k.Name }) &&
-			!slices.ContainsFunc(request.IPAddresses, k.lacks)
+			!slices.ContainsFunc(request.IPAddresses, k.isForeignAddress)
 	}
 	return false
 }
 
-func (k Kubelet) lacks(ip net.IP) bool {
+func (k Kubelet) isForeignAddress(ip net.IP) bool {
 	addr, _ := netip.AddrFromSlice(ip)
 	addr = addr.Unmap()
 	return addr != k.Address && !slices.ContainsFunc(k.Others, func(p netip.Prefix) bool { return p.Contains(addr) })
@@ -70,7 +70,7 @@ func (c *Client) ApprovePending(ctx context.Context, k Kubelet) ([]string, error
 	all, err := List[signingRequest](ctx, c, csrs, "", "")
 	var approved []string
 	for _, csr := range all {
-		if len(csr.Status.Conditions) > 0 || !k.owns(csr) {
+		if len(csr.Status.Conditions) > 0 || !k.matches(csr) {
 			continue
 		}
 		if err := c.call(ctx, "approve "+csr.Metadata.Name, func(ctx context.Context) error { return c.approve(ctx, csr.Metadata) }); err != nil {
@@ -86,7 +86,7 @@ func (c *Client) approve(ctx context.Context, seen Meta) error {
 	if err != nil {
 		return err
 	}
-	// The update fails unless this is still the very request that was judged.
+	// The update fails unless this is still the version of the request that was checked.
 	object.SetResourceVersion(seen.ResourceVersion)
 	condition := map[string]any{"type": "Approved", "status": "True", "reason": "SnowizStart", "message": "The node's own request, approved by snowiz start."}
 	if err := unstructured.SetNestedSlice(object.Object, []any{condition}, "status", "conditions"); err != nil {

@@ -14,7 +14,7 @@ import (
 	"snowiz/internal/wire"
 )
 
-// Contact is what the clients of one cluster have in common during a run.
+// Contact records whether the API has answered in this run. All clients of a cluster share one.
 type Contact struct{ answered atomic.Bool }
 
 // RideOut makes the absence of the API an engine.Outage. On one node, every
@@ -46,15 +46,15 @@ func (c *Client) classify(err error) error {
 	case !answered:
 		err = wire.Explain(err)
 		if engine.IsTransient(err) && !untrusted && (c.contact.answered.Load() || errors.Is(err, syscall.ECONNREFUSED)) {
-			err = c.absent(err)
+			err = c.unavailable(err)
 		}
 	case status.Status().Code >= http.StatusInternalServerError, status.Status().Code == http.StatusTooManyRequests:
-		err = c.absent(err)
+		err = c.unavailable(err)
 	}
 	return requestError{err}
 }
 
-func (c *Client) absent(err error) error {
+func (c *Client) unavailable(err error) error {
 	if c.patience == 0 {
 		return engine.Transient(err)
 	}

@@ -29,7 +29,7 @@ func ParseObjects(manifest []byte) ([]Object, error) {
 			return nil, fmt.Errorf("document %d: %w", n, err)
 		}
 		for _, o := range document.items() {
-			if o.text("apiVersion") == "" || o.Kind() == "" || o.Name() == "" {
+			if o.APIVersion() == "" || o.Kind() == "" || o.Name() == "" {
 				return nil, fmt.Errorf("document %d: an object needs apiVersion, kind and metadata.name", n)
 			}
 			objects = append(objects, o)
@@ -51,6 +51,18 @@ func (o Object) items() []Object {
 	}
 	return items
 }
+
+// NewObject returns an object that has only its identity. The namespace may be empty.
+func NewObject(apiVersion, kind, namespace, name string) Object {
+	metadata := map[string]any{"name": name}
+	if namespace != "" {
+		metadata["namespace"] = namespace
+	}
+	return Object{"apiVersion": apiVersion, "kind": kind, "metadata": metadata}
+}
+
+// APIVersion returns the object's group and version.
+func (o Object) APIVersion() string { return o.text("apiVersion") }
 
 // Kind returns the object's kind.
 func (o Object) Kind() string { return o.text("kind") }
@@ -89,8 +101,8 @@ func (o Object) ensure(key string) Object {
 	return o.child(key)
 }
 
-// stored returns a copy in the form in which the API server gives it back.
-func (o Object) stored() (Object, error) {
+// normalized returns a copy in the form in which the API server returns it.
+func (o Object) normalized() (Object, error) {
 	var plain Object
 	data, err := json.Marshal(o)
 	if err == nil {
@@ -104,7 +116,7 @@ func (o Object) stored() (Object, error) {
 	for _, key := range []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"} {
 		delete(plain.child("metadata"), key)
 	}
-	if plain.text("apiVersion") == "v1" && plain.Kind() == "Secret" {
+	if plain.APIVersion() == "v1" && plain.Kind() == "Secret" {
 		texts := plain.child("stringData")
 		for key, value := range texts {
 			if text, ok := value.(string); ok {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ClusterVersion is OpenShift's own account of its install.
+// ClusterVersion is the object in which OpenShift reports its version and the progress of its install.
 type ClusterVersion struct {
 	Status struct {
 		Conditions Conditions
@@ -21,7 +21,7 @@ type Update struct {
 	CompletionTime time.Time
 }
 
-// Installed reports whether any release was ever applied to its end. An upgrade
+// Installed reports whether any release was ever applied completely. An upgrade
 // under way puts a partial entry first.
 func (v ClusterVersion) Installed() bool {
 	return slices.ContainsFunc(v.Status.History, func(u Update) bool { return u.State == "Completed" })
@@ -51,7 +51,7 @@ type Operator struct {
 // Degraded reports whether the operator says that something is wrong.
 func (o Operator) Degraded() bool { return o.Status.Conditions.Is("Degraded") }
 
-// Healthy reports whether the operator is available and at rest.
+// Healthy reports whether the operator is available, and neither degraded nor progressing.
 func (o Operator) Healthy() bool {
 	return o.Status.Conditions.Is("Available") && !o.Degraded() && !o.Status.Conditions.Is("Progressing")
 }

@@ -64,10 +64,10 @@ func (r *RegistryConfig) Serves(claim string, route RegistryRoute) bool {
 
 // HasRoute reports whether the Config lists a route of this name.
 func (r *RegistryConfig) HasRoute(name string) bool {
-	return len(r.routesBut(name)) < len(r.Spec.Routes)
+	return len(r.routesExcept(name)) < len(r.Spec.Routes)
 }
 
-func (r *RegistryConfig) routesBut(name string) []RegistryRoute {
+func (r *RegistryConfig) routesExcept(name string) []RegistryRoute {
 	return slices.DeleteFunc(slices.Clone(r.Spec.Routes), func(route RegistryRoute) bool { return route.Name == name })
 }
 
@@ -90,25 +90,25 @@ func (r *RegistryConfig) Unready() error {
 // behind a route. The user's other routes stay. It is one merge patch, because
 // the operator refuses Managed without storage, and two backends at once; an
 // apply could not remove a backend that someone else set.
-func (c *Client) EnableRegistry(ctx context.Context, now *RegistryConfig, claim string, route RegistryRoute) error {
+func (c *Client) EnableRegistry(ctx context.Context, current *RegistryConfig, claim string, route RegistryRoute) error {
 	storage := Object{}
-	for backend := range now.Spec.Storage {
+	for backend := range current.Spec.Storage {
 		storage[backend] = nil
 	}
 	// Storage that the operator manages is deleted with the registry.
 	storage["pvc"], storage["managementState"] = Object{"claim": claim}, "Unmanaged"
-	return c.PatchSeen(ctx, registryConfigs(), now.Metadata, Object{"spec": Object{
+	return c.PatchIfUnchanged(ctx, registryConfigs(), current.Metadata, Object{"spec": Object{
 		"managementState": "Managed", "replicas": 1, "rolloutStrategy": "Recreate",
-		"storage": storage, "routes": append(now.routesBut(route.Name), route),
+		"storage": storage, "routes": append(current.routesExcept(route.Name), route),
 	}})
 }
 
 // DisableRegistry has the operator remove the registry and a route. The storage stays.
-func (c *Client) DisableRegistry(ctx context.Context, now *RegistryConfig, route string) error {
-	return c.PatchSeen(ctx, registryConfigs(), now.Metadata, Object{"spec": Object{"managementState": "Removed", "routes": now.routesBut(route)}})
+func (c *Client) DisableRegistry(ctx context.Context, current *RegistryConfig, route string) error {
+	return c.PatchIfUnchanged(ctx, registryConfigs(), current.Metadata, Object{"spec": Object{"managementState": "Removed", "routes": current.routesExcept(route)}})
 }
 
 // RemoveRegistryRoute takes one route away, and leaves the registry as it is.
-func (c *Client) RemoveRegistryRoute(ctx context.Context, now *RegistryConfig, route string) error {
-	return c.PatchSeen(ctx, registryConfigs(), now.Metadata, Object{"spec": Object{"routes": now.routesBut(route)}})
+func (c *Client) RemoveRegistryRoute(ctx context.Context, current *RegistryConfig, route string) error {
+	return c.PatchIfUnchanged(ctx, registryConfigs(), current.Metadata, Object{"spec": Object{"routes": current.routesExcept(route)}})
 }

@@ -17,13 +17,7 @@ func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.
 // Resource returns the collection that the workload is in.
 func (w Workload) Resource() Resource { return Resource{"apps", "v1", strings.ToLower(w.Kind) + "s"} }
 
-// Annotated returns the fields that put an annotation on the workload's pods.
-func (w Workload) Annotated(key, value string) Object {
-	return NewObject("apps/v1", w.Kind, w.Namespace, w.Name,
-		Object{"spec": Object{"template": Object{"metadata": Object{"annotations": Object{key: value}}}}})
-}
-
-// Rollout is how far a workload's pods follow its template.
+// Rollout is the part of a workload that shows how many of its pods are up to date and ready.
 type Rollout struct {
 	Kind     string
 	Metadata Meta
@@ -77,6 +71,7 @@ func (c *Client) Rolled(ctx context.Context, w Workload) error {
 	return nil
 }
 
+// stuckPod returns why a matching pod cannot be scheduled or started, in brackets, or "".
 func (c *Client) stuckPod(ctx context.Context, namespace string, matchLabels map[string]string) string {
 	type pod struct {
 		Metadata Meta
@@ -107,8 +102,8 @@ func (c *Client) stuckPod(ctx context.Context, namespace string, matchLabels map
 	return ""
 }
 
-// PodProgress says how far the cluster's pods are, as the reason of a wait that
-// something else ends. It never returns nil.
+// PodProgress counts the cluster's started and ready pods. It always returns that
+// as an error, so that engine.Wait can tell from it whether anything still changes.
 func (c *Client) PodProgress(ctx context.Context) error {
 	type pod struct {
 		Status struct {

@@ -72,5 +72,5 @@ func (b Bundle) pool() *x509.CertPool {
 	return pool
 }
 
-// Fingerprint returns a certificate's SHA-256 in hex.
-func Fingerprint(cert *x509.Certificate) string { return fmt.Sprintf("%x", sha256.Sum256(cert.Raw)) }
+// SHA256 returns a certificate's SHA-256 in lower-case hex, as the state saves it.
+func SHA256(cert *x509.Certificate) string { return fmt.Sprintf("%x", sha256.Sum256(cert.Raw)) }

@@ -54,17 +54,17 @@ func (l *Leaf) Stale(s *Signer, names []string, now time.Time) string {
 	switch {
 	case !s.Chain[:1].Signed(l.Certificate), !slices.EqualFunc(l.Chain[1:], s.intermediates(), (*x509.Certificate).Equal):
 		return "the CA changed"
-	case !slices.Equal(sorted(l.Names()), sorted(names)):
+	case !slices.Equal(canonicalNames(l.Names()), canonicalNames(names)):
 		return "its names changed"
 	case l.NotAfter.Sub(now) < RenewBefore && l.NotAfter.Before(s.Certificate().NotAfter):
-		// One that ends with its CA would gain nothing, and be reissued on every run.
+		// A certificate that expires with its CA is not renewed: the new one would expire then too.
 		return "it expires on " + l.NotAfter.Format(time.DateOnly)
 	}
 	return ""
 }
 
-// sorted returns names in one spelling and order, each once.
-func sorted(names []string) []string {
+// canonicalNames returns the names in lower case, sorted and without duplicates.
+func canonicalNames(names []string) []string {
 	out := make([]string, len(names))
 	for i, name := range names {
 		out[i] = strings.ToLower(name)

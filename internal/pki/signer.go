@@ -24,7 +24,7 @@ const (
 	// backdate allows for a node whose clock is behind the workstation's.
 	backdate = time.Hour
 
-	// RenewBefore is how long before its end a certificate nears expiry.
+	// RenewBefore is how long before its expiry a certificate is renewed.
 	RenewBefore = 90 * day
 )
 
@@ -106,7 +106,7 @@ func (s *Signer) Issue(names []string, now time.Time) (*Leaf, error) {
 	if ca.NotAfter.Before(template.NotAfter) {
 		template.NotAfter = ca.NotAfter
 	}
-	for _, name := range sorted(names) {
+	for _, name := range canonicalNames(names) {
 		if addr, err := netip.ParseAddr(name); err == nil {
 			template.IPAddresses = append(template.IPAddresses, addr.AsSlice())
 		} else {
@@ -121,7 +121,7 @@ func (s *Signer) Issue(names []string, now time.Time) (*Leaf, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A CA signs whatever it is given. Only a client notices that it has expired, or may not vouch for a name.
+	// A CA signs whatever it is given. Only a client notices that it has expired, or has name constraints that exclude a name.
 	if _, err := leaf.Verify(x509.VerifyOptions{Roots: s.Chain.pool(), CurrentTime: now}); err != nil {
 		return nil, fmt.Errorf("clients would refuse a certificate from the CA %s: %w", ca.Subject, err)
 	}

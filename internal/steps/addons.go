@@ -2,24 +2,18 @@ package steps
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"snowiz/internal/engine"
-	"snowiz/internal/kube"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/addon/ca"
+	"snowiz/internal/steps/addon/certificates"
+	"snowiz/internal/steps/addon/registry"
+	"snowiz/internal/steps/cluster"
 )
 
-// The IDs of the steps that follow either distribution's install. They are a public contract.
-const (
-	CA           = "ca"
-	RegistryDisk = "registry-disk"
-	Registry     = "registry"
-	Certificates = "certificates"
-)
-
-// addonSteps returns the steps that the answers ask for once the cluster runs,
-// each needing all before it, so that --only cannot skip over a pending change of CA.
+// addonSteps returns the add-ons that the answers ask for once the cluster runs. Each of
+// these needs all before it, so that --only cannot skip over a pending change of CA.
 func (in *Install) addonSteps(after string) []engine.Step {
 	var list []engine.Step
 	needs := []string{after}
@@ -29,121 +23,102 @@ func (in *Install) addonSteps(after string) []engine.Step {
 			list, needs = append(list, step), append(needs, step.ID)
 		}
 	}
-	add(in.wantsCA(), in.ca())
-	add(in.wantsRegistryDisk(), in.registryDisk())
-	add(in.Answers.Registry.Enabled || in.State.Facts().PKI.Registry, in.registry())
-	add(in.wantsCA(), in.certificates())
+	certs := in.Certificates()
+	add(certs.NeedsCA(), ca.Step(in.Cluster, certs.All()))
+	add(in.wantsRegistryDisk(), in.registryDisk().Step())
+	add(in.Answers.Registry.Enabled || registry.Deployed(in.Cluster), registry.Step(in.Cluster, in.registryBackend()))
+	add(certs.NeedsCA(), certs.Step())
 	return list
 }
 
-// sweep goes once through all that a step wants, in order. The same code serves
-// to observe and to apply: an observing sweep ends at the first change or wait.
-type sweep struct {
-	*Install
-	client   *kube.Client // nil for a step that stays on the workstation
-	applying bool
-	report   *engine.Reporter
-	warnings []engine.Warning
+// registryBackend is the only place where the registry depends on the distribution.
+func (in *Install) registryBackend() registry.Backend {
+	if in.Answers.IsOpenShift() {
+		return registry.Operator{Cluster: in.Cluster, Device: in.registryDisk().Device}
+	}
+	node := registry.Node{Connect: in.nodeHost, RequireMarker: in.requireMarker}
+	if !in.FirstNode().IsVM() {
+		node.ToReset = in.ownedCluster
+	}
+	return registry.Standalone{Cluster: in.Cluster, Node: node}
 }
 
-// gap ends an observing sweep, and says what an applying one would do first.
-type gap string
-
-func (g gap) Error() string { return string(g) }
-
-// sweepStep makes a step of a function that returns the step's fact once all is
-// as wanted. A Problem of ClassRefused is a conflict.
-func (in *Install) sweepStep(id, title string, through func(*sweep, context.Context) (string, error)) engine.Step {
-	return engine.Step{
-		ID: id, Title: title,
-		Observe: func(ctx context.Context) (engine.Finding, error) {
-			s := &sweep{Install: in}
-			fact, err := through(s, ctx)
-			switch todo, isGap := errors.AsType[gap](err); {
-			case isGap:
-				return engine.Todo("%s", todo), nil
-			case err == nil:
-				return engine.Done("%s", fact).Warn(s.warnings...), nil
-			case engine.ClassOf(err) == engine.ClassRefused:
-				return engine.Conflict("%s", err).WithHint("%s", engine.HintOf(err)), nil
-			}
-			return engine.Finding{}, err
-		},
-		Apply: func(ctx context.Context, r *engine.Reporter) error {
-			s := &sweep{Install: in, applying: true, report: r}
-			_, err := through(s, ctx)
-			r.Warn(s.warnings...)
-			return err
-		},
-	}
+func (in *Install) registryDisk() registry.Disk {
+	return registry.Disk{Cluster: in.Cluster, VM: in.machine()}
 }
 
-// connect gives the sweep its client. Until there is a cluster, all of the step is to do.
-func (s *sweep) connect(all string) (err error) {
-	if !s.applying && s.State.Facts().Completed.IsZero() {
-		return gap(all)
+func (in *Install) wantsRegistryDisk() bool {
+	return in.Answers.Registry.Enabled && in.Answers.Registry.StorageClass == "" && in.Answers.IsOpenShift()
+}
+
+// requireMarker refuses a Kubernetes node that is not of this install.
+func (in *Install) requireMarker(ctx context.Context) error {
+	report, err := in.inspect(ctx)
+	if err == nil && report.Owner.Install != in.State.Facts().InstallID {
+		return engine.Refused("%s does not carry this cluster's marker", report.Hostname).WithHint("check that host.ssh names the right machine")
 	}
-	s.client, err = s.kube()
 	return err
 }
 
-// change is the only way in which a sweep writes.
-func (s *sweep) change(what string, write func() error) error {
-	if !s.applying {
-		return gap(what)
-	}
-	s.report.Log("%s", what)
-	return write()
+// RegistryAccess returns how to log in to the registry, or nil if there is none.
+func (in *Install) RegistryAccess() (*registry.Access, error) {
+	return registry.AccessOf(in.Cluster, in.registryBackend())
 }
 
-// await waits until try succeeds. The hint is for when it never does.
-func (s *sweep) await(ctx context.Context, hint string, try func(context.Context) error) error {
-	if !s.applying {
-		err := s.Net.Read(ctx, try)
-		if err == nil || kube.RequestFailed(err) || ctx.Err() != nil {
-			return err
-		}
-		return gap(fmt.Sprintf("wait: %s", err))
+// Certificates returns all the certificates that the answers ask for.
+func (in *Install) Certificates() certificates.Set {
+	certs := certificates.Set{Cluster: in.Cluster}
+	if in.Answers.Registry.Enabled {
+		certs.Consumers = append(certs.Consumers, in.registryBackend())
 	}
-	err := engine.Wait(ctx, s.report, engine.Poll{Every: s.Pace.Poll, Stall: s.stallTimeout()}, try)
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	// The last reason may be Transient, which would start the whole wait again.
-	return engine.Failed("%s", err.Error()).WithHint("%s; then run again to carry on", hint)
+	return certs
 }
 
-func (s *sweep) warn(hint, format string, args ...any) {
-	s.warnings = append(s.warnings, engine.Warning{Text: fmt.Sprintf(format, args...), Hint: hint})
-}
-
-// own keeps whole objects as given. One of the same name that snowiz did not make is a conflict.
-func (s *sweep) own(ctx context.Context, objects ...kube.Object) error {
-	for _, o := range objects {
-		difference, err := s.client.Compare(ctx, o)
-		switch {
-		case err != nil:
-		case difference == kube.Foreign:
-			err = engine.Refused("the cluster has a %s that snowiz did not make", o).WithHint("delete it, or set registry.enabled to false")
-		case difference != kube.Same:
-			err = s.change("apply "+o.String(), func() error { return s.client.Apply(ctx, o) })
-		}
-		if err != nil {
-			return err
-		}
+// addonSummary says how to use the registry and the CA. It holds no secret.
+func (in *Install) addonSummary() (rows []cluster.Row) {
+	if access, _ := in.RegistryAccess(); access != nil {
+		rows = []cluster.Row{{Label: "Registry", Value: access.Host}, {Label: "Registry login", Value: access.Login}}
 	}
-	return nil
+	if in.Certificates().NeedsCA() && in.State.Has(state.CAFile) {
+		rows = append(rows, ca.SummaryRow(in.Cluster))
+	}
+	return rows
 }
 
-// amend keeps a few fields of an object that may be the user's, and reports whether it had to write.
-func (s *sweep) amend(ctx context.Context, what string, fields kube.Object) (bool, error) {
-	if there, err := s.client.Amended(ctx, fields); there || err != nil {
+// BeginRotation is certificates.Set.BeginRotation, after a check that the rotation can be finished.
+func (in *Install) BeginRotation(ctx context.Context, replaceCA bool) (resumed bool, err error) {
+	certs := in.Certificates()
+	if !certs.NeedsCA() {
+		return false, engine.Failed("the cluster %s has no certificates from snowiz", in.State.Name).
+			WithHint("set registry.enabled or list certificates in its answers, and run the install again")
+	}
+	if err := in.RequireInstalled(); err != nil {
 		return false, err
 	}
-	return true, s.change(what, func() error { return s.client.Amend(ctx, fields) })
+	if err := in.RefuseOutdated(ctx); err != nil {
+		return false, err
+	}
+	client, err := in.Kube()
+	if err != nil {
+		return false, err
+	}
+	if _, err := client.Nodes(ctx); err != nil {
+		return false, engine.Failed("the cluster does not answer: %w", err).WithHint("if it is off, `snowiz start %s` brings it up", in.State.Name)
+	}
+	return certs.BeginRotation(replaceCA)
 }
 
-func (s *sweep) namespace(ctx context.Context, name string) error {
-	_, err := s.amend(ctx, "create the namespace "+name, kube.NewObject("v1", "Namespace", "", name, nil))
-	return err
+// RotationSteps returns the steps that carry a rotation out. A new CA is in the
+// backup before anything relies on it.
+func (in *Install) RotationSteps() []engine.Step {
+	certs := in.Certificates()
+	list := []engine.Step{ca.Step(in.Cluster, certs.All()), certs.Step()}
+	if in.Answers.Backup.Dir != "" {
+		list = []engine.Step{list[0], in.backup(), list[1], in.finalBackup(nil)}
+	}
+	var before []string
+	for i := range list {
+		list[i].Needs, before = before, []string{list[i].ID}
+	}
+	return list
 }

@@ -10,6 +10,8 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/helm"
 	"snowiz/internal/kubeadm"
+	"snowiz/internal/steps/addon/charts"
+	"snowiz/internal/steps/addon/manifests"
 )
 
 // The least that kubeadm's own checks accept, and room for its images.
@@ -71,7 +73,7 @@ func (in *Install) checkKubeadmInput(context.Context) engine.Outcome {
 		return engine.VerdictStop.Because(err)
 	}
 	for _, files := range [][]answers.File{in.networkManifest(), in.Answers.Kubernetes.Manifests} {
-		if _, err := parseManifests(files); err != nil {
+		if _, err := manifests.Parse(files); err != nil {
 			return engine.VerdictStop.Because(err)
 		}
 	}
@@ -97,12 +99,12 @@ func (in *Install) checkKubernetesRelease(ctx context.Context) engine.Outcome {
 }
 
 func (in *Install) checkHelm(ctx context.Context) engine.Outcome {
-	charts := in.Answers.Kubernetes.Charts
+	all := in.Answers.Kubernetes.Charts
 	if network := in.Answers.Kubernetes.NetworkChart; network != nil {
-		charts = append([]answers.Chart{*network}, charts...)
+		all = append([]answers.Chart{*network}, all...)
 	}
-	for _, c := range charts {
-		if _, err := helmRelease(c).Inputs(); err != nil {
+	for _, c := range all {
+		if _, err := charts.Release(c).Inputs(); err != nil {
 			return engine.VerdictStop.Because(err).WithHint("give the path of a chart, an oci:// reference, or a name together with repo")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/stepid"
 )
 
 // Teardown is all that a destroy would do, worked out before it does any of it.
@@ -128,7 +129,7 @@ func (t Teardown) Finish() error {
 		if !f.DNS.IsZero() { // the records carry the install's ID
 			kept.DNS, kept.InstallID = f.DNS, f.InstallID
 		}
-		if t.leaves(MergedContext) {
+		if t.leaves(stepid.Context) {
 			kept.Merged = f.Merged
 		}
 		*f = kept

@@ -8,6 +8,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/kubeadm"
+	"snowiz/internal/steps/addon/charts"
 )
 
 // kubeadmAddon is a workload that a phase of kubeadm installs.
@@ -29,8 +30,8 @@ func (in *Install) kubeProxy() engine.Step {
 // clusterDNS installs CoreDNS, or the user's charts that stand in for it. Those
 // come before the other charts, which may need names to become ready.
 func (in *Install) clusterDNS() engine.Step {
-	if charts := in.chartsThat(true); len(charts) > 0 {
-		return in.chartsStep(ClusterDNS, "Cluster DNS", charts)
+	if own := charts.ForDNS(in.Answers.Kubernetes.Charts); len(own) > 0 {
+		return charts.Step(in.Cluster, ClusterDNS, "Cluster DNS", own, charts.WaitUntilReady)
 	}
 	return in.kubeadmAddon(kubeadmAddon{
 		id: ClusterDNS, title: "CoreDNS", others: kube.CoreDNS(),

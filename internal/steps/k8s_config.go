@@ -5,6 +5,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kubeadm"
+	"snowiz/internal/steps/addon/charts"
 )
 
 func (in *Install) kubeadmConfig() engine.Step {
@@ -60,7 +61,7 @@ func (in *Install) kubeadmSettings() kubeadm.Settings {
 		ClusterName: a.Cluster.Name, NodeName: facts.Kubeadm.NodeName, Version: facts.Release.Version,
 		Address: in.address(), APIName: "api." + a.Cluster.Domain(), SharedEndpoint: facts.Kubeadm.SharedEndpoint,
 		Pods: a.Network.Pods, Services: a.Network.Services, HostPrefix: a.Network.HostPrefix,
-		DNSDomain: a.Kubernetes.DNSDomain, ImageRepository: a.Kubernetes.ImageRepository, OwnDNS: in.chartProvidesDNS(),
+		DNSDomain: a.Kubernetes.DNSDomain, ImageRepository: a.Kubernetes.ImageRepository, OwnDNS: charts.ProvideDNS(a.Kubernetes),
 		Documents: a.Kubernetes.Config, Patches: patches,
 	}
 }

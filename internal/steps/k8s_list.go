@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/addon/charts"
+	"snowiz/internal/steps/addon/manifests"
 )
 
 // The IDs of the steps that only Kubernetes has. They are a public contract.
@@ -74,8 +76,8 @@ func (in *Install) kubeadmSteps() []engine.Step {
 		in.kubeProxy(),
 		in.podNetwork(),
 		in.clusterDNS(),
-		in.charts(),
-		in.manifests(),
+		charts.Step(in.Cluster, Charts, "Charts", charts.ExceptDNS(in.Answers.Kubernetes.Charts), charts.WaitUntilReady),
+		manifests.Step(in.Cluster, Manifests, "Manifests", in.Answers.Kubernetes.Manifests),
 		in.kubectl(),
 		in.tidyKubernetes(),
 	}

@@ -8,6 +8,8 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/kubeadm"
+	"snowiz/internal/steps/addon/charts"
+	"snowiz/internal/steps/addon/manifests"
 )
 
 // podNetwork installs the bridge, or the user's manifest or chart, and is done
@@ -22,9 +24,9 @@ func (in *Install) podNetwork() engine.Step {
 			Apply:   func(context.Context, *engine.Reporter) error { return nil },
 		}
 	case k.NetworkChart != nil:
-		network = in.chartsStep(PodNetwork, title, []answers.Chart{*k.NetworkChart})
+		network = charts.Step(in.Cluster, PodNetwork, title, []answers.Chart{*k.NetworkChart}, charts.DoNotWait)
 	case k.NetworkManifest != nil:
-		network = in.manifestsStep(PodNetwork, title, in.networkManifest())
+		network = manifests.Step(in.Cluster, PodNetwork, title, in.networkManifest())
 	default:
 		network = in.bridge()
 	}

@@ -9,6 +9,8 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/addon/ca"
+	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
 
@@ -47,7 +49,7 @@ func (in *Install) Requires(selected engine.Selection, key string) bool {
 	has := func(id string) bool { return selected == nil || selected[id] }
 	switch section, _, _ := strings.Cut(key, "."); {
 	case section == "proxmox":
-		return !only(LocalDNS, PublicDNS, Tools) && (!complete || len(facts.Volumes) > 0 || has(RegistryDisk) && in.wantsRegistryDisk() && !facts.PKI.Registry)
+		return !only(LocalDNS, PublicDNS, Tools) && (!complete || len(facts.Volumes) > 0 || has(stepid.RegistryDisk) && in.wantsRegistryDisk() && !facts.PKI.Registry)
 	// Once the records are written, those steps make do with real queries.
 	case strings.HasPrefix(key, "dns.local."):
 		return has(LocalDNS) && facts.DNS.IsZero() && !facts.Sealed()
@@ -56,7 +58,7 @@ func (in *Install) Requires(selected engine.Selection, key string) bool {
 	case only(VM, LocalDNS, PublicDNS) && in.Answers.IsOpenShift():
 		return false
 	case key == "pki.key":
-		return !complete || in.Rotating() // otherwise it is asked for when something must be signed
+		return !complete || ca.Rotating(in.Cluster) // otherwise it is asked for when something must be signed
 	case section == "tools", section == "kubernetes" && answers.OnChangeOf(key) != answers.ApplyChange:
 		return !complete
 	case answers.OnChangeOf(key) != answers.ApplyChange:
@@ -76,5 +78,5 @@ func (in *Install) RequiresToDestroy(selected engine.Selection, key string) bool
 	case strings.HasPrefix(key, "dns.public."):
 		return selected[PublicDNS] && len(facts.DNS.Of(answers.ProviderDNSMadeEasy)) > 0
 	}
-	return key == "host.sshConfig" && selected.HasAny(Host, Registry)
+	return key == "host.sshConfig" && selected.HasAny(Host, stepid.Registry)
 }

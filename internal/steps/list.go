@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/addon/kubecontext"
 	"snowiz/internal/steps/machine"
 )
 
@@ -19,7 +20,9 @@ func (in *Install) Steps(checks []engine.Check) []engine.Step {
 	last := steps[len(steps)-1].ID
 	steps = append(steps, in.addonSteps(last)...)
 	if len(in.State.Facts().Merged) > 0 {
-		steps = append(steps, in.mergedContext(last))
+		merged := kubecontext.Step(in.Cluster)
+		merged.Needs = []string{last}
+		steps = append(steps, merged)
 	}
 	if in.Answers.Backup.Dir != "" {
 		steps = append(steps, in.finalBackup(steps))

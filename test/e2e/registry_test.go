@@ -15,6 +15,7 @@ import (
 	"snowiz/internal/pki"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/addon/certificates"
 	st "snowiz/internal/ui/screen/screentest"
 	"snowiz/test/rig"
 )
@@ -79,9 +80,9 @@ func TestRegistryThroughAClustersLife(t *testing.T) {
 			t.Errorf("a second run started %v", started)
 		}
 	})
-	ca, before := caFile(r), rig.JSON[[]steps.Cert](r.Run("certs", "--output=json").Exits(0))
+	ca, before := caFile(r), rig.JSON[[]certificates.Cert](r.Run("certs", "--output=json").Exits(0))
 	r.Run("certs", "rotate").Exits(0)
-	for i, cert := range rig.JSON[[]steps.Cert](r.Run("certs", "--output=json").Exits(0)) {
+	for i, cert := range rig.JSON[[]certificates.Cert](r.Run("certs", "--output=json").Exits(0)) {
 		if same := cert.SHA256 == before[i].SHA256; same != (cert.Kind == "ca") || cert.Status != "ok" {
 			t.Errorf("after a rotation without --ca, %+v became %+v", before[i], cert)
 		}

@@ -43,8 +43,8 @@ items:
 	expect := func(o kube.Object, want kube.Difference) {
 		t.Helper()
 		before := cp.Writes(t)
-		if got, err := cp.Client.Compare(t.Context(), o); got != want || err != nil || cp.Writes(t) != before {
-			t.Fatalf("Compare(%s) = %d, %v with %d writes; want %d with none", o, got, err, cp.Writes(t)-before, want)
+		if got, err := cp.Client.Compare(t.Context(), o); got.Difference != want || err != nil || cp.Writes(t) != before {
+			t.Fatalf("Compare(%s) = %d, %v with %d writes; want %d with none", o, got.Difference, err, cp.Writes(t)-before, want)
 		}
 	}
 	converge := func(o kube.Object, from kube.Difference) {
@@ -78,7 +78,7 @@ items:
 		t.Errorf("applying an unknown kind: %v", err)
 	}
 
-	// What was judged is changed or deleted only while it is still the same object.
+	// What was read is changed or deleted only while it is still the same object.
 	secrets := kube.Resource{Version: "v1", Plural: "secrets"}
 	read := func() kube.Meta {
 		found, err := kube.Get[struct{ Metadata kube.Meta }](t.Context(), cp.Client, secrets, "default", "web")
@@ -87,12 +87,12 @@ items:
 		}
 		return found.Metadata
 	}
-	judged := read()
+	original := read()
 	cp.Kubectl(t, "", "delete", "secret", "web")
 	cp.Kubectl(t, "", "create", "secret", "generic", "web")
 	theirs := read()
-	patched := cp.Client.PatchSeen(t.Context(), secrets, judged, kube.Object{"stringData": kube.Object{"a": "b"}})
-	deleted := cp.Client.Delete(t.Context(), secrets, judged)
+	patched := cp.Client.PatchIfUnchanged(t.Context(), secrets, original, kube.Object{"stringData": kube.Object{"a": "b"}})
+	deleted := cp.Client.Delete(t.Context(), secrets, original)
 	if !engine.IsTransient(patched) || !engine.IsTransient(deleted) || read().ResourceVersion != theirs.ResourceVersion {
 		t.Errorf("on someone else's Secret, a patch gave %v and a delete gave %v", patched, deleted)
 	}

@@ -26,6 +26,7 @@ import (
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
 
@@ -136,7 +137,7 @@ func (c *operatedCluster) run(t *testing.T, reasons ...string) (said string, err
 	var list []engine.Step
 	var before []string
 	for _, step := range c.install.Steps(nil) {
-		if slices.Contains([]string{steps.CA, steps.Registry, steps.Certificates}, step.ID) {
+		if slices.Contains([]string{stepid.CA, stepid.Registry, stepid.Certificates}, step.ID) {
 			step.Needs, before = before, []string{step.ID}
 			list = append(list, step)
 		}

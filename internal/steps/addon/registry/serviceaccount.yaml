@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: registry
+  name: $Name
+secrets:
+  - name: $Secret
