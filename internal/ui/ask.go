@@ -23,7 +23,7 @@ func (c Console) lines() *prompt.Lines {
 // Confirm shows the lines, then asks the question. Only a yes is a yes.
 func (c Console) Confirm(ctx context.Context, question string, lines []string) (bool, error) {
 	for _, line := range lines {
-		c.show(c.Err, screen.Hang("  ", c.clean(line), c.width())...)
+		c.show(c.Err, screen.Paragraph("  ", c.clean(line), c.width())...)
 	}
 	return c.lines().Confirm(ctx, question)
 }

@@ -60,10 +60,10 @@ func (p *plainLog) add(e engine.Event) {
 	prefix := func(word string) string {
 		return fmt.Sprintf("%s %-*s %-5s ", e.Time.Format(time.TimeOnly), p.idWidth, e.Step, word)
 	}
-	lines := screen.Hang(prefix(word), text, 0)
+	lines := screen.Paragraph(prefix(word), text, 0)
 	if e.Hint != "" && (e.Hint != step.hint || e.Kind == engine.KindFail) {
 		step.hint = e.Hint
-		lines = append(lines, screen.Hang(prefix("hint"), e.Hint, 0)...)
+		lines = append(lines, screen.Paragraph(prefix("hint"), e.Hint, 0)...)
 	}
 	p.console.show(p.console.Out, lines...)
 }

@@ -33,10 +33,10 @@ func (c Console) Summary(s Summary) {
 		labels = max(labels, ansi.StringWidth(row.Label))
 	}
 	for _, row := range s.Rows { // not wrapped: values are there to be copied
-		lines = append(lines, screen.Hang("  "+screen.Faint(screen.Fit(c.clean(row.Label), labels))+"  ", c.clean(row.Value), 0)...)
+		lines = append(lines, screen.Paragraph("  "+screen.Faint(screen.Fit(c.clean(row.Label), labels))+"  ", c.clean(row.Value), 0)...)
 	}
 	for _, note := range s.Notes {
-		lines = append(append(lines, ""), screen.Hang("  ", c.clean(note), c.width())...)
+		lines = append(append(lines, ""), screen.Paragraph("  ", c.clean(note), c.width())...)
 	}
 	c.show(c.Out, lines...)
 }
@@ -70,13 +70,13 @@ func (c Console) Error(err error) {
 		c.sink(c.printEvent)(engine.Event{Step: "snowiz", Kind: engine.KindFail, Text: text, Hint: hint})
 	case c.fullScreen() && isTerminal(c.Err):
 		if !watched {
-			c.show(c.Err, screen.Note(screen.Bad("✗"), text, hint, c.width())...)
+			c.show(c.Err, screen.PrintedNote(screen.Bad("✗"), text, hint, c.width())...)
 		}
 		return
 	}
 	c.show(c.Err, text)
 	if hint != "" {
-		c.show(c.Err, screen.Hang("hint: ", hint, 0)...)
+		c.show(c.Err, screen.Paragraph("hint: ", hint, 0)...)
 	}
 }
 
@@ -158,13 +158,13 @@ func (c Console) planLines(entries []plannedStep) []string {
 				text = e.Status + ": " + text
 			}
 		}
-		lines = append(lines, screen.Hang(prefix+" ", text, c.width())...)
+		lines = append(lines, screen.Paragraph(prefix+" ", text, c.width())...)
 		if e.Hint != "" {
 			lead := "hint: "
 			if c.Mode == ModeTUI {
 				lead = screen.Accent("→") + " "
 			}
-			lines = append(lines, screen.Hang("    "+lead, c.clean(e.Hint), c.width())...)
+			lines = append(lines, screen.Paragraph("    "+lead, c.clean(e.Hint), c.width())...)
 		}
 	}
 	return lines

@@ -123,7 +123,7 @@ func (b *Board) Results(width int) []string {
 			// A stall's failure repeats its diagnosis, and the last step what an earlier one found.
 			if !shown[w] && (r.state != failed || !strings.Contains(r.text, w.Text)) {
 				shown[w] = true
-				warnings = append(warnings, screen.Note(screen.Caution("!"), w.Text, w.Hint, width)...)
+				warnings = append(warnings, screen.PrintedNote(screen.Caution("!"), w.Text, w.Hint, width)...)
 			}
 		}
 		text := r.text
@@ -134,10 +134,10 @@ func (b *Board) Results(width int) []string {
 			text, r.ended, r.state = "stopped", time.Now(), leftOut
 		case failed:
 			text = "failed"
-			failures = append(failures, screen.Note(screen.Bad("✗"), r.title+": "+r.text, r.hint, width)...)
+			failures = append(failures, screen.PrintedNote(screen.Bad("✗"), r.title+": "+r.text, r.hint, width)...)
 		}
 		took := screen.Faint(fmt.Sprintf("%6s", r.took(r.ended)))
-		lines = append(lines, screen.Hang(r.mark("")+" "+screen.Fit(r.title, titles)+" "+took+"  ", text, width)...)
+		lines = append(lines, screen.Paragraph(r.mark("")+" "+screen.Fit(r.title, titles)+" "+took+"  ", text, width)...)
 	}
 	for _, block := range [][]string{warnings, failures} {
 		if len(block) > 0 {

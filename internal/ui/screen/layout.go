@@ -53,9 +53,12 @@ func Wrap(text string, width int) []string {
 	return lines
 }
 
-// Hang wraps text behind a prefix, and indents the further lines to match. A
-// Proxmox command is there to be copied, and is wrapped as a shell reads it.
-func Hang(prefix, text string, width int) []string {
+// Hang wraps text behind a prefix, and indents the further lines to match. No
+// line is wider than width, as a full screen needs; for printed text use Paragraph.
+// A Proxmox command is there to be copied, and is wrapped as a shell reads it.
+func Hang(prefix, text string, width int) []string { return hang(prefix, text, width, false) }
+
+func hang(prefix, text string, width int, printed bool) []string {
 	var lines []string
 	hanging := strings.Repeat(" ", ansi.StringWidth(prefix))
 	for line := range strings.SplitSeq(text, "\n") {
@@ -68,7 +71,14 @@ func Hang(prefix, text string, width int) []string {
 		if width > 0 {
 			room = max(1, width-len(hanging)-len(indent))
 		}
-		for _, row := range Wrap(words, room) {
+		wrap := Wrap
+		if printed {
+			wrap = wrapWholeWords
+			if indent != "" {
+				room = 0
+			}
+		}
+		for _, row := range wrap(words, room) {
 			lines, prefix = append(lines, prefix+indent+row), hanging
 		}
 	}
@@ -97,10 +107,12 @@ func wrapCommand(command string, width int) []string {
 }
 
 // Note lays out a finding behind its mark, with the fix below it.
-func Note(mark, text, hint string, width int) []string {
-	lines := Hang(mark+" ", text, width)
+func Note(mark, text, hint string, width int) []string { return note(mark, text, hint, width, false) }
+
+func note(mark, text, hint string, width int, printed bool) []string {
+	lines := hang(mark+" ", text, width, printed)
 	if hint != "" {
-		lines = append(lines, Hang(strings.Repeat(" ", ansi.StringWidth(mark)+1)+Accent("→")+" ", hint, width)...)
+		lines = append(lines, hang(strings.Repeat(" ", ansi.StringWidth(mark)+1)+Accent("→")+" ", hint, width, printed)...)
 	}
 	return lines
 }

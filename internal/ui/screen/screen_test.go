@@ -23,6 +23,21 @@ func TestWrap(t *testing.T) {
 	}
 }
 
+func TestParagraph(t *testing.T) {
+	for text, want := range map[string][]string{
+		"plain words are wrapped":           {"> plain words", "  are wrapped"},
+		"run (`ls -l -a /tmp`), now":        {"> run", "  (`ls -l -a /tmp`),", "  now"},
+		"see /a/very/long/path too":         {"> see", "  /a/very/long/path", "  too"},
+		"run: qm set 102 --name a; then go": {"> run:", "  qm set 102 --name a;", "  then go"},
+		"one ` alone is a word":             {"> one ` alone", "  is a word"},
+		"run:\n  ls -l -a /tmp /var":        {"> run:", "    ls -l -a /tmp /var"},
+	} {
+		if got := Paragraph("> ", text, 14); !slices.Equal(got, want) {
+			t.Errorf("Paragraph(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestWrappedCommandMeansTheSameToAShell(t *testing.T) {
 	const command = "pveum role add Snowiz --privs VM.Allocate,VM.Audit,VM.Config.CDROM,VM.Config.Disk --tokens 'a, b@pve!wizard'"
 	words := func(script string) string {
