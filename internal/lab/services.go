@@ -17,11 +17,10 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-const firstNodePort = 30000
-
 // service returns what listens on a TCP port now, or nil.
 func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 	host, port := to.Addr().String(), to.Port()
+	inCluster, member := cluster.At(w, l.settings.Fault, to.Addr())
 	switch {
 	case host == world.FirewallAddr && port == 443:
 		return l.serveTLS("opnsense", l.firewall, l.keys.OPNsense)
@@ -34,21 +33,30 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 		}
 	case (host == world.WebAddr || host == world.RegistryAddr) && port == 443:
 		return l.serveTLS("mirror", mirror.New(l.store, l.settings), l.keys.Web)
-	case guest.API && port == 6443:
-		server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: to.Addr()}
-		return func() (running, error) { return startHTTP(l.tap.Handler("cluster", server), server.TLS()) }
-	case guest.API && port == 443:
-		router := cluster.Router{Server: &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: to.Addr()}}
-		return func() (running, error) { return startHTTP(l.tap.Handler("router", router), router.TLS()) }
-	case guest.Kubeadm && port >= firstNodePort:
-		pod := cluster.NodePort{Server: &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: to.Addr()}, Port: port}
-		return func() (running, error) { return startHTTP(l.tap.Handler("node-port", pod), pod.TLS()) }
+	case inCluster.Serves(member, port):
+		return l.serveCluster(to)
 	case guest.Agent && port == 8090:
 		return func() (running, error) { return startHTTP(l.tap.Handler("agent", cluster.Agent{}), nil) }
 	case port == 22 && (guest.Up || host == world.ProxmoxAddr || slices.Contains(w.Network.Live, to.Addr())):
 		return startSSH
 	}
 	return nil
+}
+
+// serveCluster serves a node's port of the API, of the router, or of a NodePort Service.
+func (l *Lab) serveCluster(at endpoint) starter {
+	server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: at.Addr()}
+	return func() (running, error) {
+		switch at.Port() {
+		case cluster.APIPort:
+			return startHTTP(l.tap.Handler("cluster", server), server.TLS())
+		case cluster.RouterPort:
+			router := cluster.Router{Server: server}
+			return startHTTP(l.tap.Handler("router", router), router.TLS())
+		}
+		pod := cluster.NodePort{Server: server, Port: at.Port()}
+		return startHTTP(l.tap.Handler("node-port", pod), pod.TLS())
+	}
 }
 
 func (l *Lab) serveTLS(name string, service tap.Service, pair certs.Pair) starter {

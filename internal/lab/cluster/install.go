@@ -9,25 +9,25 @@ import (
 )
 
 // bootstrap makes the objects that every cluster has.
-func bootstrap(c *Cluster) error {
+func bootstrap(c *controlPlane) error {
 	for name := range strings.FieldsSeq(`default kube-system kube-public openshift-config openshift-config-managed
 		openshift-ingress openshift-image-registry openshift-kube-apiserver-operator`) {
 		c.Ensure(Ref{Resource: namespaces, Name: name}, Object{"status": Object{"phase": "Active"}})
 	}
-	if c.Progress >= node.Bootstrapped {
+	if c.lead.Progress >= node.Bootstrapped {
 		c.Ensure(Ref{"configmaps", "kube-system", "bootstrap"}, Object{"data": Object{"status": "complete"}})
 	}
 	for _, o := range c.Operators() {
 		if o.Name == "ingress" && o.Available {
-			c.Ensure(Ref{"configmaps", "openshift-config-managed", "default-ingress-cert"}, Object{"data": Object{"ca-bundle.crt": c.Guest.Image.IngressCA}})
+			c.Ensure(Ref{"configmaps", "openshift-config-managed", "default-ingress-cert"}, Object{"data": Object{"ca-bundle.crt": c.image().IngressCA}})
 		}
 	}
 	return nil
 }
 
-// versions keeps the ClusterOperators and the ClusterVersion.
-func versions(c *Cluster) error {
-	release := c.Guest.Image.Release
+// clusterVersion keeps the ClusterOperators and the ClusterVersion.
+func clusterVersion(c *controlPlane) error {
+	release := c.image().Release
 	var unavailable, degraded []string
 	for _, o := range c.Operators() {
 		status := Object{"conditions": []any{
@@ -51,9 +51,9 @@ func versions(c *Cluster) error {
 	if image == "" {
 		image = mirror.ReleaseImage(release)
 	}
-	stamp := func(moment float64) string { return node.When(c.Guest, moment).UTC().Format(time.RFC3339) }
+	stamp := func(moment float64) string { return node.When(c.lead.Guest, moment).UTC().Format(time.RFC3339) }
 	history := Object{"state": "Partial", "version": release, "image": image, "startedTime": stamp(node.APIUp), "completionTime": nil, "verified": false}
-	complete, available, progressing := c.Progress == node.Complete, "", c.Working()
+	complete, available, progressing := c.lead.Progress == node.Complete, "", c.ProgressMessage()
 	if complete {
 		history["state"], history["completionTime"] = "Completed", stamp(node.Complete)
 		available, progressing = "Done applying "+release, "Cluster version is "+release
@@ -65,7 +65,7 @@ func versions(c *Cluster) error {
 		failing = Condition("Failing", true, "ClusterOperatorsNotAvailable", "Cluster operators "+strings.Join(unavailable, ", ")+" are not available")
 	}
 	c.Patch(ref, Object{
-		"spec": Object{"clusterID": c.Guest.Image.ID},
+		"spec": Object{"clusterID": c.image().ID},
 		"status": Object{
 			"desired": Object{"version": release, "image": image}, "history": []any{history},
 			"conditions": []any{Condition("Available", complete, "", available), failing, Condition("Progressing", !complete, "", progressing)},

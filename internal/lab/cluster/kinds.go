@@ -16,7 +16,7 @@ type kind struct {
 func kinds() map[string]kind {
 	return map[string]kind{
 		namespaces:               {"Namespace", false},
-		"nodes":                  {"Node", false},
+		nodes:                    {"Node", false},
 		"persistentvolumes":      {"PersistentVolume", false},
 		"persistentvolumeclaims": {"PersistentVolumeClaim", true},
 		"configmaps":             {"ConfigMap", true},

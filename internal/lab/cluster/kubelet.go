@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"snowiz/internal/lab/certs"
-	"snowiz/internal/lab/node"
 	"snowiz/internal/lab/world"
 )
 
@@ -20,61 +19,64 @@ const (
 	bootstrapper  = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"
 )
 
-// kubelet keeps the Node. After a long stop it asks for a client certificate,
-// and only once that is approved for a serving one.
-func kubelet(c *Cluster) error {
-	if c.Progress < node.Rebooted {
-		return nil
-	}
-	name, ready := c.Guest.Image.Hostname, true
-	if c.Guest.Expired {
-		var err error
-		if ready, err = c.renew(name); err != nil {
-			return err
+// openShiftKubelets keeps the Node of each member whose kubelet runs.
+func openShiftKubelets(c *controlPlane) error {
+	for _, m := range c.Members {
+		if m.kubeletRuns() {
+			if err := c.reportNode(m); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
+}
+
+func (c *controlPlane) reportNode(m Member) error {
 	condition := Condition("Ready", true, "KubeletReady", "kubelet is posting ready status")
-	if !ready {
-		condition = Object{"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown", "message": "Kubelet stopped posting node status."}
+	if m.Guest.Expired {
+		ready, err := c.renewCertificates(m)
+		if err != nil {
+			return err
+		}
+		if !ready {
+			condition = kubeletSilent()
+		}
 	}
-	c.Patch(Ref{Resource: "nodes", Name: name}, Object{
-		"metadata": Object{"labels": Object{
-			"kubernetes.io/hostname": name, "node-role.kubernetes.io/control-plane": "",
-			"node-role.kubernetes.io/master": "", "node-role.kubernetes.io/worker": "",
-		}},
+	labels := Object{"kubernetes.io/hostname": m.Name(), "node-role.kubernetes.io/worker": ""}
+	if m.IsControlPlane() {
+		labels["node-role.kubernetes.io/control-plane"], labels["node-role.kubernetes.io/master"] = "", ""
+	}
+	c.Patch(nodeRef(m.Name()), Object{
+		"metadata": Object{"labels": labels},
 		"status": Object{
 			"conditions": []any{condition},
-			"addresses":  []any{Object{"type": "InternalIP", "address": c.Guest.Address.String()}, Object{"type": "Hostname", "address": name}},
-			"nodeInfo":   Object{"kubeletVersion": fmt.Sprintf("v1.%d.5", kubernetesMinor(c.Guest.Image.Release)), "architecture": "amd64"},
+			"addresses":  []any{Object{"type": "InternalIP", "address": m.Guest.Address.String()}, Object{"type": "Hostname", "address": m.Name()}},
+			"nodeInfo":   Object{"kubeletVersion": fmt.Sprintf("v1.%d.5", kubernetesMinor(m.Guest.Image.Release)), "architecture": "amd64"},
 		},
 	})
 	return nil
 }
 
-// renew moves the kubelet's requests along, and reports whether it can reach the API again.
-func (c *Cluster) renew(name string) (ready bool, err error) {
-	// Anyone with the bootstrap token can ask to be a node. This one is not ours.
-	if _, err := c.request("stranger", clientSigner, bootstrapper); err != nil {
+// renewCertificates acts as a kubelet after a long stop, and reports whether it can reach the API
+// again. It asks for a client certificate, and only once that is approved for a serving one.
+func (c *controlPlane) renewCertificates(m Member) (ready bool, err error) {
+	// Anyone with the bootstrap token can ask to be a node. This request is from no member.
+	if _, err := c.requestCertificate(m, "stranger", clientSigner, bootstrapper); err != nil {
 		return false, err
 	}
-	if ready, err = c.request(name, clientSigner, bootstrapper); err != nil || !ready {
+	if ready, err = c.requestCertificate(m, m.Name(), clientSigner, bootstrapper); err != nil || !ready {
 		return false, err
 	}
-	serving, err := c.request(name, servingSigner, "system:node:"+name)
+	serving, err := c.requestCertificate(m, m.Name(), servingSigner, "system:node:"+m.Name())
 	if err != nil || !serving {
 		return true, err
 	}
-	return true, c.server.Store.Update(func(w *world.World) error {
-		if vm := w.VM(c.VM.ID); vm != nil && vm.Guest != nil {
-			vm.Guest.Expired = false
-		}
-		return nil
-	})
+	return true, c.server.updateGuest(m, func(g *world.Guest) { g.Expired = false })
 }
 
-// request files a node's CSR once for each start, and reports whether it is approved.
-func (c *Cluster) request(name, signer, user string) (approved bool, err error) {
-	ref := Ref{Resource: csrs, Name: "csr-" + world.Hash(fmt.Sprint(name, signer, c.Guest.Resumed.UnixNano()))[:5]}
+// requestCertificate creates a CSR for a node name once for each start of the member, and reports whether it is approved.
+func (c *controlPlane) requestCertificate(m Member, name, signer, user string) (approved bool, err error) {
+	ref := Ref{Resource: csrs, Name: "csr-" + world.Hash(fmt.Sprint(name, signer, m.Guest.Resumed.UnixNano()))[:5]}
 	if csr := c.Get(ref); csr != nil {
 		conditions, _ := Field(csr, "status", "conditions").([]any)
 		return slices.ContainsFunc(conditions, func(entry any) bool {
@@ -85,7 +87,7 @@ func (c *Cluster) request(name, signer, user string) (approved bool, err error) 
 	template := &x509.CertificateRequest{Subject: pkix.Name{CommonName: "system:node:" + name, Organization: []string{"system:nodes"}}}
 	usage, groups := "client auth", []any{"system:serviceaccounts", "system:serviceaccounts:openshift-machine-config-operator", "system:authenticated"}
 	if signer == servingSigner {
-		template.DNSNames, template.IPAddresses = []string{name}, []net.IP{c.Guest.Address.AsSlice()}
+		template.DNSNames, template.IPAddresses = []string{name}, []net.IP{m.Guest.Address.AsSlice()}
 		usage, groups = "server auth", []any{"system:nodes", "system:authenticated"}
 	}
 	_, key, err := c.server.Key.Parse()

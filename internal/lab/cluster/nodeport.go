@@ -24,13 +24,13 @@ type NodePort struct {
 
 // settings returns the files that the pod behind the port names in its environment, by variable.
 func (n NodePort) settings() (files map[string]string, err error) {
-	status, err := n.Server.status()
+	cluster, _, err := n.Server.find(n.Port)
 	if err != nil {
 		return nil, err
 	}
-	err = n.Server.update(status, func(c *Cluster) {
+	err = n.Server.withObjects(cluster, func(c *controlPlane) {
 		for _, service := range c.List(Ref{Resource: "services"}) {
-			if !slices.ContainsFunc(entries(service, "spec", "ports"), func(port Object) bool { return port["nodePort"] == float64(n.Port) }) {
+			if !slices.ContainsFunc(objectsAt(service, "spec", "ports"), func(port Object) bool { return port["nodePort"] == float64(n.Port) }) {
 				continue
 			}
 			namespace := Text(service, "metadata", "namespace")
@@ -48,14 +48,14 @@ func (n NodePort) settings() (files map[string]string, err error) {
 	return files, err
 }
 
-func (c *Cluster) namedFiles(namespace string, pod Object) map[string]string {
+func (c *controlPlane) namedFiles(namespace string, pod Object) map[string]string {
 	secrets, files := map[string]Object{}, map[string]string{}
-	for _, volume := range entries(pod, "volumes") {
+	for _, volume := range objectsAt(pod, "volumes") {
 		secrets[Text(volume, "name")] = c.Get(Ref{"secrets", namespace, Text(volume, "secret", "secretName")})
 	}
-	for _, container := range entries(pod, "containers") {
-		for _, mount := range entries(container, "volumeMounts") {
-			for _, variable := range entries(container, "env") {
+	for _, container := range objectsAt(pod, "containers") {
+		for _, mount := range objectsAt(container, "volumeMounts") {
+			for _, variable := range objectsAt(container, "env") {
 				if key, inside := strings.CutPrefix(Text(variable, "value"), Text(mount, "mountPath")+"/"); inside {
 					content, _ := base64.StdEncoding.DecodeString(Text(secrets[Text(mount, "name")], "data", key))
 					files[Text(variable, "name")] = string(content)

@@ -19,6 +19,8 @@ type Object = map[string]any
 type Objects struct {
 	Revision int               `json:"revision"`
 	Items    map[string]Object `json:"items"`
+	// LastReported holds the conditions that a node had before it went down, by its name.
+	LastReported map[string][]any `json:"lastReported,omitempty"`
 }
 
 // Ref names an object or, without a name, a collection.

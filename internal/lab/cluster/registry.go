@@ -13,28 +13,19 @@ import (
 )
 
 const (
-	registryNamespace = "openshift-image-registry"
-	routes            = "routes.route.openshift.io"
-	operatorsMark     = "imageregistry.openshift.io" // the annotation on the routes that it made
-	defaultClaim      = "image-registry-storage"
+	registryNamespace  = "openshift-image-registry"
+	routes             = "routes.route.openshift.io"
+	operatorAnnotation = "imageregistry.openshift.io" // the annotation on the routes that it made
+	defaultClaim       = "image-registry-storage"
 )
 
 func registryConfig() Ref {
 	return Ref{Resource: "configs.imageregistry.operator.openshift.io", Name: "cluster"}
 }
 
-func (c *Cluster) runs(operator string) bool {
-	for _, o := range c.Operators() {
-		if o.Name == operator {
-			return o.Available
-		}
-	}
-	return false
-}
-
 // imageRegistry is the image registry's operator. On platform none it starts as Removed.
-func imageRegistry(c *Cluster) error {
-	if !c.runs("image-registry") {
+func imageRegistry(c *controlPlane) error {
+	if !c.operatorAvailable("image-registry") {
 		return nil
 	}
 	c.Ensure(registryConfig(), Object{"spec": Object{"managementState": "Removed", "replicas": 1.0, "rolloutStrategy": "RollingUpdate", "storage": Object{}}})
@@ -53,7 +44,7 @@ func imageRegistry(c *Cluster) error {
 	default:
 		claim, err := c.registryStorage(config)
 		if err == nil {
-			err = c.syncRoutes(entries(config, "spec", "routes"))
+			err = c.syncRoutes(objectsAt(config, "spec", "routes"))
 		}
 		if err != nil {
 			available, degraded = Condition("Available", false, "DeploymentNotFound", "The deployment does not exist"), Condition("Degraded", true, "Error", err.Error())
@@ -76,7 +67,7 @@ func imageRegistry(c *Cluster) error {
 
 // publishRegistry keeps the registry's host name in the cluster's Image settings.
 // The API servers are configured from it, so each change makes them roll out.
-func (c *Cluster) publishRegistry(config Object) error {
+func (c *controlPlane) publishRegistry(config Object) error {
 	ref, host := Ref{Resource: "images.config.openshift.io", Name: "cluster"}, "image-registry."+registryNamespace+".svc:5000"
 	if Text(config, "spec", "managementState") == "Removed" {
 		host = ""
@@ -88,15 +79,17 @@ func (c *Cluster) publishRegistry(config Object) error {
 	if c.server.Settings.InstallTime == 0 {
 		return nil
 	}
-	return c.server.Store.Update(func(w *world.World) error {
-		if vm := w.VM(c.VM.ID); vm != nil && vm.Guest != nil {
-			node.RollOut(vm.Guest, c.server.Settings, time.Now())
+	for _, m := range c.Members {
+		if m.IsControlPlane() {
+			if err := c.server.updateGuest(m, func(g *world.Guest) { node.RollOut(g, c.server.Settings, time.Now()) }); err != nil {
+				return err
+			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
-func (c *Cluster) removeRegistry(config Object) {
+func (c *controlPlane) removeRegistry(config Object) {
 	_ = c.syncRoutes(nil) // only a route that is wanted can fail
 	if Text(config, "spec", "storage", "managementState") == "Managed" {
 		c.Delete(Ref{claims, registryNamespace, cmp.Or(Text(config, "spec", "storage", "pvc", "claim"), defaultClaim)})
@@ -104,7 +97,7 @@ func (c *Cluster) removeRegistry(config Object) {
 }
 
 // registryStorage returns the registry's claim, or nil for another backend.
-func (c *Cluster) registryStorage(config Object) (Object, error) {
+func (c *controlPlane) registryStorage(config Object) (Object, error) {
 	storage, _ := Field(config, "spec", "storage").(Object)
 	var backends []string
 	for name := range storage {
@@ -131,7 +124,7 @@ func (c *Cluster) registryStorage(config Object) (Object, error) {
 	switch {
 	case claim == nil:
 		return nil, fmt.Errorf("persistentvolumeclaims %q not found", ref.Name)
-	case lists(claim, "ReadWriteMany", "spec", "accessModes"):
+	case listContains(claim, "ReadWriteMany", "spec", "accessModes"):
 	case Field(config, "spec", "replicas") != 1.0:
 		return nil, errors.New("cannot use ReadWriteOnce access mode with more than one replica of the image registry")
 	case strategy != "Recreate":
@@ -141,10 +134,10 @@ func (c *Cluster) registryStorage(config Object) (Object, error) {
 }
 
 // syncRoutes copies each route's certificate from its Secret, and deletes the operator's other routes.
-func (c *Cluster) syncRoutes(wanted []Object) error {
+func (c *controlPlane) syncRoutes(wanted []Object) error {
 	for _, route := range c.List(Ref{Resource: routes, Namespace: registryNamespace}) {
 		name := Text(route, "metadata", "name")
-		if Text(route, "metadata", "annotations", operatorsMark) != "" && !slices.ContainsFunc(wanted, func(w Object) bool { return w["name"] == name }) {
+		if Text(route, "metadata", "annotations", operatorAnnotation) != "" && !slices.ContainsFunc(wanted, func(w Object) bool { return w["name"] == name }) {
 			c.Delete(Ref{routes, registryNamespace, name})
 		}
 	}
@@ -161,7 +154,7 @@ func (c *Cluster) syncRoutes(wanted []Object) error {
 			}
 		}
 		c.Put(Ref{routes, registryNamespace, Text(route, "name")}, Object{
-			"metadata": Object{"annotations": Object{operatorsMark: "true"}},
+			"metadata": Object{"annotations": Object{operatorAnnotation: "true"}},
 			"spec":     Object{"host": Text(route, "hostname"), "to": Object{"kind": "Service", "name": "image-registry"}, "tls": tls},
 		})
 	}

@@ -14,17 +14,17 @@ type Router struct{ Server *Server }
 
 // route returns the route for a host name, or nil, and whether a ready registry is behind it.
 func (r Router) route(host string) (route Object, ready bool, err error) {
-	status, err := r.Server.status()
+	cluster, _, err := r.Server.find(RouterPort)
 	if err != nil {
 		return nil, false, err
 	}
-	err = r.Server.update(status, func(c *Cluster) {
+	err = r.Server.withObjects(cluster, func(c *controlPlane) {
 		all := c.List(Ref{Resource: routes})
-		if i := slices.IndexFunc(all, func(route Object) bool { return Text(route, "spec", "host") == host }); i >= 0 && c.runs("ingress") {
+		if i := slices.IndexFunc(all, func(route Object) bool { return Text(route, "spec", "host") == host }); i >= 0 && c.operatorAvailable("ingress") {
 			route = all[i]
 		}
 		ready = Text(route, "spec", "to", "name") == "image-registry" &&
-			slices.ContainsFunc(entries(c.Get(registryConfig()), "status", "conditions"), func(condition Object) bool { return condition["reason"] == "Ready" })
+			slices.ContainsFunc(objectsAt(c.Get(registryConfig()), "status", "conditions"), func(condition Object) bool { return condition["reason"] == "Ready" })
 	})
 	return route, ready, err
 }

@@ -1,5 +1,6 @@
-// Package cluster simulates an installed node's Kubernetes API: a small object
-// store, and controllers that keep it in step with the node.
+// Package cluster simulates Kubernetes and OpenShift clusters: which guests are
+// their nodes, the API with a small object store, and controllers that keep the
+// objects in step with the nodes.
 package cluster
 
 import (
@@ -9,15 +10,20 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
-	"path/filepath"
 
 	"snowiz/internal/lab/certs"
-	"snowiz/internal/lab/node"
 	"snowiz/internal/lab/tap"
 	"snowiz/internal/lab/world"
 )
 
-// Server is port 6443 of whichever node has an address.
+// The ports that a cluster's nodes listen on.
+const (
+	APIPort       = 6443
+	RouterPort    = 443
+	firstNodePort = 30000
+)
+
+// Server is the API server of whichever node has an address.
 type Server struct {
 	Store    *world.Store
 	Settings world.Settings
@@ -25,38 +31,17 @@ type Server struct {
 	Address  netip.Addr
 }
 
-// Cluster is what a controller works on.
-type Cluster struct {
-	*Objects
-	node.Status
-	server *Server
-}
-
-// controllers run before each request, in order. Each brings some objects up to date.
-func (c *Cluster) controllers() []func(*Cluster) error {
-	if c.Kubeadm {
-		return []func(*Cluster) error{restartPods, rollOut, allocate}
-	}
-	return []func(*Cluster) error{bootstrap, kubelet, versions, imageRegistry}
-}
-
-// File returns the objects of the cluster that an image installs. They are kept
-// out of the world, since they include Secrets.
-func File(dir string, image *world.Image) *world.File[Objects] {
-	return world.NewFile[Objects](filepath.Join(dir, "cluster-"+image.ID+".json"))
-}
-
-// status returns the node's status, if its API is up.
-func (s *Server) status() (node.Status, error) {
+// find returns the node at the server's address and its cluster, if the node answers on a port now.
+func (s *Server) find(port uint16) (*Cluster, Member, error) {
 	w, err := s.Store.Read()
 	if err != nil {
-		return node.Status{}, err
+		return nil, Member{}, err
 	}
-	status, _ := node.At(w, s.Settings.Fault, s.Address)
-	if !status.API {
-		return status, errors.New("the API is down")
+	cluster, self := At(w, s.Settings.Fault, s.Address)
+	if !cluster.Serves(self, port) {
+		return nil, Member{}, errors.New("the API is down")
 	}
-	return status, nil
+	return cluster, self, nil
 }
 
 // TLS presents the certificate of the image that the node runs at the time.
@@ -64,11 +49,11 @@ func (s *Server) TLS() *tls.Config {
 	return &tls.Config{
 		ClientAuth: tls.RequestClientCert,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			status, err := s.status()
+			_, self, err := s.find(APIPort)
 			if err != nil {
 				return nil, err
 			}
-			certificate, err := certs.Pair{Cert: status.Guest.Image.ServingCert, Key: s.Key.Key}.TLS()
+			certificate, err := certs.Pair{Cert: self.Guest.Image.ServingCert, Key: s.Key.Key}.TLS()
 			return &certificate, err
 		},
 	}
@@ -81,11 +66,11 @@ func (s *Server) Writes(r *http.Request) bool {
 
 // Serve implements tap.Service.
 func (s *Server) Serve(r *http.Request) tap.Reply {
-	status, err := s.status()
+	cluster, _, err := s.find(APIPort)
 	if err != nil {
 		return tap.Drop() // a connection from before the node went down
 	}
-	image := status.Guest.Image
+	image := cluster.image()
 	switch r.URL.Path {
 	case "/readyz", "/livez", "/healthz":
 		return tap.Text(http.StatusOK, "text/plain", "ok")
@@ -108,24 +93,10 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		return refusal
 	}
 	var reply tap.Reply
-	if err := s.update(status, func(c *Cluster) { reply = request.handle(c.Objects) }); err != nil {
+	if err := s.withObjects(cluster, func(c *controlPlane) { reply = request.handle(c.Objects) }); err != nil {
 		return tap.Broken(err)
 	}
 	return reply
-}
-
-// update runs the controllers and then use, under the store's lock.
-func (s *Server) update(status node.Status, use func(*Cluster)) error {
-	return File(s.Settings.Dir, status.Guest.Image).Update(func(objects *Objects) error {
-		c := &Cluster{Objects: objects, Status: status, server: s}
-		for _, control := range c.controllers() {
-			if err := control(c); err != nil {
-				return err
-			}
-		}
-		use(c)
-		return nil
-	})
 }
 
 // kubernetesMinor returns the Kubernetes version in a release: 4.20 has 1.33, and 5.0 follows 4.22.

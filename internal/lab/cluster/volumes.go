@@ -13,8 +13,8 @@ const (
 	claims  = "persistentvolumeclaims"
 )
 
-// entries returns the objects in a nested list.
-func entries(object Object, path ...string) []Object {
+// objectsAt returns the objects in a nested list.
+func objectsAt(object Object, path ...string) []Object {
 	list, _ := Field(object, path...).([]any)
 	var objects []Object
 	for _, entry := range list {
@@ -25,33 +25,34 @@ func entries(object Object, path ...string) []Object {
 	return objects
 }
 
-// lists reports whether a nested list holds a string.
-func lists(object Object, text string, path ...string) bool {
+// listContains reports whether a nested list holds a string.
+func listContains(object Object, text string, path ...string) bool {
 	list, _ := Field(object, path...).([]any)
 	return slices.Contains(list, any(text))
 }
 
 // mount returns why a pod cannot have a claim's file system, or nil. It stands
 // for the volume binder, the scheduler and the kubelet.
-func (c *Cluster) mount(claim Object) error {
+func (c *controlPlane) mount(claim Object) error {
 	name, class := Text(claim, "metadata", "name"), Text(claim, "spec", "storageClassName")
 	if class != "" && c.Get(Ref{Resource: "storageclasses.storage.k8s.io", Name: class}) != nil {
 		return nil
 	}
 	volume := c.Get(Ref{Resource: volumes, Name: Text(claim, "spec", "volumeName")})
 	reserved := Text(volume, "spec", "claimRef", "name")
-	if volume == nil || Text(volume, "spec", "storageClassName") != class || !lists(volume, "ReadWriteOnce", "spec", "accessModes") ||
+	if volume == nil || Text(volume, "spec", "storageClassName") != class || !listContains(volume, "ReadWriteOnce", "spec", "accessModes") ||
 		reserved != "" && (reserved != name || Text(volume, "spec", "claimRef", "namespace") != Text(claim, "metadata", "namespace")) {
-		return fmt.Errorf("0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims (%s)", name)
+		return fmt.Errorf("0/%d nodes are available: pod has unbound immediate PersistentVolumeClaims (%s)", len(c.Members), name)
 	}
 	if Text(volume, "spec", "volumeMode") == "Block" || Text(claim, "spec", "volumeMode") == "Block" {
 		return fmt.Errorf("volume %s has volumeMode Block, but is specified in volumeMounts", name)
 	}
-	if !c.onNode(volume) {
-		return fmt.Errorf("0/1 nodes are available: 1 node(s) had volume node affinity conflict (%s)", name)
+	i := slices.IndexFunc(c.Members, func(m Member) bool { return m.Up && allowsNode(volume, c.Get(nodeRef(m.Name()))) })
+	if i < 0 {
+		return fmt.Errorf("0/%d nodes are available: %[1]d node(s) had volume node affinity conflict (%s)", len(c.Members), name)
 	}
 	path := Text(volume, "spec", "local", "path")
-	for key, setting := range c.VM.Config {
+	for key, setting := range c.Members[i].VM.Config {
 		if wwn := world.ParseProperties(setting)["wwn"]; strings.HasPrefix(key, "scsi") && wwn != "" && path == "/dev/disk/by-id/wwn-"+wwn {
 			return nil
 		}
@@ -59,11 +60,11 @@ func (c *Cluster) mount(claim Object) error {
 	return fmt.Errorf("MountVolume.NewMounter initialization failed for volume %q : path %q does not exist", Text(volume, "metadata", "name"), path)
 }
 
-func (c *Cluster) onNode(volume Object) bool {
-	node := c.Get(Ref{Resource: "nodes", Name: c.Guest.Image.Hostname})
-	return slices.ContainsFunc(entries(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms"), func(term Object) bool {
-		return !slices.ContainsFunc(entries(term, "matchExpressions"), func(rule Object) bool {
-			return Text(rule, "operator") != "In" || !lists(rule, Text(node, "metadata", "labels", Text(rule, "key")), "values")
+// allowsNode reports whether a volume's node affinity matches a node.
+func allowsNode(volume, node Object) bool {
+	return slices.ContainsFunc(objectsAt(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms"), func(term Object) bool {
+		return !slices.ContainsFunc(objectsAt(term, "matchExpressions"), func(rule Object) bool {
+			return Text(rule, "operator") != "In" || !listContains(rule, Text(node, "metadata", "labels", Text(rule, "key")), "values")
 		})
 	})
 }

@@ -28,10 +28,6 @@ func (g *guest) changeCluster(change func(*cluster.Objects)) error {
 	return cluster.File(g.server.Settings.Dir, g.image).Update(func(o *cluster.Objects) error { change(o); return nil })
 }
 
-func ready(holds bool, message string) object {
-	return object{"conditions": []any{cluster.Condition("Ready", holds, "", message)}}
-}
-
 // systemPod returns a pod that has just started on the node.
 func systemPod(c config, labels object) object {
 	return object{"metadata": object{"labels": labels}, "spec": object{"nodeName": c.Node.Name}, "status": cluster.RunningSince(time.Now())}
@@ -50,11 +46,8 @@ func (g *guest) startKubelet() error {
 		for _, name := range []string{"default", system, "kube-public"} {
 			o.Ensure(ref("namespaces", "", name), object{})
 		}
-		o.Ensure(ref("nodes", "", c.Node.Name), object{
-			"metadata": object{"labels": object{"kubernetes.io/hostname": c.Node.Name}},
-			"spec":     object{"podCIDRs": []any{c.podRange()}},
-			"status":   cluster.Merge(ready(false, "cni plugin not initialized"), object{"nodeInfo": object{"kubeletVersion": c.Version}}),
-		})
+		node := cluster.NewKubeadmNode(c.Node.Name, c.Version)
+		o.Ensure(ref("nodes", "", c.Node.Name), cluster.Merge(node, object{"spec": object{"podCIDRs": []any{c.podRange()}}}))
 		for path := range g.Files {
 			if file, static := strings.CutPrefix(path, root+"manifests/"); static {
 				name := strings.TrimSuffix(file, ".yaml")
@@ -87,7 +80,8 @@ func (g *guest) writeNetwork() error {
 	g.Files[g.arg(2)] = content
 	return g.changeCluster(func(o *cluster.Objects) {
 		if strings.HasPrefix(g.arg(2), "/etc/cni/net.d/") && strings.Contains(content, c.podRange()) {
-			o.Patch(ref("nodes", "", c.Node.Name), object{"status": ready(true, "kubelet is posting ready status")})
+			ready := cluster.Condition("Ready", true, "", "kubelet is posting ready status")
+			o.Patch(ref("nodes", "", c.Node.Name), object{"status": object{"conditions": []any{ready}}})
 		}
 	})
 }

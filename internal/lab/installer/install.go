@@ -22,7 +22,7 @@ func (w *watcher) install(ctx context.Context) error {
 			return false
 		}
 		if w.status.Progress < node.Initialized {
-			w.once("debug", "Still waiting for the cluster to initialize: "+w.status.Working())
+			w.once("debug", "Still waiting for the cluster to initialize: "+w.cluster.ProgressMessage())
 		}
 		if w.isNew() {
 			return w.status.Progress >= node.Initialized
@@ -69,7 +69,7 @@ func (w *watcher) settle(ctx context.Context) error {
 
 func (w *watcher) timedOut() error {
 	var waiting []string
-	for _, o := range w.status.Operators() {
+	for _, o := range w.cluster.Operators() {
 		if o.Degraded {
 			w.say("error", "Cluster operator %s Degraded is True with %s: %s", o.Name, o.Reason, o.Message)
 		}

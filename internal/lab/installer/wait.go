@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"snowiz/internal/lab/cluster"
 	"snowiz/internal/lab/node"
 	"snowiz/internal/lab/resolver"
 	"snowiz/internal/lab/tap"
@@ -27,10 +28,11 @@ type watcher struct {
 	*Program
 	state state
 
-	status   node.Status
-	resolves bool    // the workstation finds the node under the API's name
-	api      bool    // and the API answers
-	reported float64 // the progress up to which the agent's events are out
+	cluster  *cluster.Cluster // nil while no node runs this image
+	status   node.Status      // of the rendezvous host
+	resolves bool             // the workstation finds the node under the API's name
+	api      bool             // and the API answers
+	reported float64          // the progress up to which the agent's events are out
 	said     map[string]bool
 	flooded  int64
 }
@@ -64,12 +66,14 @@ func (w *watcher) look() error {
 		return err
 	}
 	image, fault := w.state.Image, w.Settings.Fault
-	if w.status, _ = node.At(now, fault, image.Rendezvous); w.status.Guest == nil || w.status.Guest.Image == nil || w.status.Guest.Image.ID != image.ID {
-		w.status = node.Status{}
+	found, host := cluster.At(now, fault, image.Rendezvous)
+	if found == nil || host.Guest.Image.ID != image.ID {
+		found, host = nil, cluster.Member{}
 	}
+	w.cluster, w.status = found, host.Status
 	addrs, _ := resolver.Workstation(now, node.Resolvers(now, fault), fault).Addrs("api." + image.Cluster)
 	w.resolves = slices.Contains(addrs, image.Rendezvous)
-	w.api = w.resolves && w.status.API
+	w.api = w.resolves && found.Serves(host, cluster.APIPort)
 	return nil
 }
 

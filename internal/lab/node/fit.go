@@ -21,7 +21,7 @@ func bootAgent(w *world.World, vm *world.VM, g *world.Guest, drive string) *worl
 		g.Address = image.Static.Address.Addr()
 	}
 	g.Silent = cmp.Or(unfit(w, vm, image), unplugged(w, vm), misconfigured(w, vm, image))
-	if g.Silent == "" && g.Address != image.Rendezvous {
+	if g.Silent == "" && image.Joins == "" && g.Address != image.Rendezvous {
 		g.Silent = "the node did not get the rendezvous address"
 	}
 	target := targetDisk(vm, image.Hints)
@@ -137,15 +137,18 @@ func targetDisk(vm *world.VM, hints world.DiskHints) string {
 // validate returns the blocking host validations that fail, in the agent's words.
 func validate(w *world.World, vm *world.VM, g *world.Guest) []string {
 	var failed []string
-	image, cores := g.Image, 8
-	if world.Version(image.Release).AtLeast(4, 22) {
+	image, role, cores, memoryGiB := g.Image, "master", 8, int64(16)
+	switch {
+	case image.Worker:
+		role, cores, memoryGiB = "worker", 2, 8
+	case world.Version(image.Release).AtLeast(4, 22):
 		cores = 4
 	}
 	if vm.CPUs() < cores {
-		failed = append(failed, fmt.Sprintf("Require at least %d CPU cores for master role, found only %d", cores, vm.CPUs()))
+		failed = append(failed, fmt.Sprintf("Require at least %d CPU cores for %s role, found only %d", cores, role, vm.CPUs()))
 	}
-	if vm.Memory() < 16*world.GiB-100*world.MiB {
-		failed = append(failed, fmt.Sprintf("Require at least 16.00 GiB RAM for role master, found only %.2f GiB", float64(vm.Memory())/float64(world.GiB)))
+	if vm.Memory() < memoryGiB*world.GiB-100*world.MiB {
+		failed = append(failed, fmt.Sprintf("Require at least %d.00 GiB RAM for role %s, found only %.2f GiB", memoryGiB, role, float64(vm.Memory())/float64(world.GiB)))
 	}
 	if g.Disk == "" {
 		failed = append(failed, "No eligible disks were found, please check specific disks to see why they are not eligible")

@@ -48,9 +48,9 @@ type Status struct {
 
 	Up         bool // its address answers
 	Agent      bool // port 8090
-	API        bool // port 6443
-	Kubeadm    bool // the API is that of Debian with kubeadm, whose certificates Guest.Image then holds
-	Settling   bool // its operators are coming back after a start
+	API        bool // its API server runs; the cluster decides whether that answers
+	Kubeadm    bool // it is Debian with kubeadm, whose node name and certificates Guest.Image then holds
+	Starting   bool // its operators are coming back after a start
 	Rolling    bool // kube-apiserver rolls out a new revision
 	Restarting bool // and has taken the API away for it
 	PullFailed bool // preparing has failed, for want of an image
@@ -91,10 +91,10 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	p := share(g, now.Sub(g.Origin))
 	if g.Image == nil {
 		s.Progress, s.Up = min(p, SSHUp), p >= SSHUp
-		if disk := vm.Disk(g.Disk); s.Up && disk != nil && disk.Debian != nil && disk.Debian.ServingCert != "" {
+		if disk := vm.Disk(g.Disk); s.Up && disk != nil && disk.HasKubeadmNode() {
 			running := *g
 			running.Image = disk.Debian
-			s.Guest, s.Progress, s.API, s.Kubeadm = &running, Complete, true, true
+			s.Guest, s.Progress, s.API, s.Kubeadm = &running, Complete, !disk.Debian.Worker, true
 		}
 		return s
 	}
@@ -122,12 +122,14 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	down := p >= Reboot && p < Rebooted || fault == world.APIReboot && p >= secondReboot && p < secondRebooted
 	if !g.Resumed.IsZero() {
 		since := share(g, now.Sub(g.Resumed))
-		down, s.Settling = down || since < restart, since < 2*restart
+		down, s.Starting = down || since < restart, since < 2*restart
 	}
 	s.Up = p >= SSHUp && !down
 	s.Agent = s.Up && p >= AgentUp && p < Reboot
-	s.API = s.Up && p >= APIUp
-	s.rollOut(p, now)
+	if !g.Image.Worker {
+		s.API = s.Up && p >= APIUp
+		s.rollOut(p, now)
+	}
 	return s
 }
 

@@ -51,6 +51,9 @@ type Disk struct {
 	Foreign bool   `json:"foreign,omitempty"`
 }
 
+// HasKubeadmNode reports whether the disk holds a Debian on which kubeadm has started a kubelet.
+func (d *Disk) HasKubeadmNode() bool { return d.Debian != nil && d.Debian.Hostname != "" }
+
 // Guest is an operating system that has been booted: an agent install, during
 // and after, or a Debian cloud image.
 type Guest struct {
@@ -76,9 +79,13 @@ type Guest struct {
 	Interrupted bool     `json:"interrupted,omitempty"` // a fault has stopped it once
 }
 
-// Image is what a node learns from an agent ISO. None of it is secret.
+// Image is what a node learns from an agent ISO, or has from kubeadm. None of it is secret.
 type Image struct {
-	ID       string `json:"id"`
+	ID string `json:"id"`
+	// Joins is the ID of the cluster that the node joins. If it is empty, the node starts a cluster with the image's ID.
+	Joins  string `json:"joins,omitempty"`
+	Worker bool   `json:"worker,omitempty"` // the node is no control plane
+
 	Release  string `json:"release"`
 	Cluster  string `json:"cluster"` // name.baseDomain
 	Hostname string `json:"hostname"`
@@ -97,6 +104,9 @@ type Image struct {
 	ServingCert string `json:"servingCert"` // PEM; for the key that all the lab's nodes share
 	IngressCA   string `json:"ingressCA"`
 }
+
+// ClusterID returns the ID of the cluster that a node with this image belongs to.
+func (i *Image) ClusterID() string { return cmp.Or(i.Joins, i.ID) }
 
 // Static is the network configuration in the image's NetworkManager keyfile.
 type Static struct {
