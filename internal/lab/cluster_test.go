@@ -16,10 +16,10 @@ import (
 )
 
 // addNode boots a VM from an image that joins the cluster of VM 102. Its address is 192.0.2.N, and its VMID 100+N.
-func (b *bench) addNode(name string, n int, worker bool, size string) {
+func (b *testLab) addNode(name string, n int, worker bool, size string) {
 	b.t.Helper()
 	mac, iso := fmt.Sprintf("52:54:00:00:02:%d", n), "local:iso/"+name+".iso"
-	b.stage(func(w *world.World) {
+	b.update(func(w *world.World) {
 		image := *w.VM(102).Guest.Image
 		static := *image.Static
 		static.Address = netip.MustParsePrefix(fmt.Sprintf("192.0.2.%d/24", n))
@@ -32,13 +32,13 @@ func (b *bench) addNode(name string, n int, worker bool, size string) {
 	b.power(100+n, "start")
 }
 
-func (b *bench) power(vmid int, action string) {
+func (b *testLab) power(vmid int, action string) {
 	b.t.Helper()
 	b.succeed("POST", fmt.Sprintf("%s/%d/status/%s", qemu, vmid, action), "")
 }
 
 // wantNodes compares the API's nodes, given as "name=READY" with spaces between them.
-func (b *bench) wantNodes(server, want string) {
+func (b *testLab) wantNodes(server, want string) {
 	b.t.Helper()
 	var list struct {
 		Items []struct {

@@ -19,9 +19,9 @@ import (
 )
 
 // prepare makes whatever the lab's folder lacks. The world is saved last and
-// under its lock, so neither a kill nor a second process meets half a lab.
+// under its lock, so no process opens a partly created lab.
 func (l *Lab) prepare() error {
-	if err := claim(l.settings.Dir); err != nil {
+	if err := claimFolder(l.settings.Dir); err != nil {
 		return err
 	}
 	return l.store.Update(func(w *world.World) (err error) {
@@ -74,7 +74,7 @@ func (l *Lab) create(w *world.World) error {
 	w.OPNsense.KeyHash = world.Hash(files["opnsense-key"] + ":" + files["opnsense-secret"])
 	w.DME.KeyHash = world.Hash(files["dme-key"])
 	w.Mirror.PullAuthHash = world.Hash(pullAuth)
-	if l.settings.InstallTime >= watched {
+	if l.settings.InstallTime >= watchedInstallTime {
 		w.Mirror.InstallerSize, w.Mirror.ClientSize, w.Mirror.ISOSize = 24*world.MiB, 8*world.MiB, 40*world.MiB
 	}
 	l.firewall.Reconfigure(w)

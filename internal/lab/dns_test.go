@@ -17,7 +17,7 @@ import (
 
 const rowID = "11111111-2222-4333-8444-555555555555"
 
-func (b *bench) opnsense(path, body string) answer {
+func (b *testLab) opnsense(path, body string) response {
 	b.t.Helper()
 	login := base64.StdEncoding.EncodeToString([]byte(b.secret("opnsense-key") + ":" + b.secret("opnsense-secret")))
 	return b.do("POST", "https://gate.lab.example/api/unbound/"+path, body, "Authorization", "Basic "+login, "Content-Type", "application/json")
@@ -27,7 +27,7 @@ func override(host, domain string) string {
 	return fmt.Sprintf(`{"host":{"hostname":%q,"domain":%q,"server":"192.0.2.50"}}`, host, domain)
 }
 
-func (b *bench) dme(method, path, body string) answer {
+func (b *testLab) dme(method, path, body string) response {
 	b.t.Helper()
 	date := time.Now().UTC().Format(http.TimeFormat)
 	mac := hmac.New(sha1.New, []byte(b.secret("dme-secret")))
@@ -37,7 +37,7 @@ func (b *bench) dme(method, path, body string) answer {
 }
 
 // query asks a server for an address, over the wire.
-func (b *bench) query(network, server, name string) string {
+func (b *testLab) query(network, server, name string) string {
 	conn := must(b.Dial(b.t.Context(), network, server+":53"))
 	defer conn.Close()
 	client := dns.Client{Timeout: time.Minute}
@@ -56,10 +56,10 @@ func TestOPNsenseRefuses(t *testing.T) {
 	b.expect(b.opnsense("settings/addHostOverride", `{"host":{"rr":{"A":{}}}}`), "500 ")
 	b.expect(b.opnsense("settings/delHostOverride/"+rowID, "{}"), "not found")
 	b.expect(b.opnsense("settings/searchHostOverride", "{}"), `"rr":"A"`, `"_children":[{`)
-	b.stage(func(w *world.World) { w.OPNsense.Version = "23.7.12" })
+	b.update(func(w *world.World) { w.OPNsense.Version = "23.7.12" })
 	b.expect(b.opnsense("settings/searchHostOverride", "{}"), `"rr":"A (IPv4 address)"`)
 	b.expect(b.opnsense("settings/setHostOverride/"+rowID, override("a", "lab.example")), `"failed"`)
-	b.stage(func(w *world.World) { w.OPNsense.Privileges = []string{"page-services-dnsresolver-overrides"} })
+	b.update(func(w *world.World) { w.OPNsense.Privileges = []string{"page-services-dnsresolver-overrides"} })
 	b.expect(b.opnsense("service/reconfigure", "{}"), "403 ")
 	b.expect(b.opnsense("settings/search_host_override", "{}"), "403 ")
 	for _, entry := range must(b.Requests()) {
@@ -90,7 +90,7 @@ func TestUnboundFollowsReconfigure(t *testing.T) {
 
 func TestRebindProtectionHidesUpstreamAnswers(t *testing.T) {
 	b := open(t, lab.Options{})
-	b.stage(func(w *world.World) {
+	b.update(func(w *world.World) {
 		w.OPNsense.RebindProtection = true
 		w.Network.Upstream = []world.RR{{Name: "*.home.example", Type: "A", Value: "192.0.2.50"}}
 	})
@@ -110,10 +110,10 @@ func TestDNSMadeEasy(t *testing.T) {
 	b.expect(b.query("udp", "ns0.dnsmadeeasy.com", "x.sno.lab.example"), "NXDOMAIN")
 	b.expect(b.query("udp", "ns0.dnsmadeeasy.com", "quay.io"), "REFUSED")
 
-	b.stage(func(w *world.World) { w.DME.PageSize = 3 })
+	b.update(func(w *world.World) { w.DME.PageSize = 3 })
 	b.expect(b.dme("GET", records+"?page=1", ""), `"data":[{"id":10200010`, `"totalPages":2`, `"totalRecords":4`)
-	b.stage(func(w *world.World) { w.DME.Limit = 2 })
+	b.update(func(w *world.World) { w.DME.Limit = 2 })
 	b.expect(b.dme("GET", records, ""), `400 Bad Request {"error":["Rate limit exceeded"]}`)
-	b.stage(func(w *world.World) { w.DME.Skew = time.Hour })
+	b.update(func(w *world.World) { w.DME.Skew = time.Hour })
 	b.expect(b.dme("GET", records, ""), "403 ", "too far out of sync")
 }

@@ -8,24 +8,24 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// mark is the first file of a new lab, so that half a lab is still known for one.
-const mark = ".snowiz-lab"
+// markerFile is the first file of a new lab, so that a partly created lab is still recognized.
+const markerFile = ".snowiz-lab"
 
 // ErrOtherFiles is a folder that cannot become a lab without risk to what is in it.
 var ErrOtherFiles = errors.New("it has other files in it, and is not a lab")
 
 // IsLab reports whether a folder holds a lab.
 func IsLab(dir string) bool {
-	if _, err := os.Stat(filepath.Join(dir, mark)); err == nil {
+	if _, err := os.Stat(filepath.Join(dir, markerFile)); err == nil {
 		return true
 	}
-	// The first release left no mark.
+	// The first release wrote no marker file.
 	w, err := world.NewFile[world.World](filepath.Join(dir, "world.json")).Read()
 	return err == nil && w.Proxmox.Version != ""
 }
 
-// claim makes sure that the folder is a lab, or a new or empty one that may become one.
-func claim(dir string) error {
+// claimFolder makes sure that the folder is a lab, or a new or empty one that may become one.
+func claimFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func claim(dir string) error {
 	case err != nil:
 		return err
 	case len(entries) == 0:
-		return os.WriteFile(filepath.Join(dir, mark), nil, 0o600)
+		return os.WriteFile(filepath.Join(dir, markerFile), nil, 0o600)
 	case !IsLab(dir):
 		return ErrOtherFiles
 	}
@@ -47,7 +47,7 @@ func Reset(dir string) error {
 	if err != nil || !IsLab(dir) {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, mark), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, markerFile), nil, 0o600); err != nil {
 		return err
 	}
 	own := []string{

@@ -6,8 +6,8 @@ import (
 	"snowiz/internal/proc"
 )
 
-// playGetconf answers `getconf GNU_LIBC_VERSION` for the simulated workstation.
-func (l *Lab) playGetconf(c proc.Command) error {
+// simulateGetconf answers `getconf GNU_LIBC_VERSION` for the simulated workstation.
+func (l *Lab) simulateGetconf(c proc.Command) error {
 	w, err := l.World()
 	if err != nil {
 		return err

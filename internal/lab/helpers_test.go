@@ -41,15 +41,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// bench is a lab and a bare HTTP client, which shares no code with snowiz's own.
-type bench struct {
+// testLab is a lab and a bare HTTP client, which shares no code with snowiz's own.
+type testLab struct {
 	*lab.Lab
 	t      *testing.T
 	client *http.Client
 }
 
 // open opens a lab; env holds pairs of a name and a value.
-func open(t *testing.T, o lab.Options, env ...string) *bench {
+func open(t *testing.T, o lab.Options, env ...string) *testLab {
 	t.Helper()
 	if o.Dir == "" {
 		o.Dir = t.TempDir()
@@ -70,7 +70,7 @@ func open(t *testing.T, o lab.Options, env ...string) *bench {
 	t.Cleanup(func() { _ = l.Close() })
 	keys, roots := must(certs.KeysFile(o.Dir).Read()), l.Roots()
 	roots.AppendCertsFromPEM([]byte(keys.Proxmox.Cert + keys.OPNsense.Cert))
-	return &bench{l, t, &http.Client{Transport: &http.Transport{DialContext: l.Dial, TLSClientConfig: &tls.Config{RootCAs: roots}}}}
+	return &testLab{l, t, &http.Client{Transport: &http.Transport{DialContext: l.Dial, TLSClientConfig: &tls.Config{RootCAs: roots}}}}
 }
 
 func must[T any](value T, err error) T {
@@ -80,13 +80,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (b *bench) secret(name string) string {
+func (b *testLab) secret(name string) string {
 	return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(b.Dir(), "secrets", name)))))
 }
 
-func (b *bench) world() *world.World { return must(b.World()) }
+func (b *testLab) world() *world.World { return must(b.World()) }
 
-func (b *bench) stage(change func(*world.World)) {
+func (b *testLab) update(change func(*world.World)) {
 	b.t.Helper()
 	if change == nil {
 		return
@@ -96,16 +96,16 @@ func (b *bench) stage(change func(*world.World)) {
 	}
 }
 
-// answer is a response, read to its end.
-type answer struct {
+// response is an HTTP response, read to its end.
+type response struct {
 	status, body string
 	header       http.Header
 }
 
-func (a answer) String() string { return a.status + " " + a.body }
+func (a response) String() string { return a.status + " " + a.body }
 
 // get returns a field of a JSON body, as text.
-func (a answer) get(path ...string) string {
+func (a response) get(path ...string) string {
 	var value any
 	_ = json.Unmarshal([]byte(a.body), &value)
 	for _, key := range path {
@@ -116,21 +116,21 @@ func (a answer) get(path ...string) string {
 }
 
 // try sends a request; header holds pairs of a name and a value.
-func (b *bench) try(method, url, body string, header ...string) (answer, error) {
+func (b *testLab) try(method, url, body string, header ...string) (response, error) {
 	r := must(http.NewRequestWithContext(b.t.Context(), method, url, strings.NewReader(body)))
 	for i := 0; i < len(header); i += 2 {
 		r.Header.Set(header[i], header[i+1])
 	}
-	response, err := b.client.Do(r)
+	resp, err := b.client.Do(r)
 	if err != nil {
-		return answer{}, err
+		return response{}, err
 	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	return answer{response.Status, string(data), response.Header}, err
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	return response{resp.Status, string(data), resp.Header}, err
 }
 
-func (b *bench) do(method, url, body string, header ...string) answer {
+func (b *testLab) do(method, url, body string, header ...string) response {
 	b.t.Helper()
 	a, err := b.try(method, url, body, header...)
 	if err != nil {
@@ -140,7 +140,7 @@ func (b *bench) do(method, url, body string, header ...string) answer {
 }
 
 // expect fails unless got, printed, holds each of the texts.
-func (b *bench) expect(got any, texts ...string) {
+func (b *testLab) expect(got any, texts ...string) {
 	b.t.Helper()
 	for _, text := range texts {
 		if !strings.Contains(fmt.Sprint(got), text) {
@@ -149,7 +149,7 @@ func (b *bench) expect(got any, texts ...string) {
 	}
 }
 
-func (b *bench) eventually(what string, done func() bool) {
+func (b *testLab) eventually(what string, done func() bool) {
 	b.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {

@@ -24,7 +24,7 @@ const (
 )
 
 // build builds a release's ISO and uploads it.
-func (b *bench) build(release string) workdir {
+func (b *testLab) build(release string) installDir {
 	b.t.Helper()
 	w := b.prepare(release)
 	b.expect(w.run("agent create image"), "exit 0")
@@ -33,7 +33,7 @@ func (b *bench) build(release string) workdir {
 }
 
 // boot starts a VM that fits, apart from the changed settings.
-func (b *bench) boot(changed string) {
+func (b *testLab) boot(changed string) {
 	b.t.Helper()
 	b.opnsense("settings/setHostOverride/"+rowID, override("api", "sno.lab.example"))
 	b.opnsense("service/reconfigure", "{}")
@@ -42,13 +42,13 @@ func (b *bench) boot(changed string) {
 }
 
 // admin returns a client with the folder's kubeconfig, trusting the server as trusted's does.
-func (w workdir) admin(trusted workdir) *bench {
-	load := func(w workdir) *rest.Config {
+func (w installDir) admin(trusted installDir) *testLab {
+	load := func(w installDir) *rest.Config {
 		return must(clientcmd.BuildConfigFromFlags("", filepath.Join(w.dir, "auth", "kubeconfig")))
 	}
 	config := load(w)
 	config.ServerName, config.CAData = "api.sno.lab.example", load(trusted).CAData
-	return &bench{w.Lab, w.t, &http.Client{Transport: &http.Transport{DialContext: w.Dial, TLSClientConfig: must(rest.TLSConfigFor(config))}}}
+	return &testLab{w.Lab, w.t, &http.Client{Transport: &http.Transport{DialContext: w.Dial, TLSClientConfig: must(rest.TLSConfigFor(config))}}}
 }
 
 func TestInstall(t *testing.T) {
@@ -60,7 +60,7 @@ func TestInstall(t *testing.T) {
 			w := b.build(release)
 			b.boot("")
 			b.expect(w.run(waitFor), "exit 0", "NTP server", "Writing image to disk: 100%", want, w.read("auth/kubeadmin-password"))
-			b.stage(func(w *world.World) { w.Pass(time.Second) }) // the old flavour ends before the API's last restart
+			b.update(func(w *world.World) { w.Pass(time.Second) }) // an older installer ends before the API's last restart
 			b.expect(w.admin(w).do("GET", clusterVersion, ""), `"state":"Completed"`, release)
 			if !b.Finished() {
 				t.Error("the lab is not finished")
@@ -72,7 +72,7 @@ func TestInstall(t *testing.T) {
 func TestNodeInstallsOnlyIfEverythingFits(t *testing.T) {
 	b := open(t, lab.Options{})
 	w := b.build("4.22.0-okd-scos.9")
-	b.stage(func(w *world.World) { w.Proxmox.Bridges[0].VIDs = "10 40" })
+	b.update(func(w *world.World) { w.Proxmox.Bridges[0].VIDs = "10 40" })
 	for changed, want := range map[string]string{
 		"cpu=kvm64":                "x86-64-v3",
 		"cpu=x86-64-v2-AES":        "x86-64-v3",
@@ -96,12 +96,12 @@ func TestNodeInstallsOnlyIfEverythingFits(t *testing.T) {
 	}
 
 	// A failed validation clears when its cause goes.
-	b.stage(func(w *world.World) {
+	b.update(func(w *world.World) {
 		w.Network.Upstream = []world.RR{{Name: "*.sno.lab.example", Type: "A", Value: "192.0.2.9"}}
 	})
 	b.boot("")
 	b.expect(w.runUntil(waitFor, "DNS wildcard"), "DNS wildcard configuration was detected")
-	b.stage(func(w *world.World) { w.Network.Upstream = nil })
+	b.update(func(w *world.World) { w.Network.Upstream = nil })
 	b.expect(w.run(waitFor), "exit 0")
 }
 
@@ -128,7 +128,7 @@ func TestLongStopLeavesPendingCSRs(t *testing.T) {
 	w := b.build("4.20.33")
 	b.boot("")
 	b.succeed("POST", qemu+"/102/status/shutdown", "")
-	b.stage(func(w *world.World) { w.Pass(7 * 24 * time.Hour) })
+	b.update(func(w *world.World) { w.Pass(7 * 24 * time.Hour) })
 	b.succeed("POST", qemu+"/102/status/start", "")
 	api := w.admin(w)
 	b.expect(api.do("GET", apiURL+"/api/v1/nodes/node", ""), `"status":"Unknown"`)
@@ -140,7 +140,7 @@ func TestLongStopLeavesPendingCSRs(t *testing.T) {
 		}
 		for _, item := range list.Items {
 			approved := strings.Replace(string(item), `"status":{}`, `"status":{"conditions":[{"type":"Approved","status":"True"}]}`, 1)
-			b.expect(api.do("PUT", csrs+"/"+answer{body: approved}.get("metadata", "name")+"/approval", approved), "200 ", "Approved")
+			b.expect(api.do("PUT", csrs+"/"+response{body: approved}.get("metadata", "name")+"/approval", approved), "200 ", "Approved")
 		}
 	}
 	b.expect(api.do("GET", apiURL+"/api/v1/nodes/node", ""), "KubeletReady")
@@ -196,7 +196,7 @@ func TestFaults(t *testing.T) {
 				"SNOWIZ_LAB_INSTALLER_SIZE", "1", "SNOWIZ_LAB_CLIENT_SIZE", "1", "SNOWIZ_LAB_ISO_SIZE", "1")
 			w := b.build("4.20.33")
 			b.boot("")
-			b.stage(func(w *world.World) { w.Pass(c.at * minute) })
+			b.update(func(w *world.World) { w.Pass(c.at * minute) })
 			b.expect(b.dial("192.0.2.50:6443"), c.port)
 			b.expect(w.runUntil(waitFor, c.line), c.line)
 			if b.Finished() != (c.fault == "workstation-dns") {
@@ -207,8 +207,8 @@ func TestFaults(t *testing.T) {
 			}
 			b = open(t, lab.Options{Dir: b.Dir(), InstallTime: 100 * minute})
 			b.pve("POST", qemu+"/102/status/start", "")
-			b.stage(func(w *world.World) { w.Pass(100 * minute) })
-			b.expect(workdir{b, w.dir, w.bin}.run(waitFor), "exit 0")
+			b.update(func(w *world.World) { w.Pass(100 * minute) })
+			b.expect(installDir{b, w.dir, w.bin}.run(waitFor), "exit 0")
 		})
 	}
 }
@@ -218,6 +218,6 @@ func TestInstallerTimesOutOnASlowInstall(t *testing.T) {
 	b := open(t, lab.Options{Fault: "slow-install"})
 	w := b.build("4.20.33")
 	b.boot("")
-	b.stage(func(w *world.World) { w.VM(102).Guest.Length = time.Hour; w.Pass(time.Hour) })
+	b.update(func(w *world.World) { w.VM(102).Guest.Length = time.Hour; w.Pass(time.Hour) })
 	b.expect(w.run(waitFor+" --log-level debug"), "exit 6", "level=debug msg=Still waiting", "failed to initialize the cluster")
 }

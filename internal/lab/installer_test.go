@@ -38,16 +38,16 @@ hosts:
   networkConfig: {interfaces: []}
 `
 
-// workdir is an installer's folder, and its programs.
-type workdir struct {
-	*bench
+// installDir is an installer's folder, and its programs.
+type installDir struct {
+	*testLab
 	dir, bin string
 }
 
 // prepare downloads a release and writes its inputs; edits are pairs of an old and a new text.
-func (b *bench) prepare(release string, edits ...string) workdir {
+func (b *testLab) prepare(release string, edits ...string) installDir {
 	b.t.Helper()
-	w := workdir{b, b.t.TempDir(), b.t.TempDir()}
+	w := installDir{b, b.t.TempDir(), b.t.TempDir()}
 	edit := strings.NewReplacer(edits...).Replace
 	download := func(tool, name string) []byte {
 		return unpack(b.do("GET", releaseURL(release)+archiveName(tool, release), "").body)[name]
@@ -68,14 +68,14 @@ func (b *bench) prepare(release string, edits ...string) workdir {
 	return w
 }
 
-// stopper collects output, and ends the run once it holds a text.
-type stopper struct {
+// outputWatcher collects output, and ends the run once it holds a text.
+type outputWatcher struct {
 	output strings.Builder
 	at     string
 	stop   func()
 }
 
-func (s *stopper) Write(p []byte) (int, error) {
+func (s *outputWatcher) Write(p []byte) (int, error) {
 	if s.output.Write(p); s.at != "" && strings.Contains(s.output.String(), s.at) {
 		s.stop()
 	}
@@ -83,10 +83,10 @@ func (s *stopper) Write(p []byte) (int, error) {
 }
 
 // runUntil returns the installer's exit code and output, stopping it at a text if there is one.
-func (w workdir) runUntil(command, text string) string {
+func (w installDir) runUntil(command, text string) string {
 	ctx, cancel := context.WithCancel(w.t.Context())
 	defer cancel()
-	out := &stopper{at: text, stop: cancel}
+	out := &outputWatcher{at: text, stop: cancel}
 	err := w.Runner(proc.Real(""))(ctx, proc.Command{
 		Path: filepath.Join(w.bin, "openshift-install"), Args: append(strings.Fields(command), "--dir", w.dir),
 		Env: []string{"PATH=" + w.bin, "GORACE=atexit_sleep_ms=0"}, Stdout: out, Stderr: out,
@@ -94,9 +94,9 @@ func (w workdir) runUntil(command, text string) string {
 	return fmt.Sprintf("exit %d\n%s", proc.ExitCode(err), &out.output)
 }
 
-func (w workdir) run(command string) string { return w.runUntil(command, "") }
+func (w installDir) run(command string) string { return w.runUntil(command, "") }
 
-func (w workdir) read(name string) string {
+func (w installDir) read(name string) string {
 	return string(must(os.ReadFile(filepath.Join(w.dir, name))))
 }
 

@@ -28,7 +28,7 @@ type Options struct {
 	Dir         string
 	InstallTime time.Duration
 	Fault       string
-	Self        string              // snowiz's executable, which plays the simulated programs
+	Self        string              // snowiz's executable, which also acts as the simulated programs
 	Getenv      func(string) string // for the SNOWIZ_LAB_ settings; os.Getenv if nil
 	Unbound     *Unbound
 	RealGuests  bool // the caller boots each VM that is on, and reports when it goes off
@@ -68,7 +68,7 @@ func Open(o Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{options: o, settings: settings, store: world.NewStore(settings.Dir, node.Due(settings.Fault))}
+	l := &Lab{options: o, settings: settings, store: world.NewStore(settings.Dir, node.NextEvent(settings.Fault))}
 	l.tap = &tap.Tap{Log: l.path("requests.jsonl"), Latency: settings.Latency, Points: points}
 	l.firewall = &opnsense.Server{Store: l.store, Fault: settings.Fault}
 	if err := l.prepare(); err != nil {

@@ -21,7 +21,7 @@ import (
 )
 
 // dial returns "open", or why not.
-func (b *bench) dial(address string) string {
+func (b *testLab) dial(address string) string {
 	conn, err := b.Dial(b.t.Context(), "tcp", address)
 	if err != nil {
 		return err.Error()

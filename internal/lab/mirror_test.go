@@ -55,7 +55,7 @@ func TestMirror(t *testing.T) {
 			t.Errorf("%s: range or content is wrong: %s", release, rest.status)
 		}
 	}
-	b.stage(func(w *world.World) { w.Mirror.CutAfter = 5000 })
+	b.update(func(w *world.World) { w.Mirror.CutAfter = 5000 })
 	if a, err := b.try("GET", releaseURL("4.20.33")+archiveName("install", "4.20.33"), ""); err == nil || len(a.body) != 5000 {
 		t.Errorf("a cut download gave %d bytes and %v", len(a.body), err)
 	}
@@ -76,6 +76,6 @@ func TestOnlyThePullSecretReadsComponents(t *testing.T) {
 
 	b.expect(b.do("GET", component, "", bearer()...), "401 ")
 	b.expect(b.do("GET", component, "", bearer("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("a:b")))...), "401 ")
-	auth := answer{body: b.secret("pull-secret.json")}.get("auths", "quay.io", "auth")
+	auth := response{body: b.secret("pull-secret.json")}.get("auths", "quay.io", "auth")
 	b.expect(b.do("GET", component, "", bearer("Authorization", "Basic "+auth)...), "200 ")
 }

@@ -19,12 +19,12 @@ import (
 	"snowiz/internal/proc"
 )
 
-// programMark is the first argument of a process that is to play a program. An
+// programFlag is the first argument of a process that is to act as a simulated program. An
 // argument, unlike the environment, is not handed on to that program's own children.
-const programMark = "--demo-program"
+const programFlag = "--demo-program"
 
-// role is the second argument: which program to play, and in which lab.
-type role struct {
+// program is the second argument: which program to simulate, and in which lab.
+type program struct {
 	Program, Release string
 	Settings         world.Settings
 }
@@ -34,12 +34,12 @@ type role struct {
 func (l *Lab) Runner(real proc.Runner) proc.Runner {
 	return func(ctx context.Context, c proc.Command) error {
 		if c.Path == "ssh" {
-			return l.playSSH(ctx, c)
+			return l.simulateSSH(ctx, c)
 		}
 		if c.Path == "getconf" {
-			return l.playGetconf(c)
+			return l.simulateGetconf(c)
 		}
-		r, err := readStandIn(c.Path)
+		r, err := readProgramHeader(c.Path)
 		if err != nil {
 			return err
 		}
@@ -52,13 +52,13 @@ func (l *Lab) Runner(real proc.Runner) proc.Runner {
 		if err != nil {
 			return err
 		}
-		c.Path, c.Args = l.options.Self, append([]string{programMark, string(encoded)}, c.Args...)
+		c.Path, c.Args = l.options.Self, append([]string{programFlag, string(encoded)}, c.Args...)
 		return real(ctx, c)
 	}
 }
 
-// readStandIn returns the program that a file from the lab's mirror stands for.
-func readStandIn(path string) (r role, err error) {
+// readProgramHeader returns the program that a file from the lab's mirror stands for.
+func readProgramHeader(path string) (r program, err error) {
 	if !strings.Contains(path, "/") {
 		return r, fmt.Errorf("the demo runs no real program: %w", &exec.Error{Name: path, Err: exec.ErrNotFound})
 	}
@@ -70,16 +70,16 @@ func readStandIn(path string) (r role, err error) {
 		return r, err
 	}
 	defer file.Close()
-	if _, err := fmt.Fscanf(bufio.NewReader(file), mirror.StandIn+"%s %s", &r.Program, &r.Release); err != nil {
+	if _, err := fmt.Fscanf(bufio.NewReader(file), mirror.ProgramHeader+"%s %s", &r.Program, &r.Release); err != nil {
 		return r, fmt.Errorf("the demo runs no real program, and %s is not from its mirror", path)
 	}
 	return r, nil
 }
 
-// RunProgram plays a simulated program if args, which are os.Args, ask for one.
+// RunProgram runs a simulated program if args, which are os.Args, ask for one.
 func RunProgram(args []string, getenv func(string) string, stdout, stderr io.Writer) (code int, ok bool) {
-	var r role
-	if len(args) < 3 || args[1] != programMark || json.Unmarshal([]byte(args[2]), &r) != nil {
+	var r program
+	if len(args) < 3 || args[1] != programFlag || json.Unmarshal([]byte(args[2]), &r) != nil {
 		return 0, false
 	}
 	args = args[3:]

@@ -21,12 +21,12 @@ const (
 	qemu       = "/nodes/pve1/qemu"
 )
 
-func (b *bench) token() string {
+func (b *testLab) token() string {
 	return "PVEAPIToken=" + world.TokenID + "=" + b.secret("proxmox-token")
 }
 
 // pve sends a form, whose fields are given as "name=value" with spaces between them.
-func (b *bench) pve(method, path, fields string) answer {
+func (b *testLab) pve(method, path, fields string) response {
 	b.t.Helper()
 	form := url.Values{}
 	for field := range strings.FieldsSeq(fields) {
@@ -37,7 +37,7 @@ func (b *bench) pve(method, path, fields string) answer {
 }
 
 // outcome returns a task's status, or the answer itself if it started none.
-func (b *bench) outcome(a answer) answer {
+func (b *testLab) outcome(a response) response {
 	b.t.Helper()
 	if upid := a.get("data"); strings.HasPrefix(upid, "UPID:") {
 		return b.pve("GET", "/nodes/"+strings.Split(upid, ":")[1]+"/tasks/"+upid+"/status", "")
@@ -45,13 +45,13 @@ func (b *bench) outcome(a answer) answer {
 	return a
 }
 
-func (b *bench) succeed(method, path, fields string) {
+func (b *testLab) succeed(method, path, fields string) {
 	b.t.Helper()
 	b.expect(b.outcome(b.pve(method, path, fields)), `"exitstatus":"OK"`)
 }
 
 // upload sends parts in order, as pairs of a name and a value; the last is the file.
-func (b *bench) upload(storage, name string, parts ...string) answer {
+func (b *testLab) upload(storage, name string, parts ...string) response {
 	b.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
@@ -70,7 +70,7 @@ func TestProxmoxRefuses(t *testing.T) {
 	}
 	for _, c := range []struct {
 		request, fields, want string
-		stage                 func(*world.World)
+		update                func(*world.World)
 	}{
 		{"GET /x", "", "501 Method 'GET /x' not implemented", nil},
 		{"GET /version?x=1", "", "property is not defined in schema", nil},
@@ -107,7 +107,7 @@ func TestProxmoxRefuses(t *testing.T) {
 	} {
 		t.Run(c.request+" "+c.fields, func(t *testing.T) {
 			b := open(t, lab.Options{})
-			b.stage(c.stage)
+			b.update(c.update)
 			method, path, _ := strings.Cut(c.request, " ")
 			b.expect(b.outcome(b.pve(method, path, c.fields)), c.want)
 			if vms := b.world().VMs; len(vms) != 2 || vms[1].Config["cores"] != "8" {
@@ -121,7 +121,7 @@ func TestProxmoxLogin(t *testing.T) {
 	b := open(t, lab.Options{})
 	b.expect(b.do("GET", proxmoxURL+"/version", ""), "401 No ticket")
 	b.expect(b.do("GET", proxmoxURL+"/version", "", "Authorization", b.token()+"x"), "401 Authentication failed!")
-	b.stage(func(w *world.World) { w.Proxmox.ClockOffset = -6 * time.Hour })
+	b.update(func(w *world.World) { w.Proxmox.ClockOffset = -6 * time.Hour })
 	if behind := time.Since(must(http.ParseTime(b.pve("GET", "/version", "").header.Get("Date")))); behind.Round(time.Hour) != 6*time.Hour {
 		t.Errorf("the clock is %v behind", behind)
 	}
@@ -172,7 +172,7 @@ func TestProxmoxCreateHoldsALock(t *testing.T) {
 
 func TestProxmoxPoolToken(t *testing.T) {
 	b := open(t, lab.Options{})
-	b.stage(func(w *world.World) { w.Proxmox.Token.TokenACL = world.ACL{"/pool/lab": world.Privileges()} })
+	b.update(func(w *world.World) { w.Proxmox.Token.TokenACL = world.ACL{"/pool/lab": world.Privileges()} })
 	b.expect(b.pve("POST", qemu, "vmid=102"), "403")
 	b.expect(b.outcome(b.pve("POST", qemu, "vmid=102 pool=lab tags=a")), "Permission check failed (/vms/102")
 	b.succeed("POST", qemu, "vmid=102 pool=lab cores=2")
@@ -200,7 +200,7 @@ func TestProxmoxUpload(t *testing.T) {
 		t.Fatalf("%d ISOs after the deletion", n)
 	}
 
-	b.stage(func(w *world.World) { w.Proxmox.Nodes[0].FreeRoot = 1 })
+	b.update(func(w *world.World) { w.Proxmox.Nodes[0].FreeRoot = 1 })
 	b.expect(b.upload("tank", "a.iso", "content", "iso", "filename", "data"), "write to temporary file failed")
 	b = open(t, lab.Options{Fault: "upload-413"})
 	b.expect(b.upload("local", "a.iso", "content", "iso", "filename", strings.Repeat("x", 1<<20)), "413 ")

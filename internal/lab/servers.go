@@ -15,22 +15,22 @@ import (
 
 const loopback = "127.0.0.1:0"
 
-// running is a server that listens.
-type running struct {
+// runningServer is a server that listens on loopback.
+type runningServer struct {
 	addr  net.Addr
 	serve func() // returns after stop
 	stop  func() error
 }
 
 // starter makes an endpoint's server.
-type starter func() (running, error)
+type starter func() (runningServer, error)
 
 // servers starts each endpoint's server when it is first dialled.
 type servers struct {
-	mu      sync.Mutex
-	running map[endpoint]running
-	closed  bool
-	group   sync.WaitGroup
+	mu            sync.Mutex
+	runningServer map[endpoint]runningServer
+	closed        bool
+	group         sync.WaitGroup
 }
 
 func (s *servers) at(e endpoint, start starter) (string, error) {
@@ -39,24 +39,24 @@ func (s *servers) at(e endpoint, start starter) (string, error) {
 	if s.closed {
 		return "", net.ErrClosed
 	}
-	if _, found := s.running[e]; !found {
+	if _, found := s.runningServer[e]; !found {
 		server, err := start()
 		if err != nil {
 			return "", err
 		}
-		if s.running == nil {
-			s.running = map[endpoint]running{}
+		if s.runningServer == nil {
+			s.runningServer = map[endpoint]runningServer{}
 		}
-		s.running[e] = server
+		s.runningServer[e] = server
 		s.group.Go(server.serve)
 	}
-	return s.running[e].addr.String(), nil
+	return s.runningServer[e].addr.String(), nil
 }
 
 func (s *servers) close() error {
 	s.mu.Lock()
-	all := s.running
-	s.running, s.closed = nil, true
+	all := s.runningServer
+	s.runningServer, s.closed = nil, true
 	s.mu.Unlock()
 	var errs []error
 	for _, server := range all {
@@ -67,10 +67,10 @@ func (s *servers) close() error {
 }
 
 // startHTTP serves HTTP/1.1, over TLS if there is a configuration.
-func startHTTP(handler http.Handler, config *tls.Config) (running, error) {
+func startHTTP(handler http.Handler, config *tls.Config) (runningServer, error) {
 	listener, err := net.Listen("tcp", loopback)
 	if err != nil {
-		return running{}, err
+		return runningServer{}, err
 	}
 	if config != nil {
 		listener = tls.NewListener(listener, config)
@@ -87,35 +87,35 @@ func startHTTP(handler http.Handler, config *tls.Config) (running, error) {
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0), // a refused handshake is the client's to report
 	}
-	return running{listener.Addr(), func() { _ = server.Serve(listener); requests.Lock() }, server.Close}, nil
+	return runningServer{listener.Addr(), func() { _ = server.Serve(listener); requests.Lock() }, server.Close}, nil
 }
 
-func startDNS(network string, handler dns.HandlerFunc) (running, error) {
+func startDNS(network string, handler dns.HandlerFunc) (runningServer, error) {
 	server := &dns.Server{Handler: handler}
 	serve := func() { _ = server.ActivateAndServe() }
 	if network == "udp" {
 		conn, err := net.ListenPacket(network, loopback)
 		if err != nil {
-			return running{}, err
+			return runningServer{}, err
 		}
 		server.PacketConn = conn
-		return running{conn.LocalAddr(), serve, conn.Close}, nil
+		return runningServer{conn.LocalAddr(), serve, conn.Close}, nil
 	}
 	listener, err := net.Listen(network, loopback)
 	if err != nil {
-		return running{}, err
+		return runningServer{}, err
 	}
 	server.Listener = listener
-	return running{listener.Addr(), serve, listener.Close}, nil
+	return runningServer{listener.Addr(), serve, listener.Close}, nil
 }
 
 // startSSH greets as sshd does, and hangs up.
-func startSSH() (running, error) {
+func startSSH() (runningServer, error) {
 	listener, err := net.Listen("tcp", loopback)
 	if err != nil {
-		return running{}, err
+		return runningServer{}, err
 	}
-	return running{listener.Addr(), func() {
+	return runningServer{listener.Addr(), func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			_, _ = io.WriteString(conn, "SSH-2.0-OpenSSH_9.9\r\n")
 			_ = conn.Close()

@@ -27,7 +27,7 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 	case host == world.DMEAddr && port == 443:
 		return l.serveTLS("dme", &dme.Server{Store: l.store, Secret: l.keys.DMESecret}, l.keys.Web)
 	case host == world.ProxmoxAddr && (port == 8006 || port == 443):
-		return func() (running, error) {
+		return func() (runningServer, error) {
 			server := pve.New(l.store, l.settings, l.keys.Proxmox.Fingerprint(), mirror.Fetch)
 			return l.serveTLS("proxmox", pve.Proxy{Server: server, Direct: port == 8006}, l.keys.Proxmox)()
 		}
@@ -36,7 +36,7 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 	case inCluster.Serves(member, port):
 		return l.serveCluster(to)
 	case guest.Agent && port == 8090:
-		return func() (running, error) { return startHTTP(l.tap.Handler("agent", cluster.Agent{}), nil) }
+		return func() (runningServer, error) { return startHTTP(l.tap.Handler("agent", cluster.Agent{}), nil) }
 	case port == 22 && (guest.Up || host == world.ProxmoxAddr || slices.Contains(w.Network.Live, to.Addr())):
 		return startSSH
 	}
@@ -46,7 +46,7 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 // serveCluster serves a node's port of the API, of the router, or of a NodePort Service.
 func (l *Lab) serveCluster(at endpoint) starter {
 	server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: at.Addr()}
-	return func() (running, error) {
+	return func() (runningServer, error) {
 		switch at.Port() {
 		case cluster.APIPort:
 			return startHTTP(l.tap.Handler("cluster", server), server.TLS())
@@ -60,17 +60,17 @@ func (l *Lab) serveCluster(at endpoint) starter {
 }
 
 func (l *Lab) serveTLS(name string, service tap.Service, pair certs.Pair) starter {
-	return func() (running, error) {
+	return func() (runningServer, error) {
 		certificate, err := pair.TLS()
 		if err != nil {
-			return running{}, err
+			return runningServer{}, err
 		}
 		return startHTTP(l.tap.Handler(name, service), &tls.Config{Certificates: []tls.Certificate{certificate}})
 	}
 }
 
 func (l *Lab) serveDNS(at endpoint) starter {
-	return func() (running, error) {
+	return func() (runningServer, error) {
 		return startDNS(at.network, func(out dns.ResponseWriter, query *dns.Msg) {
 			tap.Sleep(context.Background(), l.settings.Latency)
 			if w, err := l.World(); err == nil {

@@ -12,11 +12,11 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// watched is the install time from which somebody is taken to be watching, so
-// that transfers are paced to be seen.
-const watched = 10 * time.Second
+// watchedInstallTime is the shortest install time at which a person is assumed to be
+// watching. Transfers are then slowed down, so that their progress can be seen.
+const watchedInstallTime = 10 * time.Second
 
-// Fault is a failure that the lab can play.
+// Fault is a failure that the lab can simulate.
 type Fault struct{ Name, Summary string }
 
 // Faults lists the values of Options.Fault.
@@ -55,7 +55,7 @@ func readSettings(o Options) (world.Settings, error) {
 		TaskTime: min(o.InstallTime/60, time.Second), ReferenceDir: o.Getenv("SNOWIZ_REFERENCE_DIR"),
 		Filler: o.Getenv("SNOWIZ_LAB_FILLER"), WritesFile: o.Getenv("SNOWIZ_LAB_PROXMOX_WRITES"), RealGuests: o.RealGuests,
 	}
-	if o.InstallTime >= watched {
+	if o.InstallTime >= watchedInstallTime {
 		s.BuildTime, s.DownloadRate, s.UploadRate = 2*time.Second, 16*world.MiB, 24*world.MiB
 	}
 	return s, errors.Join(err,

@@ -29,8 +29,8 @@ type exitStatus int
 func (e exitStatus) Error() string { return fmt.Sprint("exit status ", int(e)) }
 func (e exitStatus) ExitCode() int { return int(e) }
 
-// playSSH stands in for ssh, towards the lab's Debian guests only.
-func (l *Lab) playSSH(ctx context.Context, c proc.Command) error {
+// simulateSSH stands in for ssh, towards the lab's Debian guests only.
+func (l *Lab) simulateSSH(ctx context.Context, c proc.Command) error {
 	if slices.Contains(c.Args, "-N") { // a shared connection
 		<-ctx.Done()
 		return ctx.Err()
@@ -62,7 +62,7 @@ func (l *Lab) callGuest(ctx context.Context, c proc.Command) (result debian.Resu
 	switch {
 	case !addr.IsValid():
 		return result, errors.New("the demo reaches no host but the VM that it makes")
-	case debian.System(status) == nil:
+	case debian.SystemImage(status) == nil:
 		return result, fmt.Errorf("ssh: connect to host %s port 22: No route to host", host)
 	}
 	if err := checkHostKey(c.Args, host+" simulated "+debian.HostKey(status)+"\n"); err != nil {
@@ -88,7 +88,7 @@ func (l *Lab) callGuest(ctx context.Context, c proc.Command) (result debian.Resu
 
 // post sends a call through the tap, so that it is logged and can be disturbed like any request.
 func (l *Lab) post(ctx context.Context, addr netip.Addr, script string, call debian.Call) (result debian.Result, err error) {
-	local, err := l.servers.at(endpoint{"ssh", netip.AddrPortFrom(addr, 22)}, func() (running, error) {
+	local, err := l.servers.at(endpoint{"ssh", netip.AddrPortFrom(addr, 22)}, func() (runningServer, error) {
 		return startHTTP(l.tap.Handler("ssh", &debian.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: addr}), nil)
 	})
 	if err != nil {
@@ -100,7 +100,7 @@ func (l *Lab) post(ctx context.Context, addr netip.Addr, script string, call deb
 		return result, err
 	}
 	// As ssh's keep-alives do, the time limit ends a wait on a silent guest.
-	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: sshPatience + l.settings.InstallTime}
+	transport := &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: sshTimeout + l.settings.InstallTime}
 	reply, err := transport.RoundTrip(request)
 	if err == nil {
 		defer reply.Body.Close()
@@ -112,7 +112,7 @@ func (l *Lab) post(ctx context.Context, addr netip.Addr, script string, call deb
 	return result, nil
 }
 
-const sshPatience = 15 * time.Second
+const sshTimeout = 15 * time.Second
 
 func checkHostKey(args []string, line string) error {
 	file := sshOption(args, "UserKnownHostsFile")

@@ -51,7 +51,7 @@ func clusterVersion(c *controlPlane) error {
 	if image == "" {
 		image = mirror.ReleaseImage(release)
 	}
-	stamp := func(moment float64) string { return node.When(c.lead.Guest, moment).UTC().Format(time.RFC3339) }
+	stamp := func(moment float64) string { return node.TimeOf(c.lead.Guest, moment).UTC().Format(time.RFC3339) }
 	history := Object{"state": "Partial", "version": release, "image": image, "startedTime": stamp(node.APIUp), "completionTime": nil, "verified": false}
 	complete, available, progressing := c.lead.Progress == node.Complete, "", c.ProgressMessage()
 	if complete {

@@ -16,7 +16,7 @@ import (
 )
 
 // NodePort is one node port of a kubeadm cluster. The only application that it
-// can play is the distribution registry.
+// simulates is the distribution registry.
 type NodePort struct {
 	Server *Server
 	Port   uint16

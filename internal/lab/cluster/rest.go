@@ -98,7 +98,7 @@ func (q request) handle(o *Objects) tap.Reply {
 	}
 	revision := o.Revision
 	reply := tap.JSON(http.StatusOK, o.Put(q.ref, q.result(old)))
-	reply.Refused = o.Revision == revision // nothing changed, so it was no write
+	reply.NoChange = o.Revision == revision // nothing changed, so it was no write
 	return reply
 }
 

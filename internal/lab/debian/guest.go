@@ -1,5 +1,5 @@
 // Package debian stands in for a VM that booted Debian's cloud image. It runs no
-// shell: it knows snowiz's scripts by name, and plays what each would leave behind.
+// shell: it knows snowiz's scripts by name, and simulates what each would leave behind.
 package debian
 
 import (
@@ -66,8 +66,8 @@ type guest struct {
 	out    strings.Builder
 }
 
-// System returns the identity of the Debian that a guest runs, or nil.
-func System(s node.Status) *world.Image {
+// SystemImage returns the identity of the Debian that a guest runs, or nil.
+func SystemImage(s node.Status) *world.Image {
 	if !s.Up || s.VM.Disk(s.Guest.Disk) == nil {
 		return nil
 	}
@@ -78,7 +78,7 @@ func System(s node.Status) *world.Image {
 // settings make a new one.
 func HostKey(s node.Status) string {
 	c := s.VM.Config
-	return world.Hash(fmt.Sprint(System(s).ID, c["name"], c["ciuser"], c["sshkeys"], c["ipconfig0"], c["nameserver"], c["searchdomain"]))
+	return world.Hash(fmt.Sprint(SystemImage(s).ID, c["name"], c["ciuser"], c["sshkeys"], c["ipconfig0"], c["nameserver"], c["searchdomain"]))
 }
 
 // Writes implements tap.Service.
@@ -94,10 +94,10 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 	}
 	g := &guest{server: s}
 	g.Status, _ = node.At(w, s.Settings.Fault, s.Address)
-	if g.image = System(g.Status); g.image == nil || json.NewDecoder(r.Body).Decode(&g.call) != nil {
+	if g.image = SystemImage(g.Status); g.image == nil || json.NewDecoder(r.Body).Decode(&g.call) != nil {
 		return tap.Drop()
 	}
-	if !g.admits() {
+	if !g.authorized() {
 		return failed(Result{Exit: SSHFailed, Stderr: g.call.User + "@" + s.Address.String() + ": Permission denied (publickey).\n"})
 	}
 	if s.Writes(r) {
@@ -108,7 +108,7 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		if g.disk = d; d.Files == nil {
 			d.Files, d.Programs = map[string]string{}, map[string]string{}
 		}
-		return g.play(strings.TrimPrefix(r.URL.Path, "/"))
+		return g.runScript(strings.TrimPrefix(r.URL.Path, "/"))
 	})
 	if err != nil {
 		return failed(Result{Exit: 1, Stdout: g.out.String(), Stderr: err.Error() + "\n"})
@@ -118,18 +118,18 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 
 func failed(result Result) tap.Reply {
 	reply := tap.JSON(http.StatusOK, result)
-	reply.Refused = true
+	reply.NoChange = true
 	return reply
 }
 
-// admits reports whether cloud-init gave the caller's account the caller's key.
-func (g *guest) admits() bool {
+// authorized reports whether cloud-init gave the caller's account the caller's key.
+func (g *guest) authorized() bool {
 	keys, err := url.PathUnescape(g.VM.Config["sshkeys"])
 	return err == nil && g.call.User == g.VM.Config["ciuser"] &&
 		slices.ContainsFunc(strings.Split(keys, "\n"), func(line string) bool { return strings.HasPrefix(line+" ", g.call.PublicKey+" ") })
 }
 
-func (g *guest) say(format string, args ...any) { fmt.Fprintf(&g.out, format+"\n", args...) }
+func (g *guest) printLine(format string, args ...any) { fmt.Fprintf(&g.out, format+"\n", args...) }
 
 // arg returns "$n", which is empty if there is none.
 func (g *guest) arg(n int) string {

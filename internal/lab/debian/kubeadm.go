@@ -60,7 +60,7 @@ func (g *guest) phases() error {
 			break
 		}
 		name, part, _ := strings.Cut(phase, " ")
-		g.say("[%s] Simulating %s", name, phase)
+		g.printLine("[%s] Simulating %s", name, phase)
 		switch name {
 		case "certs":
 			err = g.certificate(c, part)

@@ -101,7 +101,7 @@ func (g *guest) apiPhase(c config, phase string) error {
 			create("configmaps", system, "kubeadm-config", "kubelet-config")
 			create(bindings, system, "kubeadm:nodes-kubeadm-config", "kubeadm:kubelet-config")
 		case "bootstrap-token":
-			g.say("[bootstrap-token] Using token: %s", c.Tokens[0].Token)
+			g.printLine("[bootstrap-token] Using token: %s", c.Tokens[0].Token)
 			id, _, _ := strings.Cut(c.Tokens[0].Token, ".")
 			create("secrets", system, "bootstrap-token-"+id)
 			create("cluster"+bindings, "", "kubeadm:kubelet-bootstrap", "kubeadm:node-autoapprove-bootstrap", "kubeadm:node-autoapprove-certificate-rotation")

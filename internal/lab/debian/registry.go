@@ -10,7 +10,7 @@ import (
 // readRegistryTrust lists each registry that containerd was told of, with a digest of its files.
 func (g *guest) readRegistryTrust() {
 	for host, digest := range g.Registries {
-		g.say("%s %s", host, digest)
+		g.printLine("%s %s", host, digest)
 	}
 }
 

@@ -23,7 +23,7 @@ const (
 	kubeletCfg = "/var/lib/kubelet/config.yaml"
 )
 
-func (g *guest) play(script string) error {
+func (g *guest) runScript(script string) error {
 	switch script {
 	case "inspect":
 		g.inspect()
@@ -51,7 +51,7 @@ func (g *guest) play(script string) error {
 		return g.installProgram()
 	case "containerd":
 		g.Containerd = true
-		g.say("Setting up containerd ...")
+		g.printLine("Setting up containerd ...")
 	case "configure":
 		return g.configure()
 	case "preflight":
@@ -75,9 +75,9 @@ func (g *guest) play(script string) error {
 }
 
 func (g *guest) inspect() {
-	g.say("system Linux\narch x86_64\nhostname %s\naccount %s\naddress %s\nsystemd", g.VM.Config["name"], g.call.User, g.Guest.Address)
-	g.say("cores %d\nmemory %d\ndisk %d", g.VM.CPUs(), g.VM.Memory()/world.KiB, g.VM.Disk(g.Guest.Disk).Size/world.KiB)
-	g.say("booted %d\ncni-dir /opt/cni/bin", g.Guest.Born.Unix())
+	g.printLine("system Linux\narch x86_64\nhostname %s\naccount %s\naddress %s\nsystemd", g.VM.Config["name"], g.call.User, g.Guest.Address)
+	g.printLine("cores %d\nmemory %d\ndisk %d", g.VM.CPUs(), g.VM.Memory()/world.KiB, g.VM.Disk(g.Guest.Disk).Size/world.KiB)
+	g.printLine("booted %d\ncni-dir /opt/cni/bin", g.Guest.Born.Unix())
 	for line, holds := range map[string]bool{
 		"owner " + g.Owner:                    g.Owner != "",
 		"cluster " + pki + "ca.crt exists":    g.Files[pki+"ca.crt"] != "",
@@ -89,28 +89,28 @@ func (g *guest) inspect() {
 		"user-config " + g.call.User + " 600": g.UserConfig,
 	} {
 		if holds {
-			g.say("%s", line)
+			g.printLine("%s", line)
 		}
 	}
 	for name, version := range g.Programs {
-		g.say("program %s %s", name, version)
+		g.printLine("program %s %s", name, version)
 	}
 	for path, content := range g.Files {
-		g.say("file %s  %s", world.Hash(content), path)
+		g.printLine("file %s  %s", world.Hash(content), path)
 		if strings.HasSuffix(path, ".crt") {
-			g.say("certificate %s %s", path, base64.StdEncoding.EncodeToString([]byte(content)))
+			g.printLine("certificate %s %s", path, base64.StdEncoding.EncodeToString([]byte(content)))
 		}
 	}
 }
 
 func (g *guest) installProgram() error {
 	var name, version string
-	_, err := fmt.Fscanf(bytes.NewReader(g.call.Stdin), mirror.StandIn+"%s %s", &name, &version)
+	_, err := fmt.Fscanf(bytes.NewReader(g.call.Stdin), mirror.ProgramHeader+"%s %s", &name, &version)
 	if err != nil || name != g.arg(2) || world.Hash(string(g.call.Stdin)) != g.arg(3) {
 		return fmt.Errorf("%s arrived damaged", g.arg(2))
 	}
 	g.Programs[name] = version
-	g.say("installed /usr/local/bin/%s", name)
+	g.printLine("installed /usr/local/bin/%s", name)
 	return nil
 }
 
@@ -136,7 +136,7 @@ func (g *guest) configure() error {
 }
 
 func (g *guest) preflight() error {
-	g.say("[preflight] Running pre-flight checks")
+	g.printLine("[preflight] Running pre-flight checks")
 	switch {
 	case !g.Containerd:
 		return errors.New("[ERROR CRI]: container runtime is not running")

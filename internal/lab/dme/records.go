@@ -47,7 +47,7 @@ type record struct {
 	HardLink    bool   `json:"hardLink"`
 }
 
-func describe(zone world.Zone) domain {
+func toAPIDomain(zone world.Zone) domain {
 	d := domain{ID: zone.ID, Name: zone.Name}
 	for _, ns := range world.NameServers() {
 		d.NameServers = append(d.NameServers, nameServer{ns.Name, ns.Addr})
@@ -65,7 +65,7 @@ func describe(zone world.Zone) domain {
 	return d
 }
 
-func show(zone world.Zone, r *world.Record) record {
+func toAPIRecord(zone world.Zone, r *world.Record) record {
 	id, _ := strconv.Atoi(r.ID)
 	return record{
 		ID: id, Name: r.Host, Type: r.Type, Value: r.Value, TTL: r.TTL, GTDLocation: "DEFAULT", Source: 1, SourceID: zone.ID,
@@ -80,17 +80,17 @@ func records(w *world.World, r *http.Request, zone world.Zone, id string) tap.Re
 		return list(w, r, zone)
 	case id == "" && r.Method == http.MethodPost:
 		saved = &world.Record{Kind: world.Public, ID: strconv.Itoa(w.DME.NextID), Domain: zone.Name}
-		if refusal, ok := fill(w, r, saved); !ok {
+		if refusal, ok := setFromRequest(w, r, saved); !ok {
 			return refusal
 		}
 		w.DME.NextID++
 		w.Records = append(w.Records, saved)
-		return tap.JSON(http.StatusCreated, show(zone, saved)).
+		return tap.JSON(http.StatusCreated, toAPIRecord(zone, saved)).
 			With("Location", fmt.Sprintf("http://%s%s/%d/records/%s", world.DMEName, base, zone.ID, saved.ID))
 	case saved == nil || saved.Domain != zone.Name:
 		return tap.Page(http.StatusNotFound)
 	case r.Method == http.MethodPut:
-		if refusal, ok := fill(w, r, saved); !ok {
+		if refusal, ok := setFromRequest(w, r, saved); !ok {
 			return refusal
 		}
 	case r.Method == http.MethodDelete:
@@ -108,14 +108,14 @@ func list(w *world.World, r *http.Request, zone world.Zone) tap.Reply {
 		// Whether the real filter matches partly is unknown, so a client must cope if it does.
 		if saved.Kind == world.Public && saved.Domain == zone.Name && strings.Contains(saved.Host, query.Get("recordName")) &&
 			(!query.Has("type") || saved.Type == query.Get("type")) {
-			found = append(found, show(zone, saved))
+			found = append(found, toAPIRecord(zone, saved))
 		}
 	}
 	return page(w, r, found)
 }
 
-// fill replaces a record's content with the request's, unless it refuses.
-func fill(w *world.World, r *http.Request, saved *world.Record) (refusal tap.Reply, ok bool) {
+// setFromRequest replaces a record's content with the request's, unless it refuses.
+func setFromRequest(w *world.World, r *http.Request, saved *world.Record) (refusal tap.Reply, ok bool) {
 	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 		return tap.Page(http.StatusUnsupportedMediaType), false
 	}

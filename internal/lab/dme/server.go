@@ -103,7 +103,7 @@ func route(w *world.World, r *http.Request) tap.Reply {
 	if parts[0] == "" && r.Method == http.MethodGet {
 		var domains []domain
 		for _, zone := range w.DME.Zones {
-			domains = append(domains, describe(zone))
+			domains = append(domains, toAPIDomain(zone))
 		}
 		return page(w, r, domains)
 	}
@@ -112,7 +112,7 @@ func route(w *world.World, r *http.Request) tap.Reply {
 	})
 	switch {
 	case i >= 0 && parts[1] == "" && r.Method == http.MethodGet:
-		return tap.JSON(http.StatusOK, describe(w.DME.Zones[i]))
+		return tap.JSON(http.StatusOK, toAPIDomain(w.DME.Zones[i]))
 	case i >= 0 && parts[1] == "records":
 		return records(w, r, w.DME.Zones[i], parts[2])
 	}

@@ -25,8 +25,8 @@ type state struct {
 	PullSecret string       `json:"pullSecret"`
 }
 
-// issue makes credentials that fit this image and no other.
-func (p *Program) issue(image *world.Image, pullSecret string) (*state, error) {
+// issueCredentials makes credentials that fit this image and no other.
+func (p *Program) issueCredentials(image *world.Image, pullSecret string) (*state, error) {
 	keys, err := certs.KeysFile(p.Settings.Dir).Read()
 	if err != nil {
 		return nil, err
@@ -60,8 +60,8 @@ func (p *Program) write(s *state, manifests []string, isoSize int64) error {
 	if err := os.WriteFile(p.path(stateName), saved, 0o640); err != nil {
 		return err
 	}
-	p.say("info", "Consuming Install Config from target directory")
-	p.say("info", "Consuming Agent Config from target directory")
+	p.log("info", "Consuming Install Config from target directory")
+	p.log("info", "Consuming Agent Config from target directory")
 	for _, input := range append(manifests, p.path(installConfigName), p.path(agentConfigName)) {
 		if err := os.Remove(input); err != nil {
 			return err
@@ -73,12 +73,12 @@ func (p *Program) write(s *state, manifests []string, isoSize int64) error {
 		if err := errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(filepath.Join(dir, world.RootFSName), []byte(world.RootFS(p.Release)), 0o644)); err != nil {
 			return err
 		}
-		p.say("info", "RootFS file created in: %s. Upload it at %s", dir, s.Image.RootFS)
+		p.log("info", "RootFS file created in: %s. Upload it at %s", dir, s.Image.RootFS)
 	}
 	if err := p.writeISO(s, isoSize); err != nil {
 		return err
 	}
-	p.say("info", "Generated ISO at %s.", p.path(isoName))
+	p.log("info", "Generated ISO at %s.", p.path(isoName))
 	return errors.Join(
 		os.WriteFile(p.path("rendezvousIP"), []byte(s.Image.Rendezvous.String()), 0o644),
 		os.MkdirAll(p.path("auth"), 0o750),

@@ -43,12 +43,12 @@ func (c *capabilities) validate(release world.Version, p *problems) {
 	set := c.BaselineCapabilitySet
 	minor, _ := strconv.Atoi(strings.TrimPrefix(set, "v4."))
 	known := set == "None" || set == "vCurrent" || numberedSet.MatchString(set) && release.AtLeast(4, minor)
-	p.unless(known, "capabilities.baselineCapabilitySet", set, "unsupported value")
+	p.require(known, "capabilities.baselineCapabilitySet", set, "unsupported value")
 	for _, name := range c.AdditionalEnabledCapabilities {
 		since, listed := optionalSince[name]
-		p.unless(listed && release.AtLeast(4, since), "capabilities.additionalEnabledCapabilities", name, "unsupported value")
+		p.require(listed && release.AtLeast(4, since), "capabilities.additionalEnabledCapabilities", name, "unsupported value")
 	}
-	p.unless(c.enables(release, "Ingress"), "capabilities", set, "the Ingress capability is required")
-	p.unless(!c.enables(release, "marketplace") || c.enables(release, "OperatorLifecycleManager"), "additionalEnabledCapabilities", "marketplace",
+	p.require(c.enables(release, "Ingress"), "capabilities", set, "the Ingress capability is required")
+	p.require(!c.enables(release, "marketplace") || c.enables(release, "OperatorLifecycleManager"), "additionalEnabledCapabilities", "marketplace",
 		"the marketplace capability requires the OperatorLifecycleManager capability")
 }

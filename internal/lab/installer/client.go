@@ -19,7 +19,7 @@ func (p *Program) startClient(w *world.World, oc string) error {
 	}
 	defer file.Close()
 	var name, release, platform string
-	_, _ = fmt.Fscanf(bufio.NewReader(file), mirror.StandIn+"%s %s %s", &name, &release, &platform) // any other program is taken to run
+	_, _ = fmt.Fscanf(bufio.NewReader(file), mirror.ProgramHeader+"%s %s %s", &name, &release, &platform) // any other program is taken to run
 	if !strings.HasPrefix(platform, "linux") {
 		return nil
 	}

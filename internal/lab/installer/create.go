@@ -43,7 +43,7 @@ func (p *Program) create(ctx context.Context) error {
 	if _, printed := errors.AsType[exit](err); err == nil || printed || ctx.Err() != nil {
 		return err
 	}
-	p.say("error", "failed to write asset (Agent Installer ISO) to disk: cannot generate ISO image due to configuration errors")
+	p.log("error", "failed to write asset (Agent Installer ISO) to disk: cannot generate ISO image due to configuration errors")
 	return fmt.Errorf("failed to fetch Agent Installer ISO: %w", err)
 }
 
@@ -52,13 +52,13 @@ func (p *Program) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.say("info", "Configuration has 1 master replicas, 0 arbiter replicas, and 0 worker replicas")
-	image, err := p.describe(ctx, install, agent)
+	p.log("info", "Configuration has 1 master replicas, 0 arbiter replicas, and 0 worker replicas")
+	image, err := p.newImage(ctx, install, agent)
 	if err != nil {
 		return err
 	}
-	p.say("info", "The rendezvous host IP (node0 IP) is %s", image.Rendezvous)
-	p.say("info", "Extracting base ISO from release payload")
+	p.log("info", "The rendezvous host IP (node0 IP) is %s", image.Rendezvous)
+	p.log("info", "Extracting base ISO from release payload")
 	w, err := p.store.Read()
 	if err != nil {
 		return err
@@ -75,13 +75,13 @@ func (p *Program) build(ctx context.Context) error {
 	}
 	for _, path := range manifests {
 		if name := filepath.Base(path); name[0] == '.' || strings.Contains(name, " ") {
-			image.Refused = "a manifest's file name has a space or a leading dot"
+			image.Rejected = "a manifest's file name has a space or a leading dot"
 		}
 	}
 	if tap.Sleep(ctx, p.Settings.BuildTime); ctx.Err() != nil {
 		return ctx.Err()
 	}
-	state, err := p.issue(image, install.PullSecret)
+	state, err := p.issueCredentials(image, install.PullSecret)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (p *Program) build(ctx context.Context) error {
 func (p *Program) readInputs() (install *installConfig, agent *agentConfig, err error) {
 	data, err := os.ReadFile(p.path(installConfigName))
 	if errors.Is(err, fs.ErrNotExist) {
-		// So ends a second build in a used folder, whose inputs the first one consumed.
+		// A second build in the same folder fails here, because the first one consumed its inputs.
 		return nil, nil, errors.New("cannot generate ISO image due to configuration errors")
 	}
 	install, agent = &installConfig{}, &agentConfig{}
@@ -99,7 +99,7 @@ func (p *Program) readInputs() (install *installConfig, agent *agentConfig, err 
 		err = decode(data, install)
 	}
 	if err != nil {
-		p.say("error", `failed to fetch Agent Installer ISO: failed to load asset "Install Config": failed to create install config: failed to unmarshal %s: %v`, installConfigName, err)
+		p.log("error", `failed to fetch Agent Installer ISO: failed to load asset "Install Config": failed to create install config: failed to unmarshal %s: %v`, installConfigName, err)
 		return nil, nil, exit(exitInstallConfig)
 	}
 	if problems := install.validate(world.Version(p.Release)); len(problems) > 0 {
@@ -117,23 +117,23 @@ func (p *Program) readInputs() (install *installConfig, agent *agentConfig, err 
 	return install, agent, nil
 }
 
-// describe returns what the node will learn from the ISO, apart from its certificates.
-func (p *Program) describe(ctx context.Context, install *installConfig, agent *agentConfig) (*world.Image, error) {
+// newImage returns what the node will learn from the ISO, apart from its certificates.
+func (p *Program) newImage(ctx context.Context, install *installConfig, agent *agentConfig) (*world.Image, error) {
 	h := append(agent.Hosts, host{})[0]
 	hints := h.RootDeviceHints
 	image := &world.Image{
 		ID: uuid.NewString(), Release: p.Release, Cluster: install.Metadata.Name + "." + strings.TrimSuffix(install.BaseDomain, "."),
-		Hostname: cmp.Or(h.Hostname, "localhost"), MachineNetwork: install.machineNetworks(), Refused: install.refusal(world.Version(p.Release)),
+		Hostname: cmp.Or(h.Hostname, "localhost"), MachineNetwork: install.machineNetworks(), Rejected: install.nodeRejection(world.Version(p.Release)),
 		Hints: world.DiskHints{DeviceName: hints.DeviceName, Serial: hints.SerialNumber, WWN: hints.WWN, MinGB: hints.MinSizeGigabytes},
 	}
 	if agent.MinimalISO && agent.BootArtifactsBaseURL != "" {
 		image.RootFS = agent.BootArtifactsBaseURL + "/" + world.RootFSName
 	}
 	if slices.ContainsFunc(agent.AdditionalNTPSources, func(source string) bool { return !nodeHostname.MatchString(source) && net.ParseIP(source) == nil }) {
-		image.Refused = "an NTP source is neither an address nor a host name"
+		image.Rejected = "an NTP source is neither an address nor a host name"
 	}
 	if !nodeHostname.MatchString(image.Hostname) || strings.HasPrefix(image.Hostname, "localhost") {
-		image.Refused = "the host name is forbidden"
+		image.Rejected = "the host name is forbidden"
 	}
 	for _, card := range h.Interfaces {
 		mac, _ := net.ParseMAC(card.MACAddress)
@@ -166,8 +166,8 @@ func (p *Program) describe(ctx context.Context, install *installConfig, agent *a
 func (p *Program) extract(w *world.World, install *installConfig) error {
 	oc, err := p.find("oc")
 	if err != nil {
-		p.say("warning", "Failed to extract base ISO from release payload - check registry configuration")
-		p.say("info", "Downloading base ISO")
+		p.log("warning", "Failed to extract base ISO from release payload - check registry configuration")
+		p.log("info", "Downloading base ISO")
 		return err
 	}
 	if err := p.startClient(w, oc); err != nil {

@@ -68,10 +68,10 @@ func agentEvents(s node.Status) []event {
 	return events
 }
 
-// flood prints the share of the extra lines that is due.
-func (w *watcher) flood(progress float64) {
-	for ; float64(w.flooded) < progress*float64(w.Settings.LogFlood); w.flooded++ {
-		w.say("info", "Host %s: New image status quay.io/openshift-release-dev/ocp-v4.0-art-dev@sha256:%s. result: success.",
-			w.state.Image.Hostname, world.Hash(fmt.Sprint(w.flooded)))
+// logExtraLines prints the share of the extra lines that is due.
+func (w *watcher) logExtraLines(progress float64) {
+	for ; float64(w.extraLines) < progress*float64(w.Settings.LogFlood); w.extraLines++ {
+		w.log("info", "Host %s: New image status quay.io/openshift-release-dev/ocp-v4.0-art-dev@sha256:%s. result: success.",
+			w.state.Image.Hostname, world.Hash(fmt.Sprint(w.extraLines)))
 	}
 }

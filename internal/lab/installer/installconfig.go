@@ -65,7 +65,7 @@ func (m machinePool) replicas() int { return *cmp.Or(m.Replicas, new(3)) }
 // problems collects validation errors in the installer's form.
 type problems []string
 
-func (p *problems) unless(ok bool, field string, value any, why string) {
+func (p *problems) require(ok bool, field string, value any, why string) {
 	if !ok {
 		*p = append(*p, fmt.Sprintf("%s: Invalid value: %#v: %s", field, value, why))
 	}
@@ -82,30 +82,30 @@ func (c *installConfig) validate(release world.Version) (p problems) {
 	const subdomain = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.'"
 	_, none := c.Platform["none"]
 	compute := append(slices.Clone(c.Compute), machinePool{})[0]
-	p.unless(c.APIVersion == "v1", "apiVersion", c.APIVersion, `install-config version must be "v1"`)
-	p.unless(dnsName.MatchString(c.Metadata.Name) && len(c.Metadata.Name) <= 54, "metadata.name", c.Metadata.Name, subdomain)
-	p.unless(dnsName.MatchString(strings.TrimSuffix(c.BaseDomain, ".")) && len(c.Metadata.Name+"."+c.BaseDomain) <= 253, "baseDomain", c.BaseDomain, subdomain)
-	p.unless(c.ControlPlane.Name == "master", "controlPlane.name", c.ControlPlane.Name, `supported values: "master"`)
-	p.unless(c.ControlPlane.replicas() == 1, "controlPlane.replicas", c.ControlPlane.replicas(), "the demo simulates one node only")
-	p.unless(cmp.Or(c.ControlPlane.Architecture, compute.Architecture) == "amd64", "controlPlane.architecture", c.ControlPlane.Architecture,
+	p.require(c.APIVersion == "v1", "apiVersion", c.APIVersion, `install-config version must be "v1"`)
+	p.require(dnsName.MatchString(c.Metadata.Name) && len(c.Metadata.Name) <= 54, "metadata.name", c.Metadata.Name, subdomain)
+	p.require(dnsName.MatchString(strings.TrimSuffix(c.BaseDomain, ".")) && len(c.Metadata.Name+"."+c.BaseDomain) <= 253, "baseDomain", c.BaseDomain, subdomain)
+	p.require(c.ControlPlane.Name == "master", "controlPlane.name", c.ControlPlane.Name, `supported values: "master"`)
+	p.require(c.ControlPlane.replicas() == 1, "controlPlane.replicas", c.ControlPlane.replicas(), "the demo simulates one node only")
+	p.require(cmp.Or(c.ControlPlane.Architecture, compute.Architecture) == "amd64", "controlPlane.architecture", c.ControlPlane.Architecture,
 		"must match the release image's architecture")
-	p.unless(compute.replicas() == 0, "compute.replicas", compute.replicas(), "Total number of compute replicas must be 0 when controlPlane.replicas is 1")
-	p.unless(none && len(c.Platform) == 1, "platform", "", "Only platform none and external supports 1 ControlPlane and 0 Compute nodes")
-	p.unless(len(c.ImageDigestSources) == 0 || len(c.ImageContentSources) == 0, "imageContentSources", "", "cannot set imageContentSources and imageDigestSources at the same time")
-	p.unless(slices.Contains([]string{"", "Proxyonly", "Always"}, c.AdditionalTrustBundlePolicy), "additionalTrustBundlePolicy", c.AdditionalTrustBundlePolicy, `supported values: "Proxyonly", "Always"`)
+	p.require(compute.replicas() == 0, "compute.replicas", compute.replicas(), "Total number of compute replicas must be 0 when controlPlane.replicas is 1")
+	p.require(none && len(c.Platform) == 1, "platform", "", "Only platform none and external supports 1 ControlPlane and 0 Compute nodes")
+	p.require(len(c.ImageDigestSources) == 0 || len(c.ImageContentSources) == 0, "imageContentSources", "", "cannot set imageContentSources and imageDigestSources at the same time")
+	p.require(slices.Contains([]string{"", "Proxyonly", "Always"}, c.AdditionalTrustBundlePolicy), "additionalTrustBundlePolicy", c.AdditionalTrustBundlePolicy, `supported values: "Proxyonly", "Always"`)
 	c.validateSources(&p)
 	c.Capabilities.validate(release, &p)
 	for line := range strings.Lines(strings.TrimSpace(c.SSHKey)) {
 		_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
-		p.unless(err == nil, "sshKey", c.SSHKey, "ssh: no key found")
+		p.require(err == nil, "sshKey", c.SSHKey, "ssh: no key found")
 	}
 	c.validateNetworks(&p)
 	// The installer echoes a rejected pull secret whole.
 	logins, err := c.logins()
-	p.unless(err == nil, "pullSecret", c.PullSecret, fmt.Sprint(err))
-	p.unless(err != nil || len(logins) > 0, "pullSecret", c.PullSecret, "auths required")
+	p.require(err == nil, "pullSecret", c.PullSecret, fmt.Sprint(err))
+	p.require(err != nil || len(logins) > 0, "pullSecret", c.PullSecret, "auths required")
 	for host, login := range logins {
-		p.unless(login.Auth != "" || login.CredsStore != "", "pullSecret", c.PullSecret, fmt.Sprintf("%q requires either auth or credsStore", host))
+		p.require(login.Auth != "" || login.CredsStore != "", "pullSecret", c.PullSecret, fmt.Sprintf("%q requires either auth or credsStore", host))
 	}
 	return p
 }
@@ -123,7 +123,7 @@ func (c *installConfig) machineNetworks() (networks []netip.Prefix) {
 
 func (c *installConfig) validateNetworks(p *problems) {
 	n := c.Networking
-	p.unless(cmp.Or(n.NetworkType, "OVNKubernetes") == "OVNKubernetes", "networking.networkType", n.NetworkType, "Only OVNKubernetes network type is allowed for Single Node OpenShift (SNO) cluster")
+	p.require(cmp.Or(n.NetworkType, "OVNKubernetes") == "OVNKubernetes", "networking.networkType", n.NetworkType, "Only OVNKubernetes network type is allowed for Single Node OpenShift (SNO) cluster")
 	taken := map[netip.Prefix]string{}
 	for _, cidr := range []string{"100.64.0.0/16", "100.88.0.0/16", "169.254.0.0/17", "fd98::/64", "fd97::/64", "fd69::/112"} {
 		taken[netip.MustParsePrefix(cidr)] = "OVNKubernetes default internal subnet " + cidr
@@ -131,9 +131,9 @@ func (c *installConfig) validateNetworks(p *problems) {
 	claim := func(kind string, i int, cidr string) netip.Prefix {
 		field := fmt.Sprintf("networking.%sNetwork[%d]", kind, i)
 		prefix, err := netip.ParsePrefix(cidr)
-		p.unless(err == nil && prefix == prefix.Masked(), field, cidr, "invalid network address")
+		p.require(err == nil && prefix == prefix.Masked(), field, cidr, "invalid network address")
 		for other, owner := range taken {
-			p.unless(!prefix.Overlaps(other), field, cidr, kind+" network must not overlap with "+owner)
+			p.require(!prefix.Overlaps(other), field, cidr, kind+" network must not overlap with "+owner)
 		}
 		taken[prefix] = "any of the " + kind + " networks"
 		return prefix
@@ -143,11 +143,11 @@ func (c *installConfig) validateNetworks(p *problems) {
 	}
 	for i, cidr := range n.ServiceNetwork {
 		prefix := claim("service", i, cidr)
-		p.unless(prefix.Addr().Is4() && prefix.Bits() >= 12 && prefix.Bits() <= 25 || prefix.Bits() >= 108, "networking.serviceNetwork", cidr, "subnet size is not supported")
+		p.require(prefix.Addr().Is4() && prefix.Bits() >= 12 && prefix.Bits() <= 25 || prefix.Bits() >= 108, "networking.serviceNetwork", cidr, "subnet size is not supported")
 	}
 	for i, pods := range n.ClusterNetwork {
 		prefix := claim("cluster", i, pods.CIDR)
-		p.unless(pods.HostPrefix >= prefix.Bits() && (prefix.Addr().Is4() && pods.HostPrefix <= 25 || pods.HostPrefix == 64),
+		p.require(pods.HostPrefix >= prefix.Bits() && (prefix.Addr().Is4() && pods.HostPrefix <= 25 || pods.HostPrefix == 64),
 			"networking.clusterNetwork.hostPrefix", pods.HostPrefix, "cluster network host subnetwork prefix is not valid for "+pods.CIDR)
 	}
 }
@@ -168,8 +168,8 @@ func (l login) credentials() string {
 	return ""
 }
 
-// refusal says what the node will reject although the installer accepts it, if anything.
-func (c *installConfig) refusal(release world.Version) string {
+// nodeRejection says what the node will reject although the installer accepts it, if anything.
+func (c *installConfig) nodeRejection(release world.Version) string {
 	logins, _ := c.logins()
 	for _, login := range logins {
 		if login.credentials() == "" {
@@ -187,5 +187,5 @@ func (c *installConfig) refusal(release world.Version) string {
 	case regexp.MustCompile(`(^|\.)(.|\d+)\.?$`).MatchString(c.BaseDomain):
 		return "the base domain's last label is too short, or a number"
 	}
-	return c.proxyRefusal(release)
+	return c.proxyRejection(release)
 }

@@ -51,7 +51,7 @@ func TestWhatTheInstallerAndTheNodeRefuse(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := strings.Join(config.validate(c.release), "; ")
-		if refusal := config.refusal(c.release); refusal != "" {
+		if refusal := config.nodeRejection(c.release); refusal != "" {
 			got += "node: " + refusal
 		}
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {

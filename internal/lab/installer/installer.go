@@ -49,7 +49,7 @@ func levels() []string { return []string{"debug", "info", "warning", "error", "f
 
 // Run runs a command line, and returns the exit code.
 func (p *Program) Run(ctx context.Context, args []string) int {
-	p.store, p.logFile = world.NewStore(p.Settings.Dir, node.Due(p.Settings.Fault)), io.Discard
+	p.store, p.logFile = world.NewStore(p.Settings.Dir, node.NextEvent(p.Settings.Fault)), io.Discard
 	err := p.run(ctx, args)
 	if code, printed := errors.AsType[exit](err); printed {
 		return int(code)
@@ -58,10 +58,10 @@ func (p *Program) Run(ctx context.Context, args []string) int {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		p.say("warning", "Received interrupt signal")
+		p.log("warning", "Received interrupt signal")
 		return exitInterrupted
 	}
-	p.say("fatal", "%v", err)
+	p.log("fatal", "%v", err)
 	return exitFailed
 }
 
@@ -126,8 +126,8 @@ func (p *Program) openLog(dir string) (err error) {
 
 func (p *Program) path(name string) string { return filepath.Join(p.dir, name) }
 
-// say logs a message: quoted to the file, and bare, a line at a time, to Stderr.
-func (p *Program) say(level, format string, args ...any) {
+// log writes a message in quotes to the log file, and line by line to Stderr.
+func (p *Program) log(level, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	fmt.Fprintf(p.logFile, "time=%q level=%s msg=%q\n", time.Now().Format(time.RFC3339), level, message)
 	if slices.Index(levels(), level) < p.level {
@@ -138,5 +138,5 @@ func (p *Program) say(level, format string, args ...any) {
 	}
 }
 
-// isNew reports whether this release waits in the newer way, with a phase for settling operators.
-func (p *Program) isNew() bool { return world.Version(p.Release).AtLeast(4, 19) }
+// waitsForStableOperators reports whether this release also waits until no operator is progressing.
+func (p *Program) waitsForStableOperators() bool { return world.Version(p.Release).AtLeast(4, 19) }

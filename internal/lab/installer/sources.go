@@ -45,10 +45,10 @@ func isBundle(rest []byte) bool {
 }
 
 func (c *installConfig) validateSources(p *problems) {
-	p.unless(isBundle([]byte(c.AdditionalTrustBundle)), "additionalTrustBundle", c.AdditionalTrustBundle, "invalid block")
+	p.require(isBundle([]byte(c.AdditionalTrustBundle)), "additionalTrustBundle", c.AdditionalTrustBundle, "invalid block")
 	for i, group := range slices.Concat(c.ImageDigestSources, c.ImageContentSources) {
 		for _, name := range append([]string{group.Source}, group.Mirrors...) {
-			p.unless(isRepository(name), fmt.Sprintf("imageDigestSources[%d]", i), name, "must be repository--not reference")
+			p.require(isRepository(name), fmt.Sprintf("imageDigestSources[%d]", i), name, "must be repository--not reference")
 		}
 	}
 	for _, proxy := range []string{c.Proxy.HTTPProxy, c.Proxy.HTTPSProxy} {
@@ -61,15 +61,15 @@ func (c *installConfig) validateSources(p *problems) {
 			prefix, _ := netip.ParsePrefix(cidr)
 			return prefix.Contains(address)
 		}
-		p.unless(!slices.ContainsFunc(c.Networking.ServiceNetwork, inside), "proxy", proxy, "proxy value is part of the service networks")
+		p.require(!slices.ContainsFunc(c.Networking.ServiceNetwork, inside), "proxy", proxy, "proxy value is part of the service networks")
 		for _, pods := range c.Networking.ClusterNetwork {
-			p.unless(!inside(pods.CIDR), "proxy", proxy, "proxy value is part of the cluster networks")
+			p.require(!inside(pods.CIDR), "proxy", proxy, "proxy value is part of the cluster networks")
 		}
 	}
 }
 
-// proxyRefusal says what the node will reject in the proxy's settings, if anything.
-func (c *installConfig) proxyRefusal(release world.Version) string {
+// proxyRejection says what the node will reject in the proxy's settings, if anything.
+func (c *installConfig) proxyRejection(release world.Version) string {
 	noProxy := strings.Split(c.Proxy.NoProxy, ",")
 	switch {
 	case c.Proxy.HTTPProxy != "" && !strings.HasPrefix(c.Proxy.HTTPProxy, "http://"):

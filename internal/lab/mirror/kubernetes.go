@@ -22,7 +22,7 @@ func (s *Server) kubernetes(m world.Mirror, urlPath string) tap.Reply {
 	if file == nil {
 		return tap.Page(http.StatusNotFound)
 	}
-	head := StandIn + file[2] + " " + file[1] + "\n"
+	head := ProgramHeader + file[2] + " " + file[1] + "\n"
 	if file[3] != "" {
 		return tap.Text(http.StatusOK, "text/plain", world.Hash(head+string(noise())))
 	}

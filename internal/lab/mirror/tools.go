@@ -17,8 +17,8 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// StandIn is the first line of each simulated program's file. The next names the program and its release.
-const StandIn = "snowiz demo stand-in; only the demo can run it\n"
+// ProgramHeader is the first line of each simulated program's file. The next names the program and its release.
+const ProgramHeader = "snowiz demo stand-in; only the demo can run it\n"
 
 var (
 	openShiftPath = regexp.MustCompile(`^/pub/openshift-v(\d)/(?:x86_64/|amd64/)?clients/ocp/([^/]+)/([^/]+)$`)
@@ -137,7 +137,7 @@ func (s *Server) archives(m world.Mirror, fill filler, release string) map[strin
 			installerSize, clientSize = cmp.Or(s.settings.InstallerSize, m.InstallerSize), cmp.Or(s.settings.ClientSize, m.ClientSize)
 		}
 		program := func(name string) entry {
-			return entry{name: name, content: fmt.Sprintf("%s%s %s %s\n", StandIn, name, release, platform)}
+			return entry{name: name, content: fmt.Sprintf("%s%s %s %s\n", ProgramHeader, name, release, platform)}
 		}
 		readme := entry{name: "README.md", content: "Simulated by the snowiz demo.\n"}
 		suffix := "-" + platform + "-" + release + ".tar.gz"

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// faultLength is the shortest install in which a client can see a fault unfold.
+	// faultLength is the shortest install in which a client has time to notice a fault.
 	faultLength = 2 * time.Second
 
 	// The first certificates last a day and are replaced before it ends; later ones last a month.
@@ -33,15 +33,15 @@ func Start(w *world.World, vm *world.VM, s world.Settings, now time.Time) {
 		switch disk, iso := vm.Disk(volume), w.ISO(vm.Node, volume); {
 		case disk != nil && disk.System != nil:
 			vm.Guest, disk.System = resume(disk.System, s, now), nil
-			vm.Guest.Silent = cmp.Or(unfit(w, vm, vm.Guest.Image), unplugged(w, vm))
+			vm.Guest.Unreachable = cmp.Or(hardwareProblem(w, vm, vm.Guest.Image), linkProblem(w, vm))
 		case disk != nil && disk.Cloud:
 			fresh.Disk = volume
 			vm.Guest = bootCloud(w, vm, fresh)
-		case iso != nil && iso.Image != nil && !now.Before(iso.Whole):
+		case iso != nil && iso.Image != nil && !now.Before(iso.CopyEnds):
 			fresh.Image = iso.Image
 			vm.Guest = bootAgent(w, vm, fresh, device)
 		case iso != nil, disk != nil && disk.Foreign:
-			// Some other system, of which the lab knows nothing.
+			// It boots a system that the lab does not simulate.
 		default:
 			continue
 		}
@@ -63,13 +63,13 @@ func Stop(vm *world.VM, now time.Time) {
 }
 
 func resume(g *world.Guest, s world.Settings, now time.Time) *world.Guest {
-	progress := max(share(g, g.Stopped.Sub(g.Origin)), Rebooted)
+	progress := max(fraction(g, g.Stopped.Sub(g.Origin)), Rebooted)
 	if progress >= Complete {
 		g.Length = s.InstallTime // a start takes its time from this run
 	} else {
-		g.Origin = g.Origin.Add(now.Sub(When(g, progress)))
+		g.Origin = g.Origin.Add(now.Sub(TimeOf(g, progress)))
 	}
-	if When(g, Complete).After(now) && progress >= Complete {
+	if TimeOf(g, Complete).After(now) && progress >= Complete {
 		g.Origin = now.Add(-g.Length)
 	}
 	g.Expired = g.Expired || now.Sub(g.Stopped) > lifetime ||
@@ -84,7 +84,7 @@ func bootOrder(vm *world.VM) []string {
 
 func bootCloud(w *world.World, vm *world.VM, g *world.Guest) *world.Guest {
 	prefix, _ := netip.ParsePrefix(world.ParseProperties(vm.Config["ipconfig0"])["ip"])
-	g.Address, g.Silent = prefix.Addr(), unplugged(w, vm)
+	g.Address, g.Unreachable = prefix.Addr(), linkProblem(w, vm)
 	if lease, found := w.Network.Leases[macOf(vm)]; found && !prefix.IsValid() {
 		g.Address = lease
 	}
@@ -94,9 +94,9 @@ func bootCloud(w *world.World, vm *world.VM, g *world.Guest) *world.Guest {
 	})
 	switch {
 	case !seen:
-		g.Silent = "cloud-init finds no drive"
+		g.Unreachable = "cloud-init finds no drive"
 	case vm.Config["serial0"] == "" && vm.Disk(g.Disk).Size > CloudImageSize:
-		g.Silent = "the kernel panics on a resized image without a serial port"
+		g.Unreachable = "the kernel panics on a resized image without a serial port"
 	}
 	return g
 }
@@ -104,8 +104,8 @@ func bootCloud(w *world.World, vm *world.VM, g *world.Guest) *world.Guest {
 // CloudImageSize is the size of the disk inside the Debian cloud image.
 const CloudImageSize = 3 * world.GiB
 
-// Due returns what time and faults do to the VMs.
-func Due(fault world.Fault) world.Due {
+// NextEvent returns the function that finds the next change that time or a fault has caused in a VM.
+func NextEvent(fault world.Fault) world.NextEvent {
 	const stoppedAt, deletedAt = 0.6, 0.3
 	return func(w *world.World) func() {
 		now := time.Now()
@@ -116,26 +116,26 @@ func Due(fault world.Fault) world.Due {
 			}
 			switch s := Of(vm, "", now); {
 			case fault == world.VMStopped && !g.Interrupted && s.Progress >= stoppedAt:
-				return func() { g.Interrupted = true; Stop(vm, When(g, stoppedAt)) }
+				return func() { g.Interrupted = true; Stop(vm, TimeOf(g, stoppedAt)) }
 			case fault == world.VMDeleted && s.Progress >= deletedAt:
 				return func() { w.VMs = slices.Delete(w.VMs, i, i+1) }
-			case g.Silent == "" && s.Progress < Written && g.Resumed.IsZero() && !holds(w, vm, g.Image):
-				return func() { g.Silent = "the ISO was taken away before the disk was written" }
-			case g.Offline != "" && offline(w, g) == "":
+			case g.Unreachable == "" && s.Progress < Written && g.Resumed.IsZero() && !isoAttached(w, vm, g.Image):
+				return func() { g.Unreachable = "the ISO was taken away before the disk was written" }
+			case g.Offline != "" && pullProblem(w, g) == "":
 				return func() {
-					g.Offline, g.Failed, g.Origin = "", validate(w, vm, g), g.Origin.Add(now.Sub(When(g, s.Progress)))
+					g.Offline, g.Failed, g.Origin = "", validate(w, vm, g), g.Origin.Add(now.Sub(TimeOf(g, s.Progress)))
 				}
 			case len(g.Failed) > 0 && s.Progress >= Validating && len(validate(w, vm, g)) == 0:
-				return func() { g.Failed, g.Origin = nil, g.Origin.Add(now.Sub(When(g, Validating))) }
+				return func() { g.Failed, g.Origin = nil, g.Origin.Add(now.Sub(TimeOf(g, Validating))) }
 			}
 		}
 		return nil
 	}
 }
 
-// holds reports whether one of the VM's drives still holds the image. QEMU keeps
+// isoAttached reports whether one of the VM's drives still holds the image. QEMU keeps
 // a deleted file open, so that does no harm.
-func holds(w *world.World, vm *world.VM, image *world.Image) bool {
+func isoAttached(w *world.World, vm *world.VM, image *world.Image) bool {
 	return slices.ContainsFunc(drives(vm), func(key string) bool {
 		volume := world.ParseProperties(vm.Config[key])[""]
 		iso := w.ISO(vm.Node, volume)

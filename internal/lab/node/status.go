@@ -1,4 +1,4 @@
-// Package node owns what happens inside a VM: whether it boots, and how far its
+// Package node simulates what happens inside a VM: whether it boots, and how far its
 // install has come. Progress follows from the wall clock, so it goes on while no
 // snowiz runs.
 package node
@@ -11,7 +11,7 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// The moments of a healthy install, as shares of its length.
+// The moments of a healthy install, as fractions of its length.
 const (
 	SSHUp        = 0.03
 	AgentUp      = 0.05
@@ -31,11 +31,11 @@ const (
 )
 
 const (
-	// restart is the share of the install's length that a start from disk takes; operators need as long again.
-	restart = 0.06
-	// slowdown stretches the operators' rollout past the time limit of either flavour of the installer.
+	// restartTime is the fraction of the install's length that a start from disk takes. The operators then need as long again.
+	restartTime = 0.06
+	// slowdown stretches the operators' rollout past the time limit of both the older and the newer installer.
 	slowdown = 5.5
-	// Where faults strike.
+	// The moments at which faults take effect.
 	secondReboot, secondRebooted = 0.68, 0.77
 	degradedAt                   = 0.92
 )
@@ -52,8 +52,8 @@ type Status struct {
 	Kubeadm    bool // it is Debian with kubeadm, whose node name and certificates Guest.Image then holds
 	Starting   bool // its operators are coming back after a start
 	Rolling    bool // kube-apiserver rolls out a new revision
-	Restarting bool // and has taken the API away for it
-	PullFailed bool // preparing has failed, for want of an image
+	Restarting bool // the API is down for that rollout
+	PullFailed bool // preparing has failed, because an image could not be pulled
 	SlowDisk   bool
 	Degraded   bool // authentication suffers from the slow disk
 	SecondBoot bool // the ISO has started again
@@ -85,10 +85,10 @@ func Resolvers(w *world.World, fault world.Fault) resolver.Nodes {
 func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	g := vm.Guest
 	s := Status{VM: vm, Guest: g, Failed: g.Failed, SlowDisk: fault == world.SlowDisk}
-	if g.Silent != "" || fault == world.NoNetwork {
+	if g.Unreachable != "" || fault == world.NoNetwork {
 		return s
 	}
-	p := share(g, now.Sub(g.Origin))
+	p := fraction(g, now.Sub(g.Origin))
 	if g.Image == nil {
 		s.Progress, s.Up = min(p, SSHUp), p >= SSHUp
 		if disk := vm.Disk(g.Disk); s.Up && disk != nil && disk.HasKubeadmNode() {
@@ -106,8 +106,8 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 		p = min(p, SSHUp) // the agent's own service is an image from the release
 	case len(s.Failed) > 0:
 		p = min(p, Validating)
-	case g.Halt > 0:
-		p = min(p, g.Halt)
+	case g.StallsAt > 0:
+		p = min(p, g.StallsAt)
 	case fault == world.PullFails:
 		p, s.PullFailed = min(p, Preparing), p > Preparing
 	case (g.ISOFirst || fault == world.ISOReboot) && p >= Rebooted:
@@ -121,8 +121,8 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	s.Progress = min(p, Complete)
 	down := p >= Reboot && p < Rebooted || fault == world.APIReboot && p >= secondReboot && p < secondRebooted
 	if !g.Resumed.IsZero() {
-		since := share(g, now.Sub(g.Resumed))
-		down, s.Starting = down || since < restart, since < 2*restart
+		since := fraction(g, now.Sub(g.Resumed))
+		down, s.Starting = down || since < restartTime, since < 2*restartTime
 	}
 	s.Up = p >= SSHUp && !down
 	s.Agent = s.Up && p >= AgentUp && p < Reboot
@@ -133,12 +133,12 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	return s
 }
 
-// share returns d as a share of the guest's install.
-func share(g *world.Guest, d time.Duration) float64 {
+// fraction returns d as a fraction of the guest's install.
+func fraction(g *world.Guest, d time.Duration) float64 {
 	return float64(d) / float64(max(g.Length, time.Nanosecond))
 }
 
-// When returns the time at which a healthy install reaches a moment.
-func When(g *world.Guest, moment float64) time.Time {
+// TimeOf returns the time at which a healthy install reaches a moment.
+func TimeOf(g *world.Guest, moment float64) time.Time {
 	return g.Origin.Add(time.Duration(moment * float64(g.Length)))
 }

@@ -125,7 +125,7 @@ func display(row object, version world.Version, key, text string) {
 }
 
 func get(w *world.World, uuid string, kind world.RecordKind) any {
-	r := blank(kind, "")
+	r := newRecord(kind, "")
 	if uuid != "" {
 		if r = w.Record(kind, uuid); r == nil {
 			return []string{}
@@ -142,7 +142,7 @@ func get(w *world.World, uuid string, kind world.RecordKind) any {
 		}
 		out["rr"] = options
 	}
-	return object{wrapper(kind): out}
+	return object{bodyKey(kind): out}
 }
 
 func typeLabel(kind string) string {

@@ -21,14 +21,14 @@ var (
 	uuidPattern   = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 )
 
-func wrapper(kind world.RecordKind) string {
+func bodyKey(kind world.RecordKind) string {
 	if kind == world.Forward {
 		return "dot"
 	}
 	return "host"
 }
 
-func blank(kind world.RecordKind, id string) *world.Record {
+func newRecord(kind world.RecordKind, id string) *world.Record {
 	if kind == world.Override {
 		return &world.Record{Kind: kind, ID: id, Type: "A"}
 	}
@@ -81,7 +81,7 @@ func fields(o world.OPNsense, r *world.Record) map[string]string {
 
 // save adds or changes a row. Adding never looks for a duplicate, and setting an unused UUID creates it.
 func save(w *world.World, c call, kind world.RecordKind) tap.Reply {
-	sent, wrapped := c.body[wrapper(kind)].(object)
+	sent, wrapped := c.body[bodyKey(kind)].(object)
 	result := object{"result": "saved"}
 	if strings.HasPrefix(c.action, "settings/add") {
 		c.uuid = uuid.NewString()
@@ -93,14 +93,14 @@ func save(w *world.World, c call, kind world.RecordKind) tap.Reply {
 		return failed(object{"result": "failed"})
 	}
 	if isNew {
-		r = blank(kind, c.uuid)
+		r = newRecord(kind, c.uuid)
 	}
 	f := fields(w.OPNsense, r)
 	for key := range f {
 		switch value := sent[key].(type) {
 		case nil:
 		case object, []any:
-			return crash("Unexpected error, check log for details")
+			return serverError("Unexpected error, check log for details")
 		default:
 			f[key] = fmt.Sprint(value)
 		}
@@ -122,7 +122,7 @@ func save(w *world.World, c call, kind world.RecordKind) tap.Reply {
 		w.Records = append(w.Records, r)
 	}
 	reply := tap.JSON(http.StatusOK, result)
-	reply.Refused = *r == before // OPNsense saves its configuration only if that differs
+	reply.NoChange = *r == before // OPNsense saves its configuration only if that differs
 	return reply
 }
 
@@ -130,7 +130,7 @@ func validate(o world.OPNsense, kind world.RecordKind, f map[string]string) obje
 	problems := object{}
 	check := func(key string, ok bool, message any) {
 		if _, known := f[key]; known && !ok {
-			problems[wrapper(kind)+"."+key] = message
+			problems[bodyKey(kind)+"."+key] = message
 		}
 	}
 	host := f["hostname"]

@@ -38,7 +38,7 @@ func parse(r *http.Request) call {
 	return call{action: action, uuid: parts[2], post: r.Method == http.MethodPost}
 }
 
-func (c call) changes() bool {
+func (c call) isWrite() bool {
 	return c.action == "service/reconfigure" || slices.ContainsFunc([]string{"add", "set", "del"}, func(verb string) bool {
 		return strings.HasPrefix(c.action, "settings/"+verb)
 	})
@@ -47,7 +47,7 @@ func (c call) changes() bool {
 // Writes implements tap.Service. A search is a POST, but no write.
 func (s *Server) Writes(r *http.Request) bool {
 	c := parse(r)
-	return c.post && c.changes()
+	return c.post && c.isWrite()
 }
 
 // Serve implements tap.Service.
@@ -74,12 +74,12 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		_ = json.Unmarshal(body, &c.body) // malformed JSON counts as no fields
 	}
 	switch {
-	case !c.changes():
+	case !c.isWrite():
 		return read(w, c)
 	case !c.post:
 		return failed(object{"result": "failed"})
 	case w.OPNsense.ReadOnly:
-		return crash("User snowiz denied for write access (user-config-readonly set)")
+		return serverError("User snowiz denied for write access (user-config-readonly set)")
 	}
 	var reply tap.Reply
 	if err := s.Store.Update(func(w *world.World) error { reply = s.write(w, c); return nil }); err != nil {
@@ -121,7 +121,7 @@ func refuse(status int, message string) tap.Reply {
 	return tap.JSON(status, object{"status": status, "message": message})
 }
 
-func crash(message string) tap.Reply {
+func serverError(message string) tap.Reply {
 	return tap.JSON(http.StatusInternalServerError, object{"errorMessage": message})
 }
 
@@ -132,6 +132,6 @@ func notFound() tap.Reply {
 // failed is a refusal with status 200.
 func failed(body object) tap.Reply {
 	reply := tap.JSON(http.StatusOK, body)
-	reply.Refused = true
+	reply.NoChange = true
 	return reply
 }

@@ -2,40 +2,26 @@ package pve
 
 import (
 	"maps"
-	"net/http"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"snowiz/internal/lab/tap"
 	"snowiz/internal/lab/world"
 )
 
-// loginDelay is how long Proxmox makes a failed login wait. A quick lab waits less.
-const loginDelay = 3 * time.Second
+// token answers what the API token may do in a world.
+type token struct{ w *world.World }
 
-func (c *call) authenticate(r *http.Request) error {
-	token := c.w.Proxmox.Token
-	credentials, given := strings.CutPrefix(r.Header.Get("Authorization"), "PVEAPIToken=")
-	if id, secret, _ := strings.Cut(credentials, "="); given && id == token.ID && world.Hash(secret) == token.SecretHash {
-		return nil
-	}
-	tap.Sleep(r.Context(), min(loginDelay, c.settings.InstallTime/10))
-	if !given {
-		return plain(http.StatusUnauthorized, "No ticket")
-	}
-	return plain(http.StatusUnauthorized, "Authentication failed!")
-}
+func (c *call) token() token { return token{c.w} }
 
 // privileges returns what the token holds on a path. The value is the propagate
 // flag, which is 0 for what comes through a pool.
-func (c *call) privileges(on string) map[string]int {
-	token := c.w.Proxmox.Token
-	held := c.granted(token.UserACL, on)
-	if token.Separated {
-		own := c.granted(token.TokenACL, on)
+func (t token) privileges(on string) map[string]int {
+	saved := t.w.Proxmox.Token
+	held := t.granted(saved.UserACL, on)
+	if saved.Separated {
+		own := t.granted(saved.TokenACL, on)
 		for privilege := range held {
 			if propagates, both := own[privilege]; both {
 				held[privilege] &= propagates
@@ -45,18 +31,18 @@ func (c *call) privileges(on string) map[string]int {
 		}
 	}
 	gone := "VM.Monitor"
-	if c.w.Proxmox.Major() < 9 {
+	if t.w.Proxmox.Major() < 9 {
 		gone = "VM.GuestAgent."
 	}
 	maps.DeleteFunc(held, func(privilege string, _ int) bool { return strings.HasPrefix(privilege, gone) })
 	return held
 }
 
-func (c *call) granted(acl world.ACL, on string) map[string]int {
+func (t token) granted(acl world.ACL, on string) map[string]int {
 	held := map[string]int{}
-	for _, pool := range c.w.Proxmox.Pools {
+	for _, pool := range t.w.Proxmox.Pools {
 		member := slices.ContainsFunc(pool.Storages, func(name string) bool { return on == "/storage/"+name }) ||
-			slices.ContainsFunc(c.w.VMs, func(vm *world.VM) bool { return vm.Pool == pool.Name && on == vmPath(vm.ID) })
+			slices.ContainsFunc(t.w.VMs, func(vm *world.VM) bool { return vm.Pool == pool.Name && on == vmPath(vm.ID) })
 		if member {
 			for _, privilege := range acl["/pool/"+pool.Name] {
 				held[privilege] = 0
@@ -72,14 +58,14 @@ func (c *call) granted(acl world.ACL, on string) map[string]int {
 	return held
 }
 
-// may reports whether the token holds any of the privileges on a path.
-func (c *call) may(on string, anyOf ...string) bool {
-	held := c.privileges(on)
+// has reports whether the token holds any of the privileges on a path.
+func (t token) has(on string, anyOf ...string) bool {
+	held := t.privileges(on)
 	return slices.ContainsFunc(anyOf, func(privilege string) bool { _, found := held[privilege]; return found })
 }
 
-func (c *call) need(on string, anyOf ...string) error {
-	if c.may(on, anyOf...) {
+func (t token) require(on string, anyOf ...string) error {
+	if t.has(on, anyOf...) {
 		return nil
 	}
 	return forbidden(" (" + on + ", " + strings.Join(anyOf, "|") + ")")
@@ -87,86 +73,67 @@ func (c *call) need(on string, anyOf ...string) error {
 
 func vmPath(id int) string { return "/vms/" + strconv.Itoa(id) }
 
-// bridgePath returns where the right to use a bridge lies.
-func (c *call) bridgePath(name string) string {
-	if bridge := c.w.Proxmox.Bridge(name); bridge != nil && bridge.Zone != "" {
+// bridgePath returns the ACL path of a bridge.
+func (t token) bridgePath(name string) string {
+	if bridge := t.w.Proxmox.Bridge(name); bridge != nil && bridge.Zone != "" {
 		return "/sdn/zones/" + bridge.Zone + "/" + name
 	}
 	return "/sdn/zones/localnetwork/" + name
 }
 
-func (c *call) permissions() (any, error) {
-	if on, given := c.params["path"]; given {
-		on = path.Clean("/" + on)
-		return object{on: c.privileges(on)}, nil
-	}
-	paths := []string{"/", "/access", "/nodes", "/pool", "/sdn", "/storage", "/vms"}
-	paths = slices.AppendSeq(slices.AppendSeq(paths, maps.Keys(c.w.Proxmox.Token.UserACL)), maps.Keys(c.w.Proxmox.Token.TokenACL))
-	all := object{}
-	for _, on := range paths {
-		if held := c.privileges(on); len(held) > 0 {
-			all[on] = held
-		}
-	}
-	return all, nil
-}
-
-// maySet checks the right to give a VM's key a value, or with "" to delete it.
-func (c *call) maySet(vm *world.VM, key, value string) error {
-	need := func(anyOf ...string) error {
-		if vm.Pool != "" && c.may("/pool/"+vm.Pool, anyOf...) {
+// requireToSet checks the right to give a VM's key a value, or with "" to delete it.
+func (t token) requireToSet(vm *world.VM, key, value string) error {
+	require := func(anyOf ...string) error {
+		if vm.Pool != "" && t.has("/pool/"+vm.Pool, anyOf...) {
 			return nil
 		}
-		return c.need(vmPath(vm.ID), anyOf...)
+		return t.require(vmPath(vm.ID), anyOf...)
 	}
 	switch strings.TrimRight(key, "0123456789") {
 	case "cores", "sockets", "vcpus", "cpu", "numa", "cpuunits":
-		return need("VM.Config.CPU")
+		return require("VM.Config.CPU")
 	case "memory", "balloon":
-		return need("VM.Config.Memory")
+		return require("VM.Config.Memory")
 	case "machine", "scsihw", "vga", "smbios", "rng", "acpi", "kvm", "tablet", "hotplug":
-		return need("VM.Config.HWType")
+		return require("VM.Config.HWType")
 	case "serial":
 		if value == "" || value == "socket" {
-			return need("VM.Config.HWType")
+			return require("VM.Config.HWType")
 		}
 	case "name", "description", "bios", "ostype", "agent", "onboot", "protection", "tags", "localtime", "template":
-		return need("VM.Config.Options")
+		return require("VM.Config.Options")
 	case "startup":
-		return first(need("VM.Config.Options"), c.need("/", "Sys.Modify"))
+		return firstError(require("VM.Config.Options"), t.require("/", "Sys.Modify"))
 	case "ciuser", "cipassword", "citype", "ciupgrade", "sshkeys", "ipconfig", "nameserver", "searchdomain":
-		return need("VM.Config.Cloudinit", "VM.Config.Network")
+		return require("VM.Config.Cloudinit", "VM.Config.Network")
 	case "boot", "bootdisk", "unused":
-		return need("VM.Config.Disk")
+		return require("VM.Config.Disk")
 	case "net":
 		card := world.ParseProperties(value)
 		if card["bridge"] == "" {
-			return need("VM.Config.Network")
+			return require("VM.Config.Network")
 		}
-		return first(need("VM.Config.Network"), c.need(path.Join(c.bridgePath(card["bridge"]), card["tag"]), "SDN.Use"))
+		return firstError(require("VM.Config.Network"), t.require(path.Join(t.bridgePath(card["bridge"]), card["tag"]), "SDN.Use"))
 	case "ide", "sata", "scsi", "virtio", "efidisk", "tpmstate":
 		var errs []error
 		for _, drive := range []string{vm.Config[key], value} {
 			switch {
 			case strings.Contains(drive, "cloudinit"):
-				errs = append(errs, need("VM.Config.CDROM"), need("VM.Config.Cloudinit"))
+				errs = append(errs, require("VM.Config.CDROM"), require("VM.Config.Cloudinit"))
 			case strings.Contains(drive, "media=cdrom"):
-				errs = append(errs, need("VM.Config.CDROM"))
+				errs = append(errs, require("VM.Config.CDROM"))
 			case drive != "":
-				errs = append(errs, need("VM.Config.Disk"))
+				errs = append(errs, require("VM.Config.Disk"))
 			}
 		}
-		return first(errs...)
+		return firstError(errs...)
 	}
-	return failure("only root can set '%s' config", key)
+	return serverError("only root can set '%s' config", key)
 }
 
-// first returns the first error, since Proxmox reports one at a time.
-func first(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// seesBridge reports whether the token has a right on the bridge, or on one of its VLANs.
+func (t token) seesBridge(b *world.Bridge) bool {
+	own := t.bridgePath(b.Name)
+	paths := slices.AppendSeq(slices.AppendSeq([]string{own}, maps.Keys(t.w.Proxmox.Token.UserACL)), maps.Keys(t.w.Proxmox.Token.TokenACL))
+	return slices.ContainsFunc(paths, func(on string) bool { return strings.HasPrefix(on+"/", own+"/") && t.has(on, "SDN.Audit", "SDN.Use") })
 }

@@ -13,23 +13,23 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// newDisk reads "storage:GiB", the request for a new disk.
-func newDisk(file string) (size int64, isNew bool) {
+// parseNewDisk reads "storage:GiB", the request for a new disk.
+func parseNewDisk(file string) (size int64, isNew bool) {
 	_, name, _ := strings.Cut(file, ":")
 	gib, err := strconv.ParseFloat(name, 64)
 	return int64(gib * float64(world.GiB)), err == nil
 }
 
-func (c *call) checkDrive(key, value string) error {
+func (c configAPI) checkDrive(key, value string) error {
 	drive, _ := propertyString("drive").parse(value)
 	file, source := drive["file"], drive["import-from"]
 	name, rest, isVolume := strings.Cut(file, ":")
-	size, isNew := newDisk(file)
+	size, isNew := parseNewDisk(file)
 	switch {
 	case file == "none" || file == "cdrom":
 		return nil
 	case !isVolume || strings.HasPrefix(file, "/") || strings.HasPrefix(source, "/"):
-		return failure("Only root can pass arbitrary filesystem paths.")
+		return serverError("Only root can pass arbitrary filesystem paths.")
 	case strings.HasPrefix(rest, "iso/") && drive["media"] != "cdrom":
 		return invalid(key, "explicit 'media=cdrom' is required for iso images")
 	case source != "" && (!isNew || size != 0):
@@ -51,10 +51,10 @@ func (c *call) checkDrive(key, value string) error {
 }
 
 // attach returns a drive's setting, after making the disk that it asks for.
-func (c *call) attach(vm *world.VM, key, value string) (string, error) {
+func (c configAPI) attach(vm *world.VM, key, value string) (string, error) {
 	drive, _ := propertyString("drive").parse(value)
 	file := drive["file"]
-	if _, isNew := newDisk(file); isNew || strings.HasSuffix(file, ":cloudinit") {
+	if _, isNew := parseNewDisk(file); isNew || strings.HasSuffix(file, ":cloudinit") {
 		disk, err := c.allocate(vm, key, drive)
 		if err != nil {
 			return "", err
@@ -70,31 +70,31 @@ func (c *call) attach(vm *world.VM, key, value string) (string, error) {
 	case iso != nil:
 		drive["size"] = formatSize(iso.Size)
 	case file != "none" && file != "cdrom":
-		return "", failure("volume %s does not exist", file)
+		return "", serverError("volume %s does not exist", file)
 	}
 	delete(drive, "file")
 	delete(drive, "import-from")
-	return reprint(file, drive), nil
+	return formatProperties(file, drive), nil
 }
 
-func (c *call) allocate(vm *world.VM, key string, drive map[string]string) (*world.Disk, error) {
+func (c configAPI) allocate(vm *world.VM, key string, drive map[string]string) (*world.Disk, error) {
 	name, rest, _ := strings.Cut(drive["file"], ":")
 	storage, disk := c.w.Proxmox.Storage(name), &world.Disk{}
-	disk.Size, _ = newDisk(drive["file"])
+	disk.Size, _ = parseNewDisk(drive["file"])
 	switch source := c.w.ISO(vm.Node, drive["import-from"]); {
 	case rest == "cloudinit" || !world.IsDrive(key):
 		disk.Size = 4 * world.MiB
 	case drive["import-from"] == "":
 	case source == nil:
-		return nil, failure("cannot import from '%s' - volume does not exist", drive["import-from"])
-	case !source.Cloud || c.now.Before(source.Whole):
-		return nil, failure("cannot import from '%s' - could not get size", source.Volume)
+		return nil, serverError("cannot import from '%s' - volume does not exist", drive["import-from"])
+	case !source.Cloud || c.now.Before(source.CopyEnds):
+		return nil, serverError("cannot import from '%s' - could not get size", source.Volume)
 	default:
 		disk.Size, disk.Cloud, disk.Debian = node.CloudImageSize, true, &world.Image{ID: uuid.NewString()}
 		disk.Source = source.File
 	}
-	if !isThin(storage) && disk.Size > c.free(storage, vm.Node) {
-		return nil, failure("cannot create a volume on '%s': insufficient free space", name)
+	if !isThin(storage) && disk.Size > c.freeSpace(storage, vm.Node) {
+		return nil, serverError("cannot create a volume on '%s': insufficient free space", name)
 	}
 	pattern := fmt.Sprintf("%s:vm-%d-disk-%%d", name, vm.ID)
 	if storage.Type == "dir" || storage.Type == "nfs" {
@@ -105,10 +105,10 @@ func (c *call) allocate(vm *world.VM, key string, drive map[string]string) (*wor
 	}
 	if rest == "cloudinit" {
 		if disk.Volume = fmt.Sprintf("%s:vm-%d-cloudinit", name, vm.ID); vm.Disk(disk.Volume) != nil {
-			return nil, failure("%s - cloud-init drive is already attached", key)
+			return nil, serverError("%s - cloud-init drive is already attached", key)
 		}
 		if slices.Contains(c.w.Proxmox.Orphans, disk.Volume) {
-			return nil, failure(`lvcreate 'pve/vm-%d-cloudinit' error:   Logical Volume "vm-%[1]d-cloudinit" already exists in volume group "pve"`, vm.ID)
+			return nil, serverError(`lvcreate 'pve/vm-%d-cloudinit' error:   Logical Volume "vm-%[1]d-cloudinit" already exists in volume group "pve"`, vm.ID)
 		}
 	}
 	vm.Disks = append(vm.Disks, disk)
@@ -118,7 +118,7 @@ func (c *call) allocate(vm *world.VM, key string, drive map[string]string) (*wor
 // isThin reports whether a storage lets its disks promise more than it has.
 func isThin(s *world.Storage) bool { return s.Type != "lvm" && (s.Type != "zfspool" || s.Sparse) }
 
-func (c *call) resize() (any, error) {
+func (c configAPI) resize() (any, error) {
 	vm, err := c.vm("VM.Config.Disk")
 	if err != nil {
 		return nil, err
@@ -132,22 +132,22 @@ func (c *call) resize() (any, error) {
 	drive := world.ParseProperties(vm.Config[key])
 	disk := vm.Disk(drive[""])
 	if disk == nil {
-		return c.vmTask("resize", vm, failure("disk '%s' does not exist", key)), nil
+		return c.startVMTask("resize", vm, serverError("disk '%s' does not exist", key)), nil
 	}
 	if text[0] == '+' {
 		size += disk.Size
 	}
 	storage, _, _ := strings.Cut(disk.Volume, ":")
-	err = first(c.unchanged(vm), c.unlocked(vm), c.need("/storage/"+storage, "Datastore.AllocateSpace"))
+	err = firstError(c.checkDigest(vm), c.checkUnlocked(vm), c.token().require("/storage/"+storage, "Datastore.AllocateSpace"))
 	if err == nil && size < disk.Size {
-		err = failure("shrinking disks is not supported")
+		err = serverError("shrinking disks is not supported")
 	}
 	if err == nil {
 		disk.Size, drive["size"] = size, formatSize(size)
 		delete(drive, "")
-		vm.Config[key] = reprint(disk.Volume, drive)
+		vm.Config[key] = formatProperties(disk.Volume, drive)
 	}
-	return c.vmTask("resize", vm, err), nil
+	return c.startVMTask("resize", vm, err), nil
 }
 
 // formatSize uses the largest unit that divides the size.

@@ -22,37 +22,37 @@ func (f format) check(value string) (problem string) {
 	list := strings.FieldsFunc(value, isSeparator)
 	switch f.name {
 	case "dns-name":
-		return unless(matches(`([a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?\.)*[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?`, value), "value does not look like a valid DNS name")
+		return problemUnless(matches(`([a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?\.)*[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?`, value), "value does not look like a valid DNS name")
 	case "pve-tag-list":
-		return unless(!slices.ContainsFunc(list, func(tag string) bool { return !matches(`(?i)[a-z0-9_][a-z0-9_+.-]*`, tag) }), "invalid characters in tag")
+		return problemUnless(!slices.ContainsFunc(list, func(tag string) bool { return !matches(`(?i)[a-z0-9_][a-z0-9_+.-]*`, tag) }), "invalid characters in tag")
 	case "address-list":
-		return unless(!slices.ContainsFunc(list, func(a string) bool { return !matches(`[0-9a-zA-Z:.-]+`, a) }), "value does not look like a valid address")
+		return problemUnless(!slices.ContainsFunc(list, func(a string) bool { return !matches(`[0-9a-zA-Z:.-]+`, a) }), "value does not look like a valid address")
 	case "urlencoded":
 		_, err := url.PathUnescape(value)
-		return unless(err == nil && matches(`[-%a-zA-Z0-9_.!~*'()]*`, value), "invalid urlencoded string: "+value)
+		return problemUnless(err == nil && matches(`[-%a-zA-Z0-9_.!~*'()]*`, value), "invalid urlencoded string: "+value)
 	case "mac-addr":
-		return unless(matches(`(?i)[0-9a-f][02468ace](:[0-9a-f]{2}){5}`, value), "value does not look like a valid unicast MAC address")
+		return problemUnless(matches(`(?i)[0-9a-f][02468ace](:[0-9a-f]{2}){5}`, value), "value does not look like a valid unicast MAC address")
 	case "uuid":
-		return unless(matches(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, value), "value does not match the regex pattern")
+		return problemUnless(matches(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, value), "value does not match the regex pattern")
 	case "serial":
-		return unless(len(value) <= 20, "value may only be 20 characters long")
+		return problemUnless(len(value) <= 20, "value may only be 20 characters long")
 	case "wwn":
-		return unless(matches(`0x[0-9a-fA-F]{16}`, value), "value does not match the regex pattern")
+		return problemUnless(matches(`0x[0-9a-fA-F]{16}`, value), "value does not match the regex pattern")
 	case "vlan":
 		return property{Type: "integer", Minimum: "1", Maximum: "4094"}.check(value)
 	case "ip-config":
 		_, err := netip.ParsePrefix(value)
-		return unless(err == nil || value == "dhcp" || value == "auto", "value does not look like a valid ipv4 network configuration")
+		return problemUnless(err == nil || value == "dhcp" || value == "auto", "value does not look like a valid ipv4 network configuration")
 	case "ip":
 		_, err := netip.ParseAddr(value)
-		return unless(err == nil, "value does not look like a valid IP address")
+		return problemUnless(err == nil, "value does not look like a valid IP address")
 	}
 	return ""
 }
 
 func isSeparator(r rune) bool { return r == ',' || r == ';' || r == ' ' }
 
-func unless(ok bool, problem string) string {
+func problemUnless(ok bool, problem string) string {
 	if ok {
 		return ""
 	}
@@ -74,7 +74,7 @@ func propertyString(name string) properties {
 	if list == "" {
 		return nil
 	}
-	ps := declare(list, "")
+	ps := parseParams(list, "")
 	if first := list[:strings.IndexAny(list, "!: ")]; first != "uuid" && first != "ip" {
 		p := ps[first]
 		p.DefaultKey = 1
@@ -133,8 +133,8 @@ func (ps properties) parse(text string) (values map[string]string, problem strin
 	return values, ""
 }
 
-// reprint joins a property string as Proxmox does: the main value, then the others in order.
-func reprint(main string, rest map[string]string) string {
+// formatProperties joins a property string as Proxmox does: the main value, then the others in order.
+func formatProperties(main string, rest map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(rest)) {
 		main += "," + key + "=" + rest[key]
 	}

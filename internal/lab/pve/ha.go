@@ -11,20 +11,20 @@ import (
 // haDelay is the least time that the HA manager takes. A real one takes seconds.
 const haDelay = 200 * time.Millisecond
 
-// askHA queues a wish, in a task that ends before the VM has changed.
-func (c *call) askHA(vm *world.VM, running bool) string {
+// requestHAState asks the HA manager to start or stop a VM. Its task ends before the VM has changed.
+func (c powerAPI) requestHAState(vm *world.VM, running bool) string {
 	kind := "hastop"
 	if running {
 		kind = "hastart"
 	}
 	if vm.HA.Failed {
-		return c.vmTask(kind, vm, failure("service 'vm:%d' in error state, must be disabled and fixed first", vm.ID))
+		return c.startVMTask(kind, vm, serverError("service 'vm:%d' in error state, must be disabled and fixed first", vm.ID))
 	}
 	vm.HA.Running, vm.HA.Due = running, c.now.Add(haDelay+2*c.settings.TaskTime)
-	return c.vmTask(kind, vm, nil)
+	return c.startVMTask(kind, vm, nil)
 }
 
-// runHA returns the world after the HA manager has acted on each wish that is due.
+// runHA returns the world after the HA manager has acted on each request that is due.
 func (s *Server) runHA() (*world.World, error) {
 	due := func(vm *world.VM) bool { return vm.HA != nil && !vm.HA.Due.IsZero() && time.Now().After(vm.HA.Due) }
 	w, err := s.store.Read()
@@ -36,7 +36,7 @@ func (s *Server) runHA() (*world.World, error) {
 			if !due(vm) {
 				continue
 			}
-			c := &call{Server: s, w: w, now: time.Now(), node: w.Proxmox.Node(vm.Node)}
+			c := powerAPI{&call{Server: s, w: w, now: time.Now(), node: w.Proxmox.Node(vm.Node)}}
 			if vm.HA.Due = (time.Time{}); !vm.HA.Running {
 				node.Stop(vm, c.now)
 			} else if !vm.Running {

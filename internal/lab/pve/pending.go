@@ -10,9 +10,9 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// change is an update's worker. It saves each key as pending, deletions first and
+// applyUpdate is an update's worker. It saves each key as pending, deletions first and
 // the rest in no order, and applies them at the end. A failure leaves the earlier ones pending.
-func (c *call) change(vm *world.VM, settings map[string]string, deletions []string) error {
+func (c configAPI) applyUpdate(vm *world.VM, settings map[string]string, deletions []string) error {
 	order := bootDevices(vm.Config["boot"])
 	for _, key := range deletions {
 		if vm.Config[key] == "" && vm.Pending[key] == "" {
@@ -23,7 +23,7 @@ func (c *call) change(vm *world.VM, settings map[string]string, deletions []stri
 		}
 		if i := slices.Index(order, key); i >= 0 {
 			order = slices.Delete(order, i, i+1)
-			stage(vm, "boot", printBoot(order))
+			setPending(vm, "boot", printBoot(order))
 		}
 	}
 	keys := slices.Collect(maps.Keys(settings))
@@ -32,25 +32,25 @@ func (c *call) change(vm *world.VM, settings map[string]string, deletions []stri
 		if value, found := vm.Pending[key]; found && value == settings[key] {
 			continue
 		}
-		value, err := c.normalise(vm, key, settings[key])
+		value, err := c.normalize(vm, key, settings[key])
 		if err != nil {
 			return err
 		}
 		if devices := bootDevices(value); key == "boot" && len(devices) > 0 {
 			for _, device := range devices {
 				if cmp.Or(vm.Config[device], vm.Pending[device], settings[device]) == "" || slices.Contains(deletions, device) {
-					return failure("invalid bootorder: device '%s' does not exist'", device)
+					return serverError("invalid bootorder: device '%s' does not exist'", device)
 				}
 			}
-			stage(vm, "bootdisk", "")
+			setPending(vm, "bootdisk", "")
 		}
 		// A CD drive appends itself to the order from before this request, over any that came with it.
 		if len(order) > 0 && isCD(key, value) && !strings.Contains(value, "cloudinit") && !slices.Contains(order, key) {
 			order = append(order, key)
-			stage(vm, "boot", printBoot(order))
+			setPending(vm, "boot", printBoot(order))
 		}
 		detach(vm, vm.Pending[key], value)
-		stage(vm, key, value)
+		setPending(vm, key, value)
 	}
 	return applyPending(vm, slices.Concat(keys, deletions))
 }
@@ -66,7 +66,7 @@ func printBoot(devices []string) string {
 	return "order=" + strings.Join(devices, ";")
 }
 
-func stage(vm *world.VM, key, value string) {
+func setPending(vm *world.VM, key, value string) {
 	if vm.Pending == nil {
 		vm.Pending = map[string]string{}
 	}
@@ -74,20 +74,20 @@ func stage(vm *world.VM, key, value string) {
 }
 
 // stageDeletion erases an unused disk at once. Any other key waits with the rest.
-func (c *call) stageDeletion(vm *world.VM, key string) error {
+func (c configAPI) stageDeletion(vm *world.VM, key string) error {
 	volume, unused := world.ParseProperties(vm.Config[key])[""], strings.HasPrefix(key, "unused")
 	storage, _, _ := strings.Cut(volume, ":")
 	switch {
 	case vm.Config["protection"] == "1" && (unused || world.IsDrive(key)):
-		return failure("can't remove drive '%s' - protection mode enabled", key)
+		return serverError("can't remove drive '%s' - protection mode enabled", key)
 	case !unused:
 		detach(vm, vm.Pending[key], vm.Config[key])
-		stage(vm, key, "")
+		setPending(vm, key, "")
 		return nil
 	case vm.InSnapshot(volume):
-		return failure("unable to delete '%s' - volume is still in use (snapshot?)", volume)
+		return serverError("unable to delete '%s' - volume is still in use (snapshot?)", volume)
 	}
-	if err := c.need("/storage/"+storage, "Datastore.AllocateSpace"); err != nil {
+	if err := c.token().require("/storage/"+storage, "Datastore.AllocateSpace"); err != nil {
 		return err
 	}
 	vm.Disks = slices.DeleteFunc(vm.Disks, func(d *world.Disk) bool { return d.Volume == volume })

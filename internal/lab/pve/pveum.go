@@ -15,8 +15,8 @@ type Grants struct {
 	Token string               // the ID of the last token that was made
 }
 
-// Pveum plays each pveum command in a text on a copy of the lists. As in Proxmox,
-// a role joins those that its holder has on that very path, and no inherited ones.
+// Pveum applies each pveum command in a text to a copy of the ACLs. As in Proxmox, a role is
+// added to those that the user or token has on that same path, and replaces inherited ones.
 func Pveum(text string, acls map[string]world.ACL) (Grants, error) {
 	grants, roles := Grants{ACLs: map[string]world.ACL{}}, map[string][]string{}
 	for holder, acl := range acls {
@@ -64,5 +64,5 @@ func Pveum(text string, acls map[string]world.ACL) (Grants, error) {
 
 // Held returns, in order, the privileges that the world's token has on a path.
 func Held(w *world.World, path string) []string {
-	return slices.Sorted(maps.Keys((&call{w: w}).privileges(path)))
+	return slices.Sorted(maps.Keys(token{w}.privileges(path)))
 }

@@ -12,13 +12,13 @@ import (
 const qcow2Magic = "QFI\xfb"
 
 // readUpload reads an uploaded file. It keeps the content only if a real guest is to boot from it.
-func (c *call) readUpload(r io.Reader, algorithm string) (received, error) {
+func (c storageAPI) readUpload(r io.Reader, algorithm string) (uploadedFile, error) {
 	if !c.settings.RealGuests {
 		return digestFile(r, algorithm)
 	}
 	kept, err := os.CreateTemp(c.settings.Dir, "upload-")
 	if err != nil {
-		return received{}, err
+		return uploadedFile{}, err
 	}
 	file, err := digestFile(io.TeeReader(r, kept), algorithm)
 	file.path = kept.Name()
@@ -27,16 +27,16 @@ func (c *call) readUpload(r io.Reader, algorithm string) (received, error) {
 
 // pressPowerButton starts the shutdown of a real guest. The task fails at its time limit, unless
 // the test that runs the guest sees it go off and ends the task first.
-func (c *call) pressPowerButton() (any, error) {
+func (c powerAPI) pressPowerButton() (any, error) {
 	vm, err := c.vm("VM.PowerMgmt")
 	if err != nil {
 		return nil, err
 	}
-	if err := c.unlocked(vm); err != nil || !vm.Running {
-		return c.vmTask("qmshutdown", vm, err), nil
+	if err := c.checkUnlocked(vm); err != nil || !vm.Running {
+		return c.startVMTask("qmshutdown", vm, err), nil
 	}
 	const defaultSeconds = 60
-	upid := c.vmTask("qmshutdown", vm, failure("VM quit/powerdown failed - got timeout"))
+	upid := c.startVMTask("qmshutdown", vm, serverError("VM quit/powerdown failed - got timeout"))
 	tasks := c.w.Proxmox.Tasks
 	tasks[len(tasks)-1].End = c.now.Add(time.Duration(cmp.Or(c.integer("timeout"), defaultSeconds)) * time.Second)
 	return upid, nil

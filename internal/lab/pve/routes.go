@@ -2,10 +2,15 @@ package pve
 
 import "strings"
 
-// route is one method of one path. See declare for the form of its parameters.
+// route is one method of one path. See parseParams for the form of its parameters.
 type route struct {
 	method, path, params string
 	handle               func(*call) (any, error)
+}
+
+// handler turns a method of one of the resource types, such as vmAPI, into a route's handler.
+func handler[API ~struct{ *call }](method func(API) (any, error)) func(*call) (any, error) {
+	return func(c *call) (any, error) { return method(API{c}) }
 }
 
 func routes() []route {
@@ -17,45 +22,45 @@ func routes() []route {
 		update   = configParams + " delete digest force:boolean skiplock:boolean"
 	)
 	return []route{
-		{"GET", "/version", "", (*call).version},
-		{"GET", "/access/permissions", "path userid", (*call).permissions},
-		{"GET", "/cluster/nextid", "vmid:vmid", (*call).nextID},
-		{"GET", "/cluster/resources", "type:vm|storage|node|sdn", (*call).resources},
-		{"GET", "/cluster/status", "", (*call).clusterStatus},
-		{"GET", "/cluster/sdn/vnets", "pending:boolean running:boolean", (*call).vnets},
-		{"GET", "/nodes", "", (*call).nodes},
-		{"GET", "/nodes/{node}/status", "", (*call).nodeStatus},
-		{"GET", "/nodes/{node}/network", "type:bridge|bond|eth|alias|vlan|OVSBridge|vnet|any_bridge|any_local_bridge", (*call).network},
+		{"GET", "/version", "", handler(clusterAPI.version)},
+		{"GET", "/access/permissions", "path userid", handler(clusterAPI.permissions)},
+		{"GET", "/cluster/nextid", "vmid:vmid", handler(clusterAPI.nextID)},
+		{"GET", "/cluster/resources", "type:vm|storage|node|sdn", handler(clusterAPI.resources)},
+		{"GET", "/cluster/status", "", handler(clusterAPI.clusterStatus)},
+		{"GET", "/cluster/sdn/vnets", "pending:boolean running:boolean", handler(clusterAPI.vnets)},
+		{"GET", "/nodes", "", handler(clusterAPI.nodes)},
+		{"GET", "/nodes/{node}/status", "", handler(clusterAPI.nodeStatus)},
+		{"GET", "/nodes/{node}/network", "type:bridge|bond|eth|alias|vlan|OVSBridge|vnet|any_bridge|any_local_bridge", handler(clusterAPI.network)},
 
-		{"GET", "/nodes/{node}/qemu", "full:boolean", (*call).listVMs},
-		{"POST", "/nodes/{node}/qemu", configParams + " vmid!:vmid pool start:boolean", (*call).create},
-		{"DELETE", vm, "purge:boolean destroy-unreferenced-disks:boolean skiplock:boolean", (*call).destroy},
-		{"GET", vm + "/config", "current:boolean snapshot", (*call).config},
-		{"PUT", vm + "/config", update, (*call).updateNow},
-		{"POST", vm + "/config", update + " background_delay:integer", (*call).updateInTask},
-		{"GET", vm + "/pending", "", (*call).pending},
-		{"PUT", vm + "/resize", "disk! size! digest skiplock:boolean", (*call).resize},
-		{"GET", vm + "/snapshot", "", (*call).snapshots},
-		{"GET", vm + "/agent/network-get-interfaces", "", (*call).agent},
-		{"GET", vm + "/status/current", "", (*call).status},
-		{"POST", vm + "/status/start", "timeout:integer skiplock:boolean", (*call).start},
-		{"POST", vm + "/status/stop", "timeout:integer overrule-shutdown:boolean keepActive:boolean skiplock:boolean", (*call).stop},
-		{"POST", vm + "/status/shutdown", "timeout:integer forceStop:boolean keepActive:boolean skiplock:boolean", (*call).shutdown},
-		{"POST", vm + "/status/reboot", "timeout:integer", (*call).reboot},
+		{"GET", "/nodes/{node}/qemu", "full:boolean", handler(vmAPI.listVMs)},
+		{"POST", "/nodes/{node}/qemu", configParams + " vmid!:vmid pool start:boolean", handler(configAPI.create)},
+		{"DELETE", vm, "purge:boolean destroy-unreferenced-disks:boolean skiplock:boolean", handler(configAPI.destroy)},
+		{"GET", vm + "/config", "current:boolean snapshot", handler(vmAPI.config)},
+		{"PUT", vm + "/config", update, handler(configAPI.updateNow)},
+		{"POST", vm + "/config", update + " background_delay:integer", handler(configAPI.updateInTask)},
+		{"GET", vm + "/pending", "", handler(vmAPI.pending)},
+		{"PUT", vm + "/resize", "disk! size! digest skiplock:boolean", handler(configAPI.resize)},
+		{"GET", vm + "/snapshot", "", handler(vmAPI.snapshots)},
+		{"GET", vm + "/agent/network-get-interfaces", "", handler(vmAPI.agent)},
+		{"GET", vm + "/status/current", "", handler(vmAPI.status)},
+		{"POST", vm + "/status/start", "timeout:integer skiplock:boolean", handler(powerAPI.start)},
+		{"POST", vm + "/status/stop", "timeout:integer overrule-shutdown:boolean keepActive:boolean skiplock:boolean", handler(powerAPI.stop)},
+		{"POST", vm + "/status/shutdown", "timeout:integer forceStop:boolean keepActive:boolean skiplock:boolean", handler(powerAPI.shutdown)},
+		{"POST", vm + "/status/reboot", "timeout:integer", handler(powerAPI.reboot)},
 
-		{"GET", storageIndex, "type", (*call).storageSettings},
-		{"GET", "/nodes/{node}/storage", "content enabled:boolean format:boolean storage", (*call).storages},
-		{"GET", storage + "/status", "", (*call).storageStatus},
-		{"GET", storage + "/content", "content vmid:vmid", (*call).content},
-		{"GET", storage + "/content/{volume}", "", (*call).volume},
-		{"DELETE", storage + "/content/{volume}", "delay:integer", (*call).deleteVolume},
-		{"POST", storage + "/upload", transfer, (*call).upload},
-		{"POST", storage + "/download-url", transfer + " url! verify-certificates:boolean", (*call).downloadURL},
+		{"GET", storageIndex, "type", handler(storageAPI.storageSettings)},
+		{"GET", "/nodes/{node}/storage", "content enabled:boolean format:boolean storage", handler(storageAPI.storages)},
+		{"GET", storage + "/status", "", handler(storageAPI.storageStatus)},
+		{"GET", storage + "/content", "content vmid:vmid", handler(storageAPI.content)},
+		{"GET", storage + "/content/{volume}", "", handler(storageAPI.volume)},
+		{"DELETE", storage + "/content/{volume}", "delay:integer", handler(storageAPI.deleteVolume)},
+		{"POST", storage + "/upload", transfer, handler(storageAPI.upload)},
+		{"POST", storage + "/download-url", transfer + " url! verify-certificates:boolean", handler(storageAPI.downloadURL)},
 
-		{"GET", "/nodes/{node}/tasks", "source:archive|active|all vmid:vmid typefilter userfilter errors:boolean since:integer start:integer limit:integer", (*call).tasks},
-		{"GET", task + "/status", "", (*call).taskStatus},
-		{"GET", task + "/log", "start:integer limit:integer", (*call).taskLog},
-		{"DELETE", task, "", (*call).stopTask},
+		{"GET", "/nodes/{node}/tasks", "source:archive|active|all vmid:vmid typefilter userfilter errors:boolean since:integer start:integer limit:integer", handler(taskAPI.tasks)},
+		{"GET", task + "/status", "", handler(taskAPI.taskStatus)},
+		{"GET", task + "/log", "start:integer limit:integer", handler(taskAPI.taskLog)},
+		{"DELETE", task, "", handler(taskAPI.stopTask)},
 	}
 }
 
@@ -94,9 +99,9 @@ const configParams = `name:dns-name description ostype:other|l24|l26|win10|win11
 	ciuser cipassword citype:configdrive2|nocloud|opennebula ciupgrade:boolean sshkeys:urlencoded ipconfig[n]:pve-qm-ipconfig
 	nameserver:address-list searchdomain args lock hookscript hostpci[n] usb[n]`
 
-// declare reads a list of "name", "name!" if required, with ":type", ":format"
+// parseParams reads a list of "name", "name!" if required, with ":type", ":format"
 // or ":one|of" after it, and adds the parameters in the path.
-func declare(list, path string) properties {
+func parseParams(list, path string) properties {
 	declared := properties{}
 	for _, name := range []string{"node", "vmid:vmid", "storage", "volume", "upid"} {
 		if key, _, _ := strings.Cut(name, ":"); strings.Contains(path, "{"+key+"}") {
@@ -106,7 +111,7 @@ func declare(list, path string) properties {
 	for item := range strings.FieldsSeq(list) {
 		name, kind, _ := strings.Cut(item, ":")
 		name, required := strings.CutSuffix(name, "!")
-		p := property{Optional: number(!required)}
+		p := property{Optional: boolToInt(!required)}
 		switch {
 		case kind == "integer" || kind == "boolean":
 			p.Type = kind

@@ -63,13 +63,13 @@ func loadSchema(dir string) (s schema, err error) {
 	return s, json.Unmarshal(data, &s)
 }
 
-// verify holds a request against the published schema, if there is one, and the simulator's own.
+// verify checks a request against the published schema, if there is one, and the simulator's own.
 func (c *call) verify(r route, path string) error {
 	published, err := c.published()
 	if err != nil {
 		return err
 	}
-	problems := declare(r.params, r.path).check(c.params)
+	problems := parseParams(r.params, r.path).check(c.params)
 	if published != nil && r.path != storageIndex {
 		method, found := published[r.path][r.method]
 		if !found {

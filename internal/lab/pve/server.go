@@ -2,10 +2,7 @@
 package pve
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -49,18 +46,6 @@ func New(store *world.Store, settings world.Settings, fingerprint string, fetch 
 // object is a JSON object of the API, whose values have no fixed type.
 type object = map[string]any
 
-// call is one request, and the world as it sees it.
-type call struct {
-	*Server
-	w       *world.World
-	now     time.Time
-	params  map[string]string // from the path, the query and the body alike
-	node    *world.Node       // the one in the path
-	file    received          // an upload's content
-	log     []string          // what its task prints
-	partial bool              // it failed half way, and what it changed stays
-}
-
 // Writes implements tap.Service.
 func (s *Server) Writes(r *http.Request) bool { return r.Method != http.MethodGet }
 
@@ -71,18 +56,18 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		return tap.Broken(err)
 	}
 	var reply tap.Reply
-	data, err := s.answer(&call{Server: s, w: w, now: time.Now(), params: map[string]string{}}, r)
-	if refused, ok := errors.AsType[*refusal](err); ok {
+	data, err := s.dispatch(&call{Server: s, w: w, now: time.Now(), params: map[string]string{}}, r)
+	if refused, ok := errors.AsType[*apiError](err); ok {
 		if refused.status == statusUnreachable {
 			tap.Sleep(r.Context(), min(connectDelay, s.settings.InstallTime/10))
 		}
-		if cutsOff(r, refused) {
+		if closesDuringUpload(r, refused) {
 			return tap.Drop()
 		}
 		reply = refused.reply(w.Proxmox.Version)
 	} else if err != nil {
 		reply = tap.Broken(err)
-	} else if list, ok := data.(counted); ok {
+	} else if list, ok := data.(listPage); ok {
 		reply = tap.JSON(http.StatusOK, list)
 	} else {
 		reply = tap.JSON(http.StatusOK, object{"data": data})
@@ -91,19 +76,19 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		With("Date", time.Now().Add(w.Proxmox.ClockOffset).UTC().Format(http.TimeFormat))
 }
 
-func (s *Server) answer(c *call, r *http.Request) (data any, err error) {
+func (s *Server) dispatch(c *call, r *http.Request) (data any, err error) {
 	path, found := strings.CutPrefix(r.URL.Path, base)
 	if !found {
-		return nil, plain(http.StatusInternalServerError, "no such file '%s'", r.URL.Path)
+		return nil, plainError(http.StatusInternalServerError, "no such file '%s'", r.URL.Path)
 	}
 	if err := c.authenticate(r); err != nil {
 		return nil, err
 	}
 	switch {
 	case r.ContentLength < 0:
-		return nil, plain(http.StatusNotImplemented, "chunked transfer encoding not supported")
+		return nil, plainError(http.StatusNotImplemented, "chunked transfer encoding not supported")
 	case r.ContentLength > 0 && r.Method != http.MethodPost && r.Method != http.MethodPut:
-		return nil, plain(http.StatusNotImplemented, "Unexpected content for method '%s'", r.Method)
+		return nil, plainError(http.StatusNotImplemented, "Unexpected content for method '%s'", r.Method)
 	}
 	route, inPath, found := match(s.routes, r.Method, path)
 	if !found {
@@ -111,7 +96,7 @@ func (s *Server) answer(c *call, r *http.Request) (data any, err error) {
 	}
 	c.readForm(r.URL.RawQuery)
 	if strings.HasSuffix(route.path, "/upload") {
-		err = c.receive(r, inPath["storage"])
+		err = storageAPI{c}.receive(r, inPath["storage"])
 	} else {
 		err = c.readBody(r)
 	}
@@ -136,66 +121,11 @@ func (s *Server) answer(c *call, r *http.Request) (data any, err error) {
 		}
 		return outcome
 	})
-	return data, first(err, outcome)
+	return data, firstError(err, outcome)
 }
 
-func (c *call) run(route route) (any, error) {
-	if name, found := c.params["node"]; found {
-		switch c.node = c.w.Proxmox.Node(name); {
-		case c.node == nil || c.node.Offline && c.node.Unresolvable:
-			return nil, failure("hostname lookup '%s' failed - failed to get address info for: %[1]s: Name or service not known", name)
-		case c.node.Offline:
-			return nil, plain(statusUnreachable, "No route to host")
-		}
-	}
-	if c.w.Proxmox.NoQuorum && route.method != http.MethodGet && strings.Contains(route.path, "/qemu") {
-		return nil, failure("cluster not ready - no quorum?")
-	}
-	return route.handle(c)
-}
-
-func (c *call) readBody(r *http.Request) error {
-	if r.ContentLength > maxBody {
-		return plain(http.StatusNotImplemented, "for data too large")
-	}
-	body, err := io.ReadAll(r.Body)
-	if err != nil || len(body) == 0 {
-		return err
-	}
-	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
-		c.readForm(string(body))
-		return nil
-	}
-	var fields object
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.UseNumber()
-	if err := decoder.Decode(&fields); err != nil {
-		return failure("malformed JSON string")
-	}
-	for key, value := range fields {
-		switch value := value.(type) {
-		case nil:
-		case bool:
-			c.params[key] = fmt.Sprint(number(value))
-		case object, []any:
-			return invalid(key, "type check ('string') failed - got a reference")
-		default:
-			c.params[key] = fmt.Sprint(value)
-		}
-	}
-	return nil
-}
-
-// readForm reads URL-encoded fields, which a semicolon also separates.
-func (c *call) readForm(text string) {
-	values, _ := url.ParseQuery(strings.ReplaceAll(text, ";", "&"))
-	for key := range values {
-		c.params[key] = values.Get(key)
-	}
-}
-
-// number returns a boolean as Proxmox prints it.
-func number(b bool) int {
+// boolToInt returns a boolean as Proxmox prints it.
+func boolToInt(b bool) int {
 	if b {
 		return 1
 	}

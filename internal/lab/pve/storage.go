@@ -10,61 +10,27 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// storage returns a usable storage, if the token holds one of the privileges on it.
-func (c *call) storage(name string, anyOf ...string) (*world.Storage, error) {
-	if err := c.need("/storage/"+name, anyOf...); err != nil {
-		return nil, err
-	}
-	switch s := c.w.Proxmox.Storage(name); {
-	case s == nil:
-		return nil, failure("storage '%s' does not exist", name)
-	case s.Disabled:
-		return nil, failure("storage '%s' is disabled", name)
-	default:
-		return s, nil
-	}
-}
+// storageAPI lists storages, and receives and deletes their files.
+type storageAPI struct{ *call }
 
-func (c *call) auditedStorage() (*world.Storage, error) {
+func (c storageAPI) auditedStorage() (*world.Storage, error) {
 	return c.storage(c.params["storage"], "Datastore.Audit", "Datastore.AllocateSpace")
 }
 
-// holds reports whether a node sees a volume of another node on a storage.
-func holds(s *world.Storage, node, volume, volumeNode string) bool {
-	return strings.HasPrefix(volume, s.Name+":") && (s.Shared || node == volumeNode)
-}
-
-func (c *call) free(s *world.Storage, node string) int64 {
-	free := s.Free
-	for _, iso := range c.w.ISOs {
-		if !iso.Foreign && holds(s, node, iso.Volume, iso.Node) {
-			free -= iso.Size
-		}
-	}
-	for _, vm := range c.w.VMs {
-		for _, disk := range vm.Disks {
-			if !disk.Foreign && holds(s, node, disk.Volume, vm.Node) {
-				free -= disk.Size
-			}
-		}
-	}
-	return max(free, 0)
-}
-
-func (c *call) describeStorage(s *world.Storage) object {
-	free := c.free(s, c.node.Name)
+func (c storageAPI) describeStorage(s *world.Storage) object {
+	free := c.freeSpace(s, c.node.Name)
 	return object{
-		"storage": s.Name, "type": s.Type, "content": strings.Join(s.Content, ","), "shared": number(s.Shared),
-		"enabled": number(!s.Disabled), "active": number(!s.Disabled), "total": s.Total, "avail": free, "used": s.Total - free,
+		"storage": s.Name, "type": s.Type, "content": strings.Join(s.Content, ","), "shared": boolToInt(s.Shared),
+		"enabled": boolToInt(!s.Disabled), "active": boolToInt(!s.Disabled), "total": s.Total, "avail": free, "used": s.Total - free,
 	}
 }
 
-func (c *call) storages() (any, error) {
+func (c storageAPI) storages() (any, error) {
 	list := []object{}
 	for _, s := range c.w.Proxmox.Storages {
 		lacks := func(content string) bool { return !slices.Contains(s.Content, content) }
 		switch {
-		case !c.may("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace"):
+		case !c.token().has("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace"):
 		case c.params["storage"] != "" && c.params["storage"] != s.Name, s.Disabled && c.params["enabled"] == "1":
 		case !slices.ContainsFunc(strings.FieldsFunc(c.params["content"], isSeparator), lacks):
 			list = append(list, c.describeStorage(s))
@@ -76,10 +42,10 @@ func (c *call) storages() (any, error) {
 // storageIndex is not in the excerpt of the published schema. It follows pve-storage's API2/Storage/Config.pm.
 const storageIndex = "/storage"
 
-func (c *call) storageSettings() (any, error) {
+func (c storageAPI) storageSettings() (any, error) {
 	list := []object{}
 	for _, s := range c.w.Proxmox.Storages {
-		if c.may("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace") && cmp.Or(c.params["type"], s.Type) == s.Type {
+		if c.token().has("/storage/"+s.Name, "Datastore.Audit", "Datastore.AllocateSpace") && cmp.Or(c.params["type"], s.Type) == s.Type {
 			entry := object{"storage": s.Name, "type": s.Type, "content": strings.Join(s.Content, ",")}
 			if s.Sparse {
 				entry["sparse"] = 1
@@ -90,7 +56,7 @@ func (c *call) storageSettings() (any, error) {
 	return list, nil
 }
 
-func (c *call) storageStatus() (any, error) {
+func (c storageAPI) storageStatus() (any, error) {
 	s, err := c.auditedStorage()
 	if err != nil {
 		return nil, err
@@ -98,29 +64,29 @@ func (c *call) storageStatus() (any, error) {
 	return c.describeStorage(s), nil
 }
 
-func (c *call) describeFile(iso *world.ISO) object {
+func (c storageAPI) describeFile(iso *world.ISO) object {
 	_, name, _ := strings.Cut(iso.Volume, ":")
 	size := iso.Size
-	if c.now.Before(iso.Whole) {
+	if c.now.Before(iso.CopyEnds) {
 		size /= 2 // the copy is not atomic
 	}
-	return object{"volid": iso.Volume, "content": path.Dir(name), "format": strings.TrimPrefix(path.Ext(name), "."), "size": size, "ctime": iso.Whole.Unix()}
+	return object{"volid": iso.Volume, "content": path.Dir(name), "format": strings.TrimPrefix(path.Ext(name), "."), "size": size, "ctime": iso.CopyEnds.Unix()}
 }
 
-func (c *call) content() (any, error) {
+func (c storageAPI) content() (any, error) {
 	s, err := c.auditedStorage()
 	if err != nil {
 		return nil, err
 	}
 	list := []object{}
 	for _, iso := range c.w.ISOs {
-		if holds(s, c.node.Name, iso.Volume, iso.Node) {
+		if onStorage(s, c.node.Name, iso.Volume, iso.Node) {
 			list = append(list, c.describeFile(iso))
 		}
 	}
 	for _, vm := range c.w.VMs {
 		for _, disk := range vm.Disks {
-			if holds(s, c.node.Name, disk.Volume, vm.Node) && c.may(vmPath(vm.ID), "VM.Config.Disk") {
+			if onStorage(s, c.node.Name, disk.Volume, vm.Node) && c.token().has(vmPath(vm.ID), "VM.Config.Disk") {
 				list = append(list, object{"volid": disk.Volume, "content": "images", "format": "raw", "size": disk.Size, "vmid": vm.ID})
 			}
 		}
@@ -128,7 +94,7 @@ func (c *call) content() (any, error) {
 	for _, volume := range c.w.Proxmox.Orphans {
 		var id int
 		_, name, _ := strings.Cut(volume, "vm-")
-		if _, err := fmt.Sscanf(name, "%d-", &id); err == nil && strings.HasPrefix(volume, s.Name+":") && c.may(vmPath(id), "VM.Config.Disk") {
+		if _, err := fmt.Sscanf(name, "%d-", &id); err == nil && strings.HasPrefix(volume, s.Name+":") && c.token().has(vmPath(id), "VM.Config.Disk") {
 			list = append(list, object{"volid": volume, "content": "images", "format": "raw", "size": 4 * world.MiB, "vmid": id})
 		}
 	}
@@ -140,26 +106,26 @@ func (c *call) content() (any, error) {
 }
 
 // volumeID returns the volume in the path, which may leave out its storage.
-func (c *call) volumeID() string {
+func (c storageAPI) volumeID() string {
 	if volume := c.params["volume"]; strings.Contains(volume, ":") {
 		return volume
 	}
 	return c.params["storage"] + ":" + c.params["volume"]
 }
 
-func (c *call) volume() (any, error) {
+func (c storageAPI) volume() (any, error) {
 	if _, err := c.auditedStorage(); err != nil {
 		return nil, err
 	}
 	iso := c.w.ISO(c.node.Name, c.volumeID())
 	if iso == nil {
-		return nil, failure("volume_size_info on '%s' failed - no format", c.volumeID())
+		return nil, serverError("volume_size_info on '%s' failed - no format", c.volumeID())
 	}
 	size := c.describeFile(iso)["size"]
 	return object{"path": "/var/lib/vz/template/iso/" + path.Base(iso.Volume), "format": "raw", "size": size, "used": size}, nil
 }
 
-func (c *call) deleteVolume() (any, error) {
+func (c storageAPI) deleteVolume() (any, error) {
 	s, err := c.storage(c.params["storage"], "Datastore.Allocate")
 	if err != nil {
 		return nil, err
@@ -169,7 +135,7 @@ func (c *call) deleteVolume() (any, error) {
 	for _, vm := range c.w.VMs {
 		vm.Disks = slices.DeleteFunc(vm.Disks, func(d *world.Disk) bool { return d.Volume == c.volumeID() })
 	}
-	upid := c.task(c.node.Name, "imgdel", s.Name, nil) // a file that is already gone only warns
+	upid := c.startTask(c.node.Name, "imgdel", s.Name, nil) // a file that is already gone only warns
 	if c.params["delay"] != "" {
 		return nil, nil // it ended within the delay
 	}

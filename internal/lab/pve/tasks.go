@@ -5,32 +5,36 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"snowiz/internal/lab/world"
 )
 
+// taskAPI lists and stops tasks.
+type taskAPI struct{ *call }
+
 const defaultLimit = 50
 
-// counted is a page of a list, which the reply's "total" goes with.
-type counted struct {
+// listPage is a page of a list, with the length of the whole list.
+type listPage struct {
 	Data  []object `json:"data"`
 	Total int      `json:"total"`
 }
 
-func (c *call) page(all []object) counted {
+func (c taskAPI) page(all []object) listPage {
 	start := min(max(c.integer("start"), 0), len(all))
 	limit := cmp.Or(max(c.integer("limit"), 0), defaultLimit)
-	return counted{append([]object{}, all[start:min(start+limit, len(all))]...), len(all)}
+	return listPage{append([]object{}, all[start:min(start+limit, len(all))]...), len(all)}
 }
 
-// task records a worker and returns its UPID.
-func (c *call) task(node, kind, id string, outcome error) string {
+// startTask records a worker and returns its UPID.
+func (c *call) startTask(node, kind, id string, outcome error) string {
 	p := &c.w.Proxmox
 	t := &world.Task{Node: node, Type: kind, ID: id, Start: c.now.Add(p.ClockOffset), End: c.now.Add(c.settings.TaskTime), Result: "OK", Log: c.log}
 	if outcome != nil {
 		t.Result = outcome.Error()
-		if refused, ok := errors.AsType[*refusal](outcome); ok {
+		if refused, ok := errors.AsType[*apiError](outcome); ok {
 			for field, problem := range refused.fields {
 				t.Log = append(t.Log, field+": "+problem)
 			}
@@ -41,9 +45,9 @@ func (c *call) task(node, kind, id string, outcome error) string {
 	return t.UPID
 }
 
-func (c *call) running(t *world.Task) bool { return c.now.Before(t.End) }
+func (c taskAPI) running(t *world.Task) bool { return c.now.Before(t.End) }
 
-func (c *call) describeTask(t *world.Task) object {
+func (c taskAPI) describeTask(t *world.Task) object {
 	user, token, _ := strings.Cut(c.w.Proxmox.Token.ID, "!")
 	var pid, pstart int
 	_, _ = fmt.Sscanf(strings.TrimPrefix(t.UPID, "UPID:"+t.Node), ":%X:%X", &pid, &pstart)
@@ -53,7 +57,7 @@ func (c *call) describeTask(t *world.Task) object {
 	}
 }
 
-func (c *call) findTask() (*world.Task, error) {
+func (c taskAPI) findTask() (*world.Task, error) {
 	for _, t := range c.w.Proxmox.Tasks {
 		if t.UPID == c.params["upid"] && t.Node == c.node.Name {
 			return t, nil
@@ -62,7 +66,7 @@ func (c *call) findTask() (*world.Task, error) {
 	return nil, invalid("upid", "no such task")
 }
 
-func (c *call) tasks() (any, error) {
+func (c taskAPI) tasks() (any, error) {
 	source := cmp.Or(c.params["source"], "archive")
 	var list []object
 	for _, t := range slices.Backward(c.w.Proxmox.Tasks) {
@@ -82,7 +86,7 @@ func (c *call) tasks() (any, error) {
 	return c.page(list), nil
 }
 
-func (c *call) taskStatus() (any, error) {
+func (c taskAPI) taskStatus() (any, error) {
 	t, err := c.findTask()
 	if err != nil {
 		return nil, err
@@ -94,7 +98,7 @@ func (c *call) taskStatus() (any, error) {
 	return entry, nil
 }
 
-func (c *call) taskLog() (any, error) {
+func (c taskAPI) taskLog() (any, error) {
 	t, err := c.findTask()
 	if err != nil {
 		return nil, err
@@ -112,10 +116,14 @@ func (c *call) taskLog() (any, error) {
 	return c.page(lines), nil
 }
 
-func (c *call) stopTask() (any, error) {
+func (c taskAPI) stopTask() (any, error) {
 	t, err := c.findTask()
 	if err == nil && c.running(t) {
 		t.End, t.Result = c.now, "received interrupt"
 	}
 	return nil, err
+}
+
+func (c *call) startVMTask(kind string, vm *world.VM, outcome error) string {
+	return c.startTask(vm.Node, kind, strconv.Itoa(vm.ID), outcome)
 }

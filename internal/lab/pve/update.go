@@ -12,15 +12,15 @@ import (
 )
 
 // checkedSettings returns the request's VM settings, after the checks that Proxmox makes before it starts a task.
-func (c *call) checkedSettings(vm *world.VM) (map[string]string, error) {
-	known, settings := declare(configParams, ""), map[string]string{}
+func (c configAPI) checkedSettings(vm *world.VM) (map[string]string, error) {
+	known, settings := parseParams(configParams, ""), map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(c.params)) {
 		p, found := known.find(key)
 		if !found {
 			continue
 		}
 		settings[key] = c.params[key]
-		if err := c.maySet(vm, key, settings[key]); err != nil {
+		if err := c.token().requireToSet(vm, key, settings[key]); err != nil {
 			return nil, err
 		}
 		if p.Format.name == "drive" {
@@ -32,22 +32,22 @@ func (c *call) checkedSettings(vm *world.VM) (map[string]string, error) {
 	return settings, nil
 }
 
-func (c *call) updateNow() (any, error) {
+func (c configAPI) updateNow() (any, error) {
 	_, outcome, err := c.update()
 	c.partial = outcome != nil
-	return nil, first(err, outcome)
+	return nil, firstError(err, outcome)
 }
 
-func (c *call) updateInTask() (any, error) {
+func (c configAPI) updateInTask() (any, error) {
 	vm, outcome, err := c.update()
 	if err != nil {
 		return nil, err
 	}
-	return c.vmTask("qmconfig", vm, outcome), nil
+	return c.startVMTask("qmconfig", vm, outcome), nil
 }
 
-// update changes a VM. Its outcome is the worker's, and err is what stops it from starting.
-func (c *call) update() (vm *world.VM, outcome, err error) {
+// update changes a VM. outcome is the error of the task's worker, and err one that keeps the task from starting.
+func (c configAPI) update() (vm *world.VM, outcome, err error) {
 	vm, err = c.vm("VM.Config.Disk", "VM.Config.CDROM", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Network",
 		"VM.Config.HWType", "VM.Config.Options", "VM.Config.Cloudinit")
 	if err != nil {
@@ -59,39 +59,32 @@ func (c *call) update() (vm *world.VM, outcome, err error) {
 	}
 	deletions := strings.FieldsFunc(c.params["delete"], isSeparator)
 	for _, key := range deletions {
-		if _, found := declare(configParams+" unused[n]", "").find(key); !found {
+		if _, found := parseParams(configParams+" unused[n]", "").find(key); !found {
 			return nil, nil, invalid("delete", "unknown option '%s'", key)
 		}
 		if _, both := settings[key]; both {
 			return nil, nil, invalid("delete", "you can't use '-%s' and '-delete %[1]s' at the same time", key)
 		}
-		if err := c.maySet(vm, key, ""); err != nil {
+		if err := c.token().requireToSet(vm, key, ""); err != nil {
 			return nil, nil, err
 		}
 	}
 	if len(settings)+len(deletions) == 0 {
-		return nil, nil, failure("no options specified")
+		return nil, nil, serverError("no options specified")
 	}
-	if err := first(c.unchanged(vm), c.unlocked(vm)); err != nil {
+	if err := firstError(c.checkDigest(vm), c.checkUnlocked(vm)); err != nil {
 		return nil, nil, err
 	}
-	return vm, c.change(vm, settings, deletions), nil
-}
-
-func (c *call) unchanged(vm *world.VM) error {
-	if digest := c.params["digest"]; digest != "" && digest != c.digest(vm) {
-		return failure("checksum mismatch (file change by other user?)")
-	}
-	return nil
+	return vm, c.applyUpdate(vm, settings, deletions), nil
 }
 
 func isCD(key, value string) bool {
 	return world.IsDrive(key) && strings.Contains(value, "media=cdrom")
 }
 
-// normalise returns a value as it will be read back, allocating what it asks for.
-func (c *call) normalise(vm *world.VM, key, value string) (string, error) {
-	switch p, _ := declare(configParams, "").find(key); {
+// normalize returns a value as it will be read back, allocating what it asks for.
+func (c configAPI) normalize(vm *world.VM, key, value string) (string, error) {
+	switch p, _ := parseParams(configParams, "").find(key); {
 	case p.Format.name == "drive":
 		return c.attach(vm, key, value)
 	case p.Format.name == "nic":
@@ -102,7 +95,7 @@ func (c *call) normalise(vm *world.VM, key, value string) (string, error) {
 		main := card["model"] + "=" + mac
 		delete(card, "model")
 		delete(card, "macaddr")
-		return reprint(main, card), nil
+		return formatProperties(main, card), nil
 	case key == "tags":
 		tags := strings.FieldsFunc(strings.ToLower(value), isSeparator)
 		slices.Sort(tags)

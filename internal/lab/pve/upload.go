@@ -27,8 +27,8 @@ const headerSize = 64 << 10
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
 
-// received is all that is kept of a file.
-type received struct {
+// uploadedFile is all that is kept of a file.
+type uploadedFile struct {
 	size     int64
 	checksum string
 	image    *world.Image
@@ -39,13 +39,13 @@ type received struct {
 func discard(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
 
 // receive reads an upload's fields and file. Only the right to upload is checked before the transfer.
-func (c *call) receive(r *http.Request, storage string) error {
-	if err := c.need("/storage/"+storage, "Datastore.AllocateTemplate"); err != nil {
+func (c storageAPI) receive(r *http.Request, storage string) error {
+	if err := c.token().require("/storage/"+storage, "Datastore.AllocateTemplate"); err != nil {
 		return err
 	}
 	kind, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if kind != "multipart/form-data" {
-		return plain(http.StatusNotImplemented, "upload without multipart/form-data content")
+		return plainError(http.StatusNotImplemented, "upload without multipart/form-data content")
 	}
 	defer discard(r.Body)
 	parts := multipart.NewReader(bufio.NewReaderSize(c.uplink.Reader(r.Context(), r.Body), headerSize), options["boundary"])
@@ -54,7 +54,7 @@ func (c *call) receive(r *http.Request, storage string) error {
 	for {
 		part, err := parts.NextRawPart()
 		if err != nil {
-			return plain(http.StatusNotImplemented, "upload failed - no file found")
+			return plainError(http.StatusNotImplemented, "upload failed - no file found")
 		}
 		name := part.FormName()
 		if part.FileName() == "" {
@@ -65,21 +65,21 @@ func (c *call) receive(r *http.Request, storage string) error {
 			continue
 		}
 		if name != "filename" {
-			return failure("wrong field name '%s' for file upload, expected 'filename'", name)
+			return serverError("wrong field name '%s' for file upload, expected 'filename'", name)
 		}
 		c.params[name] = part.FileName()
 		if c.file, err = c.readUpload(part, c.params["checksum-algorithm"]); err != nil {
-			return failure("upload failed - %v", err)
+			return serverError("upload failed - %v", err)
 		}
 		if c.file.size > c.w.Proxmox.Nodes[0].FreeRoot {
-			return failure("write to temporary file failed - No space left on device")
+			return serverError("write to temporary file failed - No space left on device")
 		}
 		return nil
 	}
 }
 
 // digestFile reads a file to its end, in constant memory.
-func digestFile(r io.Reader, algorithm string) (file received, err error) {
+func digestFile(r io.Reader, algorithm string) (file uploadedFile, err error) {
 	algorithms := map[string]crypto.Hash{
 		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
 	}
@@ -102,7 +102,7 @@ func digestFile(r io.Reader, algorithm string) (file received, err error) {
 }
 
 // destination returns the volume that a transfer will write.
-func (c *call) destination() (storage *world.Storage, volume string, err error) {
+func (c storageAPI) destination() (storage *world.Storage, volume string, err error) {
 	if storage, err = c.storage(c.params["storage"], "Datastore.AllocateTemplate"); err != nil {
 		return nil, "", err
 	}
@@ -115,45 +115,45 @@ func (c *call) destination() (storage *world.Storage, volume string, err error) 
 	case content == "import" && !world.Version(c.w.Proxmox.Version).AtLeast(8, 4), !slices.Contains(extensions[content], strings.ToLower(path.Ext(name))):
 		return nil, "", invalid("filename", "wrong file extension")
 	case !slices.Contains([]string{"dir", "nfs", "cifs", "cephfs", "btrfs"}, storage.Type):
-		return nil, "", failure("can't upload to storage type '%s'", storage.Type)
+		return nil, "", serverError("can't upload to storage type '%s'", storage.Type)
 	case !slices.Contains(storage.Content, content):
-		return nil, "", failure("storage '%s' does not support '%s' content", storage.Name, content)
+		return nil, "", serverError("storage '%s' does not support '%s' content", storage.Name, content)
 	}
 	return storage, storage.Name + ":" + content + "/" + name, nil
 }
 
-// keep verifies the call's file and puts it on a storage, over any of the same name.
-func (c *call) keep(storage *world.Storage, volume string) error {
+// storeFile verifies the call's file and puts it on a storage, over any of the same name.
+func (c storageAPI) storeFile(storage *world.Storage, volume string) error {
 	if want := c.params["checksum"]; !strings.EqualFold(want, c.file.checksum) {
 		return fmt.Errorf("checksum mismatch: got '%s' != expect '%s'", c.file.checksum, want)
 	}
-	if c.file.size > c.free(storage, c.node.Name) {
+	if c.file.size > c.freeSpace(storage, c.node.Name) {
 		return fmt.Errorf("import failed: cp: error writing '%s': No space left on device", path.Base(volume))
 	}
 	old := c.w.ISO(c.node.Name, volume)
 	c.w.ISOs = append(slices.DeleteFunc(c.w.ISOs, func(iso *world.ISO) bool { return iso == old }), &world.ISO{
 		Volume: volume, Node: c.node.Name, Size: c.file.size, Checksum: c.file.checksum,
-		Whole: c.now.Add(c.settings.TaskTime), Image: c.file.image, Cloud: c.file.cloud, File: c.file.path,
+		CopyEnds: c.now.Add(c.settings.TaskTime), Image: c.file.image, Cloud: c.file.cloud, File: c.file.path,
 	})
 	return nil
 }
 
-func (c *call) upload() (any, error) {
+func (c storageAPI) upload() (any, error) {
 	storage, volume, err := c.destination()
 	if err != nil {
 		return nil, err
 	}
 	// The task belongs to the node that received the file, not to the one it is for.
-	return c.task(c.w.Proxmox.Nodes[0].Name, "imgcopy", "", c.keep(storage, volume)), nil
+	return c.startTask(c.w.Proxmox.Nodes[0].Name, "imgcopy", "", c.storeFile(storage, volume)), nil
 }
 
-func (c *call) downloadURL() (any, error) {
+func (c storageAPI) downloadURL() (any, error) {
 	storage, volume, err := c.destination()
 	if err != nil {
 		return nil, err
 	}
-	if !c.may("/", "Sys.Audit") || !c.may("/", "Sys.Modify") {
-		if !c.may("/nodes/"+c.node.Name, "Sys.AccessNetwork") {
+	if !c.token().has("/", "Sys.Audit") || !c.token().has("/", "Sys.Modify") {
+		if !c.token().has("/nodes/"+c.node.Name, "Sys.AccessNetwork") {
 			return nil, forbidden("")
 		}
 	}
@@ -161,11 +161,11 @@ func (c *call) downloadURL() (any, error) {
 	if err != nil || !strings.HasPrefix(source.Scheme, "http") {
 		return nil, invalid("url", "value does not match the regex pattern")
 	}
-	return c.task(c.node.Name, "download", path.Base(volume), c.download(source, storage, volume)), nil
+	return c.startTask(c.node.Name, "download", path.Base(volume), c.download(source, storage, volume)), nil
 }
 
 // download, unlike an upload, never overwrites.
-func (c *call) download(source *url.URL, storage *world.Storage, volume string) (err error) {
+func (c storageAPI) download(source *url.URL, storage *world.Storage, volume string) (err error) {
 	want := c.params["checksum"]
 	switch old := c.w.ISO(c.node.Name, volume); {
 	case old == nil:
@@ -183,5 +183,5 @@ func (c *call) download(source *url.URL, storage *world.Storage, volume string) 
 	if c.file, err = digestFile(body, c.params["checksum-algorithm"]); err != nil {
 		return err
 	}
-	return c.keep(storage, volume)
+	return c.storeFile(storage, volume)
 }

@@ -1,8 +1,6 @@
 package pve
 
 import (
-	"crypto/sha1"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,49 +9,15 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// vm returns the VM in the path, if the token holds one of the privileges on it.
-func (c *call) vm(anyOf ...string) (*world.VM, error) {
-	id := c.integer("vmid")
-	if err := c.need(vmPath(id), anyOf...); err != nil {
-		return nil, err
-	}
-	if c.params["skiplock"] == "1" {
-		return nil, invalid("skiplock", "Only root may use this option.")
-	}
-	vm := c.w.VM(id)
-	if vm == nil || vm.Node != c.node.Name {
-		return nil, failure("Configuration file 'nodes/%s/qemu-server/%d.conf' does not exist", c.node.Name, id)
-	}
-	return vm, nil
-}
+// vmAPI reads VMs' status and configuration.
+type vmAPI struct{ *call }
 
-// visible returns the VM's configuration, which is only a lock while it is being created.
-func (c *call) visible(vm *world.VM) map[string]string {
-	if c.now.Before(vm.Created) {
-		return map[string]string{"lock": "create"}
-	}
-	return vm.Config
-}
-
-func (c *call) unlocked(vm *world.VM) error {
-	if lock := c.visible(vm)["lock"]; lock != "" {
-		return failure("VM is locked (%s)", lock)
-	}
-	return nil
-}
-
-// digest covers the whole configuration file, with its pending section.
-func (c *call) digest(vm *world.VM) string {
-	sum := sha1.Sum([]byte(reprint("", c.visible(vm)) + reprint("[PENDING]", vm.Pending)))
-	return hex.EncodeToString(sum[:])
-}
-
-func (c *call) describeVM(vm *world.VM) object {
-	config := c.visible(vm)
+func (c vmAPI) describeVM(vm *world.VM) object {
+	config := c.visibleConfig(vm)
 	entry := object{"vmid": vm.ID, "name": "VM " + strconv.Itoa(vm.ID), "status": "stopped", "cpus": vm.CPUs(), "maxmem": vm.Memory(), "uptime": 0}
 	for _, key := range []string{"name", "lock", "tags", "template"} {
 		if value, found := config[key]; found {
-			entry[key] = typed(key, value)
+			entry[key] = jsonValue(key, value)
 		}
 	}
 	if vm.Running {
@@ -67,8 +31,8 @@ func (c *call) describeVM(vm *world.VM) object {
 	return entry
 }
 
-// typed returns a setting as JSON has it: plain integers and booleans are numbers, memory is not.
-func typed(key, value string) any {
+// jsonValue returns a setting as JSON has it: plain integers and booleans are numbers, memory is not.
+func jsonValue(key, value string) any {
 	if key == "cipassword" {
 		return "**********"
 	}
@@ -79,17 +43,17 @@ func typed(key, value string) any {
 	return value
 }
 
-func (c *call) listVMs() (any, error) {
+func (c vmAPI) listVMs() (any, error) {
 	list := []object{}
 	for _, vm := range slices.Backward(c.w.VMs) {
-		if vm.Node == c.node.Name && c.may(vmPath(vm.ID), "VM.Audit") {
+		if vm.Node == c.node.Name && c.token().has(vmPath(vm.ID), "VM.Audit") {
 			list = append(list, c.describeVM(vm))
 		}
 	}
 	return list, nil
 }
 
-func (c *call) status() (any, error) {
+func (c vmAPI) status() (any, error) {
 	vm, err := c.vm("VM.Audit")
 	if err != nil {
 		return nil, err
@@ -99,46 +63,46 @@ func (c *call) status() (any, error) {
 	return entry, nil
 }
 
-func (c *call) config() (any, error) {
+func (c vmAPI) config() (any, error) {
 	vm, err := c.vm("VM.Audit")
 	if err != nil {
 		return nil, err
 	}
-	config := maps.Clone(c.visible(vm))
+	config := maps.Clone(c.visibleConfig(vm))
 	if c.params["current"] != "1" {
 		maps.Copy(config, vm.Pending)
 	}
 	if name := c.params["snapshot"]; name != "" {
 		i := slices.IndexFunc(vm.Snapshots, func(s *world.Snapshot) bool { return s.Name == name })
 		if i < 0 {
-			return nil, failure("snapshot '%s' does not exist", name)
+			return nil, serverError("snapshot '%s' does not exist", name)
 		}
 		config = vm.Snapshots[i].Config
 	}
 	out := object{"digest": c.digest(vm)}
 	for key, value := range config {
 		if value != "" {
-			out[key] = typed(key, value)
+			out[key] = jsonValue(key, value)
 		}
 	}
 	return out, nil
 }
 
-func (c *call) pending() (any, error) {
+func (c vmAPI) pending() (any, error) {
 	vm, err := c.vm("VM.Audit")
 	if err != nil {
 		return nil, err
 	}
-	keys := maps.Clone(c.visible(vm))
+	keys := maps.Clone(c.visibleConfig(vm))
 	maps.Copy(keys, vm.Pending)
 	list := []object{{"key": "digest", "value": c.digest(vm)}}
 	for key := range keys {
 		entry := object{"key": key}
-		if value, found := c.visible(vm)[key]; found {
-			entry["value"] = typed(key, value)
+		if value, found := c.visibleConfig(vm)[key]; found {
+			entry["value"] = jsonValue(key, value)
 		}
 		if value, found := vm.Pending[key]; value != "" {
-			entry["pending"] = typed(key, value)
+			entry["pending"] = jsonValue(key, value)
 		} else if found {
 			entry["delete"] = 1
 		}
@@ -147,7 +111,7 @@ func (c *call) pending() (any, error) {
 	return list, nil
 }
 
-func (c *call) snapshots() (any, error) {
+func (c vmAPI) snapshots() (any, error) {
 	vm, err := c.vm("VM.Audit")
 	if err != nil {
 		return nil, err
@@ -159,8 +123,8 @@ func (c *call) snapshots() (any, error) {
 	return list, nil
 }
 
-// agent never finds one: neither guest is known to run it.
-func (c *call) agent() (any, error) {
+// agent always fails, since neither simulated system runs the QEMU guest agent.
+func (c vmAPI) agent() (any, error) {
 	privileges := []string{"VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted"}
 	if c.w.Proxmox.Major() < 9 {
 		privileges = []string{"VM.Monitor"}
@@ -169,9 +133,9 @@ func (c *call) agent() (any, error) {
 	case err != nil:
 		return nil, err
 	case vm.Config["agent"] == "":
-		return nil, failure("No QEMU guest agent configured")
+		return nil, serverError("No QEMU guest agent configured")
 	case !vm.Running:
-		return nil, failure("VM %d is not running", vm.ID)
+		return nil, serverError("VM %d is not running", vm.ID)
 	}
-	return nil, failure("QEMU guest agent is not running")
+	return nil, serverError("QEMU guest agent is not running")
 }

@@ -41,8 +41,8 @@ func Public(w *world.World) Server {
 	}
 }
 
-// authority is a name server of DNS Made Easy. It refuses other zones.
-func authority(w *world.World) Server {
+// authoritative is a name server of DNS Made Easy. It refuses other zones.
+func authoritative(w *world.World) Server {
 	return func(name, kind string) Answer {
 		var closest world.Zone
 		for _, zone := range w.DME.Zones {
@@ -95,7 +95,7 @@ func search(records []world.RR, name, kind string) Answer {
 		return name == "" || slices.ContainsFunc(records, func(rr world.RR) bool { return within(rr.Name, name) })
 	}
 	if exists(name) {
-		return Answer{Records: pick(records, name, kind)}
+		return Answer{Records: matching(records, name, kind)}
 	}
 	ancestor := name
 	for !exists(ancestor) {
@@ -104,5 +104,5 @@ func search(records []world.RR, name, kind string) Answer {
 	if !exists("*." + ancestor) {
 		return Answer{Code: dns.RcodeNameError}
 	}
-	return Answer{Records: renamed(pick(records, "*."+ancestor, kind), name)}
+	return Answer{Records: withName(matching(records, "*."+ancestor, kind), name)}
 }

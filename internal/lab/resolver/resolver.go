@@ -55,7 +55,7 @@ func At(w *world.World, nodes Nodes, addr netip.Addr) Server {
 	case slices.Contains(w.Network.PublicResolvers, addr):
 		return Public(w)
 	case slices.ContainsFunc(world.NameServers(), func(ns world.NameServer) bool { return ns.Addr == addr.String() }):
-		return authority(w)
+		return authoritative(w)
 	case nodes(addr) != "":
 		return dnsmasq(w, nodes(addr), addr)
 	}
@@ -82,7 +82,7 @@ func Workstation(w *world.World, nodes Nodes, fault world.Fault) Server {
 func dnsmasq(w *world.World, cluster string, addr netip.Addr) Server {
 	return func(name, kind string) Answer {
 		if name == "api."+cluster || name == "api-int."+cluster || within(name, "apps."+cluster) {
-			return Answer{Authoritative: true, Records: pick([]world.RR{{Name: name, Type: "A", Value: addr.String()}}, name, kind)}
+			return Answer{Authoritative: true, Records: matching([]world.RR{{Name: name, Type: "A", Value: addr.String()}}, name, kind)}
 		}
 		return Public(w)(name, kind)
 	}
@@ -93,8 +93,8 @@ func within(name, domain string) bool {
 	return domain == "" || name == domain || strings.HasSuffix(name, "."+domain)
 }
 
-// pick returns the records that answer for a name and type.
-func pick(records []world.RR, name, kind string) []world.RR {
+// matching returns the records that answer for a name and type.
+func matching(records []world.RR, name, kind string) []world.RR {
 	var found []world.RR
 	for _, rr := range records {
 		if rr.Name == name && (rr.Type == kind || rr.Type == "CNAME") {
@@ -104,8 +104,8 @@ func pick(records []world.RR, name, kind string) []world.RR {
 	return found
 }
 
-// renamed returns the records of a wildcard, as the answer for name.
-func renamed(records []world.RR, name string) []world.RR {
+// withName returns the records of a wildcard, as the answer for name.
+func withName(records []world.RR, name string) []world.RR {
 	for i := range records {
 		records[i].Name = name
 	}

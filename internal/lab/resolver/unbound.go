@@ -68,10 +68,10 @@ func unbound(w *world.World, nodes Nodes) Server {
 	u := w.OPNsense.Unbound
 	return func(name, kind string) Answer {
 		if zone, found := redirect(u, name); found {
-			return Answer{Authoritative: true, Records: renamed(pick(u.Data, zone, kind), name)}
+			return Answer{Authoritative: true, Records: withName(matching(u.Data, zone, kind), name)}
 		}
 		if slices.ContainsFunc(u.Data, func(rr world.RR) bool { return rr.Name == name }) {
-			return Answer{Authoritative: true, Records: pick(u.Data, name, kind)}
+			return Answer{Authoritative: true, Records: matching(u.Data, name, kind)}
 		}
 		if server, forwarded := forwarder(w, nodes, name); forwarded {
 			if server == nil {

@@ -106,7 +106,7 @@ func (p *Points) next(name string) string {
 
 func (p *Points) record(point string) {
 	if p.list != "" {
-		_ = AppendLine(p.list, point) // the test that asked for the list will miss it
+		_ = AppendLine(p.list, point) // on an error, the test that asked for the list fails for the missing line
 	}
 }
 

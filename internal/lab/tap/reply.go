@@ -26,8 +26,8 @@ type Reply struct {
 	Header http.Header
 	Body   []byte
 	Stream http.HandlerFunc // if set, it writes the response
-	// Refused marks a write that failed under a status of success.
-	Refused bool
+	// NoChange marks a write that changed nothing, although its status is one of success.
+	NoChange bool
 }
 
 // JSON returns a reply that holds value.
@@ -58,7 +58,7 @@ func Redirect(location string) Reply {
 
 // Drop returns the reply of a server that went away.
 func Drop() Reply {
-	return Reply{Refused: true, Stream: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}
+	return Reply{NoChange: true, Stream: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}
 }
 
 // Broken reports a failure of the lab itself.

@@ -59,7 +59,7 @@ func (t *Tap) serve(name, point string, service Service, r *http.Request) Reply 
 	t.Points.pass(before + point)
 	defer t.Points.pass(after + point)
 	reply := service.Serve(r)
-	return t.log(name, r, reply, reply.Status < http.StatusBadRequest && !reply.Refused)
+	return t.log(name, r, reply, reply.Status < http.StatusBadRequest && !reply.NoChange)
 }
 
 func (t *Tap) log(name string, r *http.Request, reply Reply, wrote bool) Reply {

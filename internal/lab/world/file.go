@@ -29,7 +29,7 @@ func NewFile[T any](path string) *File[T] { return &File[T]{path: path} }
 func (f *File[T]) Read() (*T, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// Comparing bytes, since two quick writes can share a size, a time and an inode.
+	// The bytes are compared, since two quick writes can share a size, a time and an inode.
 	raw, err := f.load()
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// The lab's fixed places. All addresses are reserved for documentation, and none is ever dialled.
+// The lab's fixed names and addresses. All addresses are reserved for documentation, and none is ever dialled.
 const (
 	Domain = "lab.example"
 	LAN    = "192.0.2.0/24"
@@ -49,7 +49,7 @@ type Network struct {
 	PublicResolvers []netip.Addr `json:"publicResolvers"`
 	// Upstream holds public records beyond those at DNS Made Easy. Names may start with "*.".
 	Upstream []RR `json:"upstream,omitempty"`
-	// Leases maps a lower-case MAC to its DHCP address. Any other gets the address that it hopes for.
+	// Leases maps a lower-case MAC to its DHCP address. Any other MAC gets the image's rendezvous address.
 	Leases map[string]netip.Addr `json:"leases,omitempty"`
 	// DHCPSearch holds the search domains that DHCP hands out, to the workstation too.
 	DHCPSearch []string `json:"dhcpSearch,omitempty"`

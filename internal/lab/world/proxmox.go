@@ -109,7 +109,7 @@ type ISO struct {
 	Node     string    `json:"node"`
 	Size     int64     `json:"size"`
 	Checksum string    `json:"checksum,omitempty"` // as verified on arrival
-	Whole    time.Time `json:"whole"`              // when Proxmox's copy ends; until then the file is short
+	CopyEnds time.Time `json:"whole"`              // when Proxmox's copy ends; until then the file is short
 	Image    *Image    `json:"image,omitempty"`    // if it is an agent ISO
 	Cloud    bool      `json:"cloud,omitempty"`    // if it is the Debian cloud image
 	File     string    `json:"file,omitempty"`     // holds its content, in a lab with real guests

@@ -26,7 +26,7 @@ func Seed() World {
 		VMs: seedVMs(),
 		ISOs: []*ISO{{
 			Volume: "local:iso/debian-13.1.0-amd64-netinst.iso", Node: "pve1", Size: 783 * MiB,
-			Whole: time.Date(2025, 9, 14, 10, 0, 0, 0, time.UTC), Foreign: true,
+			CopyEnds: time.Date(2025, 9, 14, 10, 0, 0, 0, time.UTC), Foreign: true,
 		}},
 		Records:  seedRecords(),
 		Proxmox:  seedProxmox(),

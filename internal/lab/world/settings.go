@@ -2,7 +2,7 @@ package world
 
 import "time"
 
-// Fault is a failure that the lab plays for as long as it is asked to.
+// Fault is a failure that the lab simulates in each run that asks for it.
 type Fault string
 
 // The faults.
@@ -22,7 +22,7 @@ const (
 	VMDeleted       Fault = "vm-deleted"
 )
 
-// Settings belong to one run of snowiz, where the World belongs to all.
+// Settings apply to one run of snowiz. The World is shared by all runs.
 type Settings struct {
 	Dir         string
 	Fault       Fault

@@ -17,7 +17,7 @@ func (vm *VM) InSnapshot(volume string) bool {
 	return slices.ContainsFunc(vm.Snapshots, func(s *Snapshot) bool { return attached(s.Config, volume) })
 }
 
-// RollBack pulls the plug and brings back a snapshot's configuration. The
+// RollBack powers the VM off and restores a snapshot's configuration. The
 // description stays, and each disk that the snapshot does not name becomes unused.
 func (vm *VM) RollBack(name string) {
 	config := maps.Clone(find(vm.Snapshots, func(s *Snapshot) bool { return s.Name == name }).Config)

@@ -19,15 +19,15 @@ type VM struct {
 	Disks   []*Disk           `json:"disks,omitempty"`  // attached or not
 	Created time.Time         `json:"created,omitzero"` // before this, it holds only "lock: create"
 	Running bool              `json:"running"`
-	Guest   *Guest            `json:"guest,omitempty"` // what runs in it, if the lab knows
-	Foreign bool              `json:"foreign,omitempty"`
+	Guest   *Guest            `json:"guest,omitempty"`   // what runs in it, if the lab simulates that
+	Foreign bool              `json:"foreign,omitempty"` // it was there before snowiz
 
 	HA           *HA         `json:"ha,omitempty"`
 	Snapshots    []*Snapshot `json:"snapshots,omitempty"`
 	HotplugFails bool        `json:"hotplugFails,omitempty"` // new disks and network changes stay pending while it runs
 }
 
-// HA makes a VM a resource of the high-availability manager, which switches it in its own time.
+// HA makes a VM a resource of the high-availability manager, which starts and stops it after a delay.
 type HA struct {
 	Running bool      `json:"running"`          // the state that was asked for
 	Due     time.Time `json:"due,omitzero"`     // when the manager will act on it
@@ -47,7 +47,7 @@ type Disk struct {
 	Cloud   bool   `json:"cloud,omitempty"`  // imported from the Debian cloud image
 	Source  string `json:"source,omitempty"` // the File of the image that it was imported from
 	Debian  *Image `json:"debian,omitempty"` // that system's ID and, once kubeadm has run, its API's certificates
-	System  *Guest `json:"system,omitempty"` // the cluster on it, as it was at the last stop
+	System  *Guest `json:"system,omitempty"` // the OpenShift node on it, as it was at the last stop
 	Foreign bool   `json:"foreign,omitempty"`
 }
 
@@ -62,18 +62,18 @@ type Guest struct {
 	Disk    string     `json:"disk,omitempty"` // the volume that it installs to or runs from
 
 	Born    time.Time     `json:"born"`   // first power-on, from which its certificates count
-	Origin  time.Time     `json:"origin"` // Born, moved on by the time spent off or stalled
-	Length  time.Duration `json:"length"` // of a healthy install
+	Origin  time.Time     `json:"origin"` // when its install would have begun without the time spent off or stalled
+	Length  time.Duration `json:"length"` // how long a healthy install takes
 	Stopped time.Time     `json:"stopped,omitzero"`
 	Resumed time.Time     `json:"resumed,omitzero"` // the last start from disk
 	// Changed is the latest change that makes operators roll out, and ChangeScale the install time of the run that made it.
 	Changed     time.Time     `json:"changed,omitzero"`
 	ChangeScale time.Duration `json:"changeScale,omitempty"`
 
-	Silent      string   `json:"silent,omitempty"`      // why nothing in it answers
+	Unreachable string   `json:"silent,omitempty"`      // why nothing in it answers
 	Offline     string   `json:"offline,omitempty"`     // why it cannot pull images, so that its agent never starts
 	Failed      []string `json:"failed,omitempty"`      // blocking host validations
-	Halt        float64  `json:"halt,omitempty"`        // the progress that it never gets past
+	StallsAt    float64  `json:"halt,omitempty"`        // the progress that it never gets past
 	ISOFirst    bool     `json:"isoFirst,omitempty"`    // the reboot will start the ISO again
 	Expired     bool     `json:"expired,omitempty"`     // the kubelet's certificates ran out while it was off
 	Interrupted bool     `json:"interrupted,omitempty"` // a fault has stopped it once
@@ -98,7 +98,7 @@ type Image struct {
 	RootFS         string         `json:"rootfs,omitempty"` // the user's URL, from which a minimal ISO loads its system
 	Hints          DiskHints      `json:"hints"`
 	Disabled       []string       `json:"disabled,omitempty"` // operators left out by the capabilities
-	Refused        string         `json:"refused,omitempty"`  // why the node will not take its configuration
+	Rejected       string         `json:"refused,omitempty"`  // why the node will not take its configuration
 
 	ClientCA    string `json:"clientCA"`    // PEM; signed the kubeconfig's certificate
 	ServingCert string `json:"servingCert"` // PEM; for the key that all the lab's nodes share

@@ -47,13 +47,13 @@ type Mirror struct {
 	CutAfter int64 `json:"cutAfter,omitempty"`
 }
 
-// Hash is how the world remembers a secret.
+// Hash returns the hexadecimal SHA-256 of a text. The world stores secrets only in this form.
 func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
 }
 
-// Pass lets time pass for the VMs, by moving all that they remember into the past.
+// Pass simulates the passing of time, by moving each guest's timestamps back.
 func (w *World) Pass(d time.Duration) {
 	for _, vm := range w.VMs {
 		if vm.Guest != nil {

@@ -19,7 +19,7 @@ func TestNodeStallsOnAWildcardUnderADomainThatItSearches(t *testing.T) {
 			w := b.prepare("4.20.33", c.edits...)
 			b.expect(w.run("agent create image"), "exit 0")
 			b.expect(b.upload("local", "agent.iso", "content", "iso", "filename", w.read("agent.x86_64.iso")), `"OK"`)
-			b.stage(func(w *world.World) {
+			b.update(func(w *world.World) {
 				w.Network.Upstream = []world.RR{{Name: "*.office.example.com", Type: "A", Value: "192.0.2.9"}}
 				w.Network.DHCPSearch = c.dhcp
 			})

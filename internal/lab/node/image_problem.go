@@ -6,8 +6,8 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// misconfigured says why the image's own settings keep this VM off the network, if so.
-func misconfigured(w *world.World, vm *world.VM, image *world.Image) string {
+// imageProblem says why the image's own settings keep this VM off the network, if so.
+func imageProblem(w *world.World, vm *world.VM, image *world.Image) string {
 	static := cmp.Or(image.Static, &world.Static{})
 	switch {
 	case image.RootFS != "" && w.Mirror.Hosted[image.RootFS] != world.RootFS(image.Release):

@@ -12,30 +12,30 @@ import (
 
 const (
 	statusUnreachable = 595
-	// connectDelay is how long a node tries to reach another. A quick lab waits less.
+	// connectDelay is how long a node tries to reach another. With a short --demo-time, the lab waits less.
 	connectDelay = 3 * time.Second
 	// socketBuffer is how much a client sends before it notices that nobody reads.
 	socketBuffer = 64 * world.KiB
 )
 
-// cutsOff reports whether Proxmox closes the connection in the middle of an
+// closesDuringUpload reports whether Proxmox closes the connection in the middle of an
 // upload, so that the client never sees the reason.
-func cutsOff(r *http.Request, refused *refusal) bool {
+func closesDuringUpload(r *http.Request, refused *apiError) bool {
 	early := refused.status == http.StatusUnauthorized || refused.status == http.StatusForbidden || strings.Contains(refused.reason, "temporary file")
 	return early && strings.HasSuffix(r.URL.Path, "/upload") && r.ContentLength > socketBuffer
 }
 
-// refusal is an error as Proxmox sends it: in the status line.
-type refusal struct {
+// apiError is an error as Proxmox sends it: in the status line.
+type apiError struct {
 	status int
 	reason string
 	fields map[string]string // what is wrong with each parameter
 	plain  bool              // the body is not JSON
 }
 
-func (r *refusal) Error() string { return r.reason }
+func (r *apiError) Error() string { return r.reason }
 
-func (r *refusal) reply(version string) tap.Reply {
+func (r *apiError) reply(version string) tap.Reply {
 	body := object{"data": nil}
 	if world.Version(version).AtLeast(8, 4) {
 		body["message"] = r.reason + "\n"
@@ -53,12 +53,12 @@ func (r *refusal) reply(version string) tap.Reply {
 	return reply
 }
 
-func failure(format string, args ...any) error {
-	return &refusal{status: http.StatusInternalServerError, reason: fmt.Sprintf(format, args...)}
+func serverError(format string, args ...any) error {
+	return &apiError{status: http.StatusInternalServerError, reason: fmt.Sprintf(format, args...)}
 }
 
-func plain(status int, format string, args ...any) error {
-	return &refusal{status: status, reason: fmt.Sprintf(format, args...), plain: true}
+func plainError(status int, format string, args ...any) error {
+	return &apiError{status: status, reason: fmt.Sprintf(format, args...), plain: true}
 }
 
 func invalid(field, format string, args ...any) error {
@@ -66,21 +66,21 @@ func invalid(field, format string, args ...any) error {
 }
 
 func invalidFields(fields map[string]string) error {
-	return &refusal{status: http.StatusBadRequest, reason: "Parameter verification failed.", fields: fields}
+	return &apiError{status: http.StatusBadRequest, reason: "Parameter verification failed.", fields: fields}
 }
 
 func forbidden(detail string) error {
-	return &refusal{status: http.StatusForbidden, reason: "Permission check failed" + detail}
+	return &apiError{status: http.StatusForbidden, reason: "Permission check failed" + detail}
 }
 
 func notImplemented(method, path string) error {
-	return &refusal{status: http.StatusNotImplemented, reason: fmt.Sprintf("Method '%s %s' not implemented", method, path)}
+	return &apiError{status: http.StatusNotImplemented, reason: fmt.Sprintf("Method '%s %s' not implemented", method, path)}
 }
 
 // Proxy is a reverse proxy in front of a Server. It drops reason phrases, as HTTP/2 does.
 type Proxy struct {
 	*Server
-	Direct bool // stay out of the way, except to play a fault
+	Direct bool // the client connects to Proxmox itself, so only the upload-413 fault applies
 }
 
 // Serve implements tap.Service.
@@ -97,7 +97,7 @@ func (p Proxy) Serve(r *http.Request) tap.Reply {
 		limit = maxBody
 	}
 	if limit > 0 && r.ContentLength > limit {
-		// Like nginx, linger until the client has had its say, so that it sees the reply.
+		// Like nginx, read the whole request first, so that the client sees the reply.
 		discard(r.Body)
 		return tap.Page(http.StatusRequestEntityTooLarge).With("Server", "nginx")
 	}
@@ -106,4 +106,14 @@ func (p Proxy) Serve(r *http.Request) tap.Reply {
 		reply.Reason = ""
 	}
 	return reply
+}
+
+// firstError returns the first error, since Proxmox reports one at a time.
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -13,37 +13,37 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// bootAgent decides what comes of booting the guest's image from a CD drive.
+// bootAgent works out what happens when a VM boots an agent ISO from a CD drive.
 func bootAgent(w *world.World, vm *world.VM, g *world.Guest, drive string) *world.Guest {
 	image, release := g.Image, world.Version(g.Image.Release)
 	g.Address = cmp.Or(w.Network.Leases[macOf(vm)], image.Rendezvous)
 	if image.Static != nil {
 		g.Address = image.Static.Address.Addr()
 	}
-	g.Silent = cmp.Or(unfit(w, vm, image), unplugged(w, vm), misconfigured(w, vm, image))
-	if g.Silent == "" && image.Joins == "" && g.Address != image.Rendezvous {
-		g.Silent = "the node did not get the rendezvous address"
+	g.Unreachable = cmp.Or(hardwareProblem(w, vm, image), linkProblem(w, vm), imageProblem(w, vm, image))
+	if g.Unreachable == "" && image.Joins == "" && g.Address != image.Rendezvous {
+		g.Unreachable = "the node did not get the rendezvous address"
 	}
 	target := targetDisk(vm, image.Hints)
 	g.Disk = world.ParseProperties(vm.Config[target])[""]
 	order := bootOrder(vm)
 	g.ISOFirst = !slices.Contains(order[:slices.Index(order, drive)], target)
-	g.Offline, g.Failed = offline(w, g), validate(w, vm, g)
+	g.Offline, g.Failed = pullProblem(w, g), validate(w, vm, g)
 
 	secureBoot := vm.Config["bios"] == "ovmf" && world.ParseProperties(vm.Config["efidisk0"])["pre-enrolled-keys"] == "1"
 	switch {
-	case image.Refused != "":
-		g.Halt = AgentUp
+	case image.Rejected != "":
+		g.StallsAt = AgentUp
 	case w.Proxmox.ClockOffset.Abs() > time.Hour:
-		g.Halt = Bootkube // its certificates are not valid yet
+		g.StallsAt = Bootkube // its certificates are not valid yet
 	case release.IsOKD() && (secureBoot || !release.AtLeast(4, 19)):
-		g.Halt = Reboot // a bad shim signature, or a failed pivot
+		g.StallsAt = Reboot // a bad shim signature, or a failed pivot
 	}
 	return g
 }
 
-// unfit says why the image cannot run or find its network card on this VM, if so.
-func unfit(w *world.World, vm *world.VM, image *world.Image) string {
+// hardwareProblem says why the image cannot run or find its network card on this VM, if so.
+func hardwareProblem(w *world.World, vm *world.VM, image *world.Image) string {
 	release, need := world.Version(image.Release), 2
 	if release.AtLeast(5) || release.IsOKD() && release.AtLeast(4, 20) {
 		need = 3
@@ -82,8 +82,8 @@ func macOf(vm *world.VM) string {
 	return strings.ToLower(mac)
 }
 
-// unplugged says why the first network card does not reach the LAN, if so.
-func unplugged(w *world.World, vm *world.VM) string {
+// linkProblem says why the first network card does not reach the LAN, if so.
+func linkProblem(w *world.World, vm *world.VM) string {
 	card := world.ParseProperties(vm.Config["net0"])
 	bridge := w.Proxmox.Bridge(card["bridge"])
 	tag, _ := strconv.Atoi(card["tag"])
@@ -92,7 +92,7 @@ func unplugged(w *world.World, vm *world.VM) string {
 		return "the network card is not connected"
 	case bridge.Ports == "" && bridge.Zone == "":
 		return "the bridge has no port"
-	case tag > 1 && bridge.VLANAware && bridge.VIDs != "" && !allows(bridge.VIDs, tag):
+	case tag > 1 && bridge.VLANAware && bridge.VIDs != "" && !allowsVLAN(bridge.VIDs, tag):
 		return "the bridge does not allow the VLAN"
 	case bridge.LAN != nil && !slices.Contains(bridge.LAN, tag):
 		return "the LAN is on another VLAN"
@@ -100,7 +100,7 @@ func unplugged(w *world.World, vm *world.VM) string {
 	return ""
 }
 
-func allows(vids string, tag int) bool {
+func allowsVLAN(vids string, tag int) bool {
 	return slices.ContainsFunc(strings.Fields(strings.ReplaceAll(vids, ",", " ")), func(span string) bool {
 		first, last, _ := strings.Cut(span, "-")
 		low, _ := strconv.Atoi(first)
@@ -159,8 +159,8 @@ func validate(w *world.World, vm *world.VM, g *world.Guest) []string {
 	return append(failed, validateNetwork(w, g)...)
 }
 
-// network returns the guest's network settings, and the first of its DNS servers that answers, or nil.
-func network(w *world.World, g *world.Guest) (static *world.Static, server resolver.Server) {
+// guestNetwork returns the guest's network settings, and the first of its DNS servers that answers, or nil.
+func guestNetwork(w *world.World, g *world.Guest) (static *world.Static, server resolver.Server) {
 	lan, firewall := netip.MustParsePrefix(world.LAN), netip.MustParseAddr(world.FirewallAddr)
 	static = cmp.Or(g.Image.Static, &world.Static{Gateway: firewall, DNS: []netip.Addr{firewall}})
 	if own := g.Image.OwnDNS; own != nil {
@@ -170,7 +170,7 @@ func network(w *world.World, g *world.Guest) (static *world.Static, server resol
 		if server == nil {
 			server = resolver.At(w, func(netip.Addr) string { return "" }, addr)
 		}
-		// Of other networks the lab knows nothing, and takes the user's word.
+		// The lab does not simulate other networks, so a server there counts as a working public resolver.
 		if server == nil && !lan.Contains(addr) {
 			server = resolver.Public(w)
 		}
@@ -178,9 +178,9 @@ func network(w *world.World, g *world.Guest) (static *world.Static, server resol
 	return static, server
 }
 
-// offline says why the guest cannot pull images, if so.
-func offline(w *world.World, g *world.Guest) string {
-	switch static, server := network(w, g); {
+// pullProblem says why the guest cannot pull images, if so.
+func pullProblem(w *world.World, g *world.Guest) string {
+	switch static, server := guestNetwork(w, g); {
 	case server == nil:
 		return "none of its DNS servers answers"
 	case static.Gateway.IsValid() && netip.MustParsePrefix(world.LAN).Contains(g.Address) && static.Gateway.String() != world.FirewallAddr:
@@ -190,7 +190,7 @@ func offline(w *world.World, g *world.Guest) string {
 }
 
 func validateNetwork(w *world.World, g *world.Guest) []string {
-	static, server := network(w, g)
+	static, server := guestNetwork(w, g)
 	if !static.Gateway.IsValid() {
 		return []string{"Host has not yet been configured with a default route."}
 	}

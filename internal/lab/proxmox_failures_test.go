@@ -20,7 +20,7 @@ func TestProxmoxUpdatesAreNotAtomic(t *testing.T) {
 
 	orders := map[string]bool{}
 	b.eventually("both orders of the keys", func() bool {
-		b.stage(func(w *world.World) {
+		b.update(func(w *world.World) {
 			delete(w.VM(101).Config, "ide2")
 			w.VM(101).Config["boot"] = "order=net0;scsi0"
 		})
@@ -35,7 +35,7 @@ func TestProxmoxUpdatesAreNotAtomic(t *testing.T) {
 		t.Errorf("bootdisk is still %s", disk)
 	}
 
-	b.stage(func(w *world.World) { w.VM(100).HotplugFails = true })
+	b.update(func(w *world.World) { w.VM(100).HotplugFails = true })
 	failed := b.pve("POST", qemu+"/100/config", "scsi1=local-lvm:1")
 	b.expect(b.pve("GET", "/nodes/pve1/tasks/"+failed.get("data")+"/log", ""), "scsi1: hotplug problem", "TASK ERROR")
 	b.expect(b.pve("GET", qemu+"/100/config", ""), `"scsi1"`)
@@ -46,7 +46,7 @@ func TestProxmoxUpdatesAreNotAtomic(t *testing.T) {
 
 func TestProxmoxNodesHAAndCutUploads(t *testing.T) {
 	b := open(t, lab.Options{})
-	b.stage(func(w *world.World) {
+	b.update(func(w *world.World) {
 		w.Proxmox.Nodes[0].NoStatistics = true
 		w.Proxmox.Nodes[1].Offline, w.Proxmox.Nodes[1].Unresolvable = true, true
 		w.VM(100).HA = &world.HA{Running: true}
