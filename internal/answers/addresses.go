@@ -9,12 +9,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"snowiz/internal/answers/field"
 )
 
 func parseAddress(text string) (netip.Addr, error) {
 	address, err := netip.ParseAddr(text)
 	if err != nil || address.Zone() != "" {
-		return netip.Addr{}, fmt.Errorf("%s is not an IP address", quote(text))
+		return netip.Addr{}, fmt.Errorf("%s is not an IP address", field.Quote(text))
 	}
 	if address = address.Unmap(); address.IsUnspecified() || address.IsMulticast() || address.String() == "255.255.255.255" {
 		return netip.Addr{}, fmt.Errorf("%s cannot be the address of a machine", address)
@@ -50,7 +52,7 @@ func parseNodeAddress(text string) (netip.Prefix, error) {
 		bits, _ = net.IPMask(mask.AsSlice()).Size()
 	}
 	if bits < 1 || bits > 32 {
-		return netip.Prefix{}, fmt.Errorf("%s needs the prefix length of its subnet, from 1 to 32, such as %s/24", quote(text), address)
+		return netip.Prefix{}, fmt.Errorf("%s needs the prefix length of its subnet, from 1 to 32, such as %s/24", field.Quote(text), address)
 	}
 	prefix := netip.PrefixFrom(address, bits)
 	if err := checkHostAddress(address, prefix.Masked()); err != nil {
@@ -76,7 +78,7 @@ func parseRange(text string) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(text)
 	switch {
 	case err != nil:
-		return netip.Prefix{}, fmt.Errorf("%s is not a range such as 10.128.0.0/14", quote(text))
+		return netip.Prefix{}, fmt.Errorf("%s is not a range such as 10.128.0.0/14", field.Quote(text))
 	case prefix != prefix.Masked():
 		return netip.Prefix{}, fmt.Errorf("%s has host bits set; did you mean %s?", prefix, prefix.Masked())
 	}
@@ -89,7 +91,7 @@ func parseMAC(text string) (string, error) {
 	bare := strings.NewReplacer(":", "", "-", "", ".", "", " ", "").Replace(strings.ToLower(text))
 	switch {
 	case !hexMAC.MatchString(bare):
-		return "", fmt.Errorf("%s is not a MAC address such as 52:54:00:00:02:50", quote(text))
+		return "", fmt.Errorf("%s is not a MAC address such as 52:54:00:00:02:50", field.Quote(text))
 	case strings.ContainsAny(bare[1:2], "13579bdf"):
 		return "", fmt.Errorf("%s is a multicast address; the first pair must be even, as in 52:54:00", inPairs(bare))
 	case bare == "000000000000":
@@ -135,18 +137,18 @@ func parseDownloadURL(text string) (string, error) {
 
 // parseServiceURL is for an address that credentials are sent to.
 func parseServiceURL(text string) (string, error) {
-	tidy, err := parseDownloadURL(text)
+	canonical, err := parseDownloadURL(text)
 	if err != nil {
 		return "", err
 	}
-	u, err := url.Parse(tidy)
+	u, err := url.Parse(canonical)
 	if err != nil {
 		return "", err
 	}
 	if address, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !address.IsLoopback() && u.Hostname() != "localhost" {
 		return "", fmt.Errorf("http://%s is not encrypted; use https://%[1]s", u.Host)
 	}
-	return tidy, nil
+	return canonical, nil
 }
 
 // endpoint reduces any address of a service, such as one from the browser, to
@@ -154,11 +156,11 @@ func parseServiceURL(text string) (string, error) {
 func endpoint(defaultPort string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		text, _, _ = strings.Cut(text, "#") // Proxmox's fragments are not valid URL text
-		tidy, err := parseServiceURL(text)
+		canonical, err := parseServiceURL(text)
 		if err != nil {
 			return "", err
 		}
-		u, err := url.Parse(tidy)
+		u, err := url.Parse(canonical)
 		if err != nil {
 			return "", err
 		}
@@ -182,11 +184,11 @@ func parseProxy(text string) (string, error) {
 }
 
 func parseHTTPProxy(text string) (string, error) {
-	tidy, err := parseProxy(text)
-	if strings.HasPrefix(tidy, "https:") {
+	canonical, err := parseProxy(text)
+	if strings.HasPrefix(canonical, "https:") {
 		return "", errors.New("must begin with http://; the node refuses https:// here")
 	}
-	return tidy, err
+	return canonical, err
 }
 
 func parseNoProxy(text string) (string, error) {
@@ -196,7 +198,7 @@ func parseNoProxy(text string) (string, error) {
 	name := strings.TrimPrefix(strings.TrimPrefix(text, "*."), ".")
 	host, err := parseHost(name)
 	if err != nil {
-		return "", fmt.Errorf("%s is not a domain, an address, a range or *", quote(text))
+		return "", fmt.Errorf("%s is not a domain, an address, a range or *", field.Quote(text))
 	}
 	if name != text {
 		host = "." + host

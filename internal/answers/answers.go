@@ -1,5 +1,6 @@
 // Package answers owns what the user wants: the field table, the answers file,
-// its validation, its schema, and import from other tools' files.
+// and the rules that the answers must keep. Package field has the machinery that
+// the table drives.
 package answers
 
 import (
@@ -48,7 +49,8 @@ type Answers struct {
 	PKI          PKI
 	Certificates []Certificate
 
-	unavailable []string // keys whose file or variable could not be had
+	unavailable      []string       // keys whose file or variable could not be read
+	discardedSecrets []secret.Value // those of records that a mistake kept out of the Answers
 }
 
 // Cluster names the cluster and its release.
@@ -106,12 +108,6 @@ type Image struct {
 type Mirror struct {
 	Source  string
 	Mirrors []string
-}
-
-// File is the content of a user's file, under its base name.
-type File struct {
-	Name string
-	Data []byte
 }
 
 // Endpoint is an HTTPS service and how to trust it.

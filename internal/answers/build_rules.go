@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"snowiz/internal/answers/field"
 	"snowiz/internal/answers/yamldoc"
 	"snowiz/internal/secret"
 )
@@ -19,37 +20,37 @@ const maxAppsDomain = 191
 
 // checkBuild finds answers that the installer, or the node after it, would
 // refuse. They stop only a build that is still to be made: see Problem.NewBuild.
-func (r *resolver) checkBuild() {
+func (r *checker) checkBuild() {
 	a := r.answers
 	if a.Cluster.Distribution != OpenShift && a.Cluster.Distribution != OKD {
 		return
 	}
 	if name := "apps." + a.Cluster.Domain(); len(name) > maxAppsDomain {
-		r.refuseBuild("cluster.baseDomain", "is too long by %d characters: the node's agent allows %d for apps.NAME.DOMAIN", len(name)-maxAppsDomain, maxAppsDomain)
+		r.RefuseBuild("cluster.baseDomain", "is too long by %d characters: the node's agent allows %d for apps.NAME.DOMAIN", len(name)-maxAppsDomain, maxAppsDomain)
 	}
 	if a.Cluster.Name != "" && len(a.NodeName()) < 2 {
-		r.refuseBuild("node.hostname", "the node's agent refuses the host name %q; give one of two characters or more", a.NodeName())
+		r.RefuseBuild("node.hostname", "the node's agent refuses the host name %q; give one of two characters or more", a.NodeName())
 	}
 	for _, server := range a.Node.NTP {
 		if len(server) < 2 || len(server) > maxHostname {
-			r.refuseBuild("node.ntp", "the node's agent takes names of 2 to %d characters, and not %s; give the server's address", maxHostname, quote(server))
+			r.RefuseBuild("node.ntp", "the node's agent takes names of 2 to %d characters, and not %s; give the server's address", maxHostname, field.Quote(server))
 		}
 	}
 	r.checkProxy("proxy.http", a.Proxy.HTTP)
 	r.checkProxy("proxy.https", a.Proxy.HTTPS)
 	if slices.Contains(a.Proxy.NoProxy, "*") {
-		r.refuseBuild("proxy.noProxy", "the installer adds the machine network to this list, and the node then refuses the *; to use no proxy, leave the proxy keys out")
+		r.RefuseBuild("proxy.noProxy", "the installer adds the machine network to this list, and the node then refuses the *; to use no proxy, leave the proxy keys out")
 	}
 	for _, m := range a.Image.Mirrors {
 		for _, name := range append([]string{m.Source}, m.Mirrors...) {
 			if err := checkRepository(name); err != nil {
-				r.refuseBuild("image.mirrors", "%v", err)
+				r.RefuseBuild("image.mirrors", "%v", err)
 			}
 		}
 	}
 	for _, f := range a.Image.Manifests {
 		if err := checkManifest(f.Data); err != nil {
-			r.refuseBuild("image.manifests", "%q: %v", f.Name, err)
+			r.RefuseBuild("image.manifests", "%q: %v", f.Name, err)
 		}
 	}
 	r.checkCapabilityReleases()
@@ -60,28 +61,20 @@ func (r *resolver) checkBuild() {
 	}
 }
 
-// refuseBuild is refuse for a rule that a cluster which is already built need not keep.
-func (r *resolver) refuseBuild(key, format string, args ...any) {
-	before := len(r.problems)
-	if r.refuse(key, format, args...); len(r.problems) > before {
-		r.problems[before].NewBuild = true
-	}
-}
-
 // checkProxy never shows the URL, which may hold a password.
-func (r *resolver) checkProxy(key string, proxy secret.Value) {
+func (r *checker) checkProxy(key string, proxy secret.Value) {
 	u, err := url.Parse(proxy.Reveal())
 	if err != nil {
 		return
 	}
 	a := r.answers
 	if version := releaseOf(a.Cluster.Version); u.Scheme == "https" && version != 0 && version < stream(4, 23) {
-		r.refuseBuild(key, "must begin with http://, though it carries https traffic; before 4.23 the node's agent refuses https:// here")
+		r.RefuseBuild(key, "must begin with http://, though it carries https traffic; before 4.23 the node's agent refuses https:// here")
 	}
 	address, _ := netip.ParseAddr(u.Hostname()) // a name lies in no range
-	for _, c := range slices.Concat(claimsOf(keyPods, "the pod range", a.Network.Pods), claimsOf(keyServices, "the service range", a.Network.Services)) {
+	for _, c := range slices.Concat(usedRanges(keyPods, "the pod range", a.Network.Pods), usedRanges(keyServices, "the service range", a.Network.Services)) {
 		if c.prefix.Contains(address) {
-			r.refuseBuild(key, "the proxy %s lies in %s; choose another %s", address, c.what, c.key)
+			r.RefuseBuild(key, "the proxy %s lies in %s; choose another %s", address, c.what, c.key)
 		}
 	}
 }
@@ -99,11 +92,11 @@ func checkRepository(name string) error {
 	case hasPath && registryHost.MatchString(host) && repositoryPath.MatchString("/"+path), !hasPath && bareRegistry.MatchString(host):
 		return nil
 	case tag >= 0:
-		return fmt.Errorf("%s has a tag or a digest; give only the repository, %s", quote(name), quote(host+"/"+path[:tag]))
+		return fmt.Errorf("%s has a tag or a digest; give only the repository, %s", field.Quote(name), field.Quote(host+"/"+path[:tag]))
 	case name != strings.ToLower(name):
-		return fmt.Errorf("%s has capitals, which a repository's name cannot have; write %s", quote(name), quote(strings.ToLower(name)))
+		return fmt.Errorf("%s has capitals, which a repository's name cannot have; write %s", field.Quote(name), field.Quote(strings.ToLower(name)))
 	}
-	return fmt.Errorf("%s is not a registry or a repository in one, such as registry.example:5000/name; the installer takes no wildcard", quote(name))
+	return fmt.Errorf("%s is not a registry or a repository in one, such as registry.example:5000/name; the installer takes no wildcard", field.Quote(name))
 }
 
 // checkManifest finds an object that the node could not create, and would try to for ever.
@@ -113,8 +106,8 @@ func checkManifest(data []byte) error {
 	}
 	documents, _ := yamldoc.Parse(data) // one that is too large to parse is left to the installer
 	for _, d := range documents {
-		named := textAt(d, "metadata", "name")+textAt(d, "metadata", "generateName") != "" || yamldoc.Get(d, "items") != nil
-		if textAt(d, "apiVersion") == "" || textAt(d, "kind") == "" || !named {
+		named := yamldoc.TextAt(d, "metadata", "name")+yamldoc.TextAt(d, "metadata", "generateName") != "" || yamldoc.Get(d, "items") != nil
+		if yamldoc.TextAt(d, "apiVersion") == "" || yamldoc.TextAt(d, "kind") == "" || !named {
 			return fmt.Errorf("line %d: an object needs apiVersion, kind and metadata.name", d.Line)
 		}
 	}
@@ -122,12 +115,12 @@ func checkManifest(data []byte) error {
 }
 
 // checkGeneratedNetwork finds what the network configuration that snowiz writes cannot say.
-func (r *resolver) checkGeneratedNetwork() {
+func (r *checker) checkGeneratedNetwork() {
 	n := r.answers.Node
 	if i := slices.IndexFunc(n.Nameservers, netip.Addr.Is6); i >= 0 {
-		r.refuseBuild("node.nameservers", "%s is an IPv6 address, and snowiz gives the node only IPv4 resolvers; leave it out, or describe the network in node.nmstate", n.Nameservers[i])
+		r.RefuseBuild("node.nameservers", "%s is an IPv6 address, and snowiz gives the node only IPv4 resolvers; leave it out, or describe the network in node.nmstate", n.Nameservers[i])
 	}
-	if n.DHCP && len(n.SearchDomains) > 0 && len(n.Nameservers) == 0 && !r.failed("node.nameservers") {
-		r.refuseBuild("node.searchDomains", "with node.dhcp, this replaces the DHCP server's DNS settings; give node.nameservers too, or leave it out")
+	if n.DHCP && len(n.SearchDomains) > 0 && len(n.Nameservers) == 0 && !r.Failed("node.nameservers") {
+		r.RefuseBuild("node.searchDomains", "with node.dhcp, this replaces the DHCP server's DNS settings; give node.nameservers too, or leave it out")
 	}
 }

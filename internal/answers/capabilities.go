@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"snowiz/internal/answers/field"
 )
 
 var (
@@ -25,14 +27,14 @@ func parseBaseline(text string) (string, error) {
 	if set := "v" + strings.TrimPrefix(strings.ToLower(text), "v"); baselineSet.MatchString(set) {
 		return set, nil
 	}
-	if set, err := oneOf(text, []string{"None", "vCurrent"}); err == nil {
+	if set, err := field.OneOf(text, []string{"None", "vCurrent"}); err == nil {
 		return set, nil
 	}
-	return "", fmt.Errorf("%s is not None, vCurrent, or v4.11 to v4.18", quote(text))
+	return "", fmt.Errorf("%s is not None, vCurrent, or v4.11 to v4.18", field.Quote(text))
 }
 
 func (c *Cluster) parseCapability(text string) (string, error) {
-	name, err := oneOf(text, slices.Sorted(maps.Keys(optionalSince)))
+	name, err := field.OneOf(text, slices.Sorted(maps.Keys(optionalSince)))
 	if err != nil && releaseOf(c.Version) > stream(4, 22) && capabilityName.MatchString(text) {
 		return text, nil // a newer release may have more
 	}
@@ -48,19 +50,19 @@ func (a *Answers) lacks(name string) bool {
 		!slices.Contains(a.Image.Capabilities, name)
 }
 
-func (r *resolver) checkCapabilities() {
+func (r *checker) checkCapabilities() {
 	a := r.answers
 	var needs []string
-	refuse := r.refuseBuild
+	refuse := r.RefuseBuild
 	if a.lacks("Ingress") {
-		needs, refuse = append(needs, "Ingress, which the installer requires"), r.refuse
+		needs, refuse = append(needs, "Ingress, which the installer requires"), r.Refuse
 	}
 	// Every numbered baseline set has marketplace.
 	if !a.lacks("marketplace") && a.lacks("OperatorLifecycleManager") {
 		needs = append(needs, "OperatorLifecycleManager, which marketplace needs")
 	}
 	if a.Registry.Enabled && a.lacks("ImageRegistry") {
-		needs, refuse = append(needs, "ImageRegistry, which registry.enabled needs"), r.refuse
+		needs, refuse = append(needs, "ImageRegistry, which registry.enabled needs"), r.Refuse
 	}
 	if len(needs) > 0 {
 		refuse(keyCapabilities, "with the baseline set %s, add %s", a.Image.BaselineCapability, strings.Join(needs, ", and "))
@@ -68,18 +70,18 @@ func (r *resolver) checkCapabilities() {
 }
 
 // checkCapabilityReleases finds names that came after the release to install.
-func (r *resolver) checkCapabilityReleases() {
+func (r *checker) checkCapabilityReleases() {
 	a := r.answers
 	version := releaseOf(a.Cluster.Version)
 	if version == 0 {
 		return
 	}
 	if baseline := a.Image.BaselineCapability; releaseOf(baseline) > version {
-		r.refuseBuild("image.baselineCapability", "%s is newer than the version %s; use vCurrent or an older set", baseline, a.Cluster.Version)
+		r.RefuseBuild("image.baselineCapability", "%s is newer than the version %s; use vCurrent or an older set", baseline, a.Cluster.Version)
 	}
 	for _, name := range a.Image.Capabilities {
 		if since := optionalSince[name]; stream(4, since) > version {
-			r.refuseBuild(keyCapabilities, "%s can be named from 4.%d on, and the version is %s; leave it out", name, since, a.Cluster.Version)
+			r.RefuseBuild(keyCapabilities, "%s can be named from 4.%d on, and the version is %s; leave it out", name, since, a.Cluster.Version)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/crypto/ssh"
 
+	"snowiz/internal/answers/field"
 	"snowiz/internal/answers/yamldoc"
 )
 
@@ -48,7 +49,7 @@ func parsePullSecret(text string) (string, error) {
 		}
 		login, err := base64.StdEncoding.DecodeString(entry.Auth)
 		if err != nil || !bytes.Contains(login, []byte(":")) {
-			return "", fmt.Errorf(`the pull secret's entry for %s needs an "auth" that is user:password in base64`, quote(registry))
+			return "", fmt.Errorf(`the pull secret's entry for %s needs an "auth" that is user:password in base64`, field.Quote(registry))
 		}
 	}
 	var compact strings.Builder
@@ -64,7 +65,7 @@ func unwrapJSON(text string) string {
 		if json.Valid([]byte(text)) && strings.HasPrefix(text, "{") {
 			break
 		}
-		n, err := parseOne([]byte(text))
+		n, err := field.ParseOne([]byte(text))
 		if err != nil {
 			break
 		}
@@ -78,16 +79,16 @@ func unwrapJSON(text string) string {
 
 var (
 	// OPNsense's keys are base64, and so may start with a slash.
-	base64Key = regexp.MustCompile(`^[A-Za-z0-9+/=]{60,}$`)
-	standIn   = regexp.MustCompile(`^(\$\w+|\$\{\w+\}|<.*>)$`)
+	base64Key   = regexp.MustCompile(`^[A-Za-z0-9+/=]{60,}$`)
+	placeholder = regexp.MustCompile(`^(\$\w+|\$\{\w+\}|<.*>)$`)
 )
 
 // apiKey is a token's secret or an API key, which may also be given by a bare path.
-func apiKey(parse func(string) (string, error)) content {
-	return content{
-		isPath: func(text string) bool { return looksLikePath(text) && !base64Key.MatchString(text) },
-		parse: func(text string) (string, error) {
-			if standIn.MatchString(text) {
+func apiKey(parse func(string) (string, error)) field.Content {
+	return field.Content{
+		IsPath: func(text string) bool { return field.LooksLikePath(text) && !base64Key.MatchString(text) },
+		Parse: func(text string) (string, error) {
+			if placeholder.MatchString(text) {
 				return "", errors.New("this is a placeholder or a shell variable; give the value itself, env:NAME or file:PATH")
 			}
 			return parse(text)
@@ -111,8 +112,8 @@ func keyFileLine(name string) func(string) (string, error) {
 // nextKey finds where another key or file begins, since a key's comment and a path may hold commas.
 var nextKey = regexp.MustCompile(`,\s*(file:|env:|[~.]*/|[\w@.-]+ AAAA)|,\s+([^\s,]+\.pub\b)|(\.pub),`)
 
-func sshKeys(c *Cluster) value {
-	keys := content{parse: c.parseSSHKeys, isPath: looksLikePath}
+func sshKeys(c *Cluster) field.Value {
+	keys := field.Content{Parse: c.parseSSHKeys, IsPath: field.LooksLikePath}
 	split := func(text string) []string {
 		if strings.Contains(text, "PRIVATE KEY") || strings.HasPrefix(text, "PuTTY") || strings.HasPrefix(text, "----") {
 			return []string{text} // one problem, not one for each line
@@ -120,15 +121,15 @@ func sshKeys(c *Cluster) value {
 		lines := strings.Split(nextKey.ReplaceAllString(text, "$3\n$1$2"), "\n")
 		return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "#") })
 	}
-	return value{
-		kind: KindList, shape: shapeList,
-		read: func(r *resolver, in input) (*yaml.Node, error) {
-			return gather(r, in, &c.SSHKeys, split, func(text string) ([]string, string, error) {
-				lines, tidy, err := keys.read(r, text)
-				return strings.Split(lines, "\n"), tidy, err
+	return field.Value{
+		Kind: KindList, Shape: field.ShapeList,
+		Read: func(r *field.Resolver, in field.Input) (*yaml.Node, error) {
+			return field.ReadList(r, in, &c.SSHKeys, split, func(text string) ([]string, string, error) {
+				lines, canonical, err := keys.Read(r, text)
+				return strings.Split(lines, "\n"), canonical, err
 			}), nil
 		},
-		frozen: func() string { return digest(strings.Join(c.SSHKeys, "\n")) },
+		Frozen: func() string { return field.Digest(strings.Join(c.SSHKeys, "\n")) },
 	}
 }
 
@@ -177,8 +178,8 @@ func parseCertificates(text string) ([]*x509.Certificate, error) {
 	return all, nil
 }
 
-func certificates(place *[]byte) value {
-	return document(place, shapeText, func(text string) error {
+func certificates(target *[]byte) field.Value {
+	return field.Document(target, field.ShapeText, func(text string) error {
 		_, err := parseCertificates(text)
 		return err
 	})

@@ -99,7 +99,7 @@ func edit(lines ...string) string {
 func load(text string, src Sources) (*Draft, *Answers, Problems) {
 	d, problems := Read("/etc/lab/answers.yaml", []byte(text))
 	a, more := d.Resolve(src)
-	return d, a, append(problems, more...).sorted()
+	return d, a, append(problems, more...).Sorted()
 }
 
 func mustLoad(t *testing.T, text string, files ...string) (*Draft, *Answers) {

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"snowiz/internal/answers/field"
 	"snowiz/internal/answers/yamldoc"
 )
 
@@ -39,7 +40,7 @@ const (
 func matching(pattern *regexp.Regexp, what string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		if !pattern.MatchString(text) {
-			return "", fmt.Errorf("%s is not %s", quote(text), what)
+			return "", fmt.Errorf("%s is not %s", field.Quote(text), what)
 		}
 		return text, nil
 	}
@@ -61,7 +62,7 @@ func label(longest int) func(string) (string, error) {
 		name := strings.ToLower(text)
 		switch {
 		case !dnsLabel.MatchString(name):
-			return "", fmt.Errorf("%s may hold only letters, digits and inner hyphens%s", quote(text), hyphenated(name))
+			return "", fmt.Errorf("%s may hold only letters, digits and inner hyphens%s", field.Quote(text), suggestLabel(name))
 		case len(name) > longest:
 			return "", fmt.Errorf("has %d characters; the most is %d", len(name), longest)
 		}
@@ -69,7 +70,7 @@ func label(longest int) func(string) (string, error) {
 	}
 }
 
-func hyphenated(name string) string {
+func suggestLabel(name string) string {
 	fixed := strings.Trim(strings.NewReplacer("_", "-", ".", "-", " ", "-").Replace(name), "-")
 	if !dnsLabel.MatchString(fixed) || len(fixed) > 20 {
 		return ""
@@ -84,7 +85,7 @@ func parseDNSName(text string) (string, error) {
 	}
 	for part := range strings.SplitSeq(name, ".") {
 		if !dnsLabel.MatchString(part) || len(part) > maxLabel {
-			return "", fmt.Errorf("%s is not a DNS name: its parts may hold up to %d letters, digits and inner hyphens", quote(text), maxLabel)
+			return "", fmt.Errorf("%s is not a DNS name: its parts may hold up to %d letters, digits and inner hyphens", field.Quote(text), maxLabel)
 		}
 	}
 	return name, nil
@@ -95,7 +96,7 @@ func lastLabel(name string) string { return name[strings.LastIndex(name, ".")+1:
 func parseDomain(text string) (string, error) {
 	name, err := parseDNSName(text)
 	if last := lastLabel(name); err == nil && (len(last) < 2 || digits.MatchString(last)) {
-		return "", fmt.Errorf("%s is not a domain: its last part needs two characters or more, and a letter", quote(text))
+		return "", fmt.Errorf("%s is not a domain: its last part needs two characters or more, and a letter", field.Quote(text))
 	}
 	return name, err
 }
@@ -120,7 +121,7 @@ func parseHost(text string) (string, error) {
 	}
 	name, err := parseDNSName(text)
 	if err != nil || digits.MatchString(lastLabel(name)) {
-		return "", fmt.Errorf("%s is neither a host name nor an IP address", quote(text))
+		return "", fmt.Errorf("%s is neither a host name nor an IP address", field.Quote(text))
 	}
 	return name, nil
 }
@@ -165,7 +166,7 @@ func parseFingerprint(text string) (string, error) {
 	bare := text[strings.LastIndex(text, "=")+1:] // openssl prints "sha256 Fingerprint=AB:..."
 	bare = strings.NewReplacer("sha256", "", ":", "", " ", "", "-", "").Replace(strings.ToLower(bare))
 	if !hexSHA256.MatchString(bare) {
-		return "", fmt.Errorf("%s is not a SHA-256 fingerprint, which is 32 pairs of hexadecimal digits", quote(text))
+		return "", fmt.Errorf("%s is not a SHA-256 fingerprint, which is 32 pairs of hexadecimal digits", field.Quote(text))
 	}
 	return strings.ToUpper(inPairs(bare)), nil
 }
@@ -181,7 +182,7 @@ func inPairs(hex string) string {
 func parseDuration(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(text), " ", ""), "in")) // 30 min
 	if err != nil || d <= 0 {
-		return 0, fmt.Errorf("%s is not a length of time with a unit, such as 30m or 2h", quote(text))
+		return 0, fmt.Errorf("%s is not a length of time with a unit, such as 30m or 2h", field.Quote(text))
 	}
 	return d, nil
 }

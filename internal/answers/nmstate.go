@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"snowiz/internal/answers/field"
 	"snowiz/internal/answers/yamldoc"
 )
 
@@ -36,65 +37,57 @@ type nmGateway struct{ address, via string }
 
 func readNMState(data []byte) nmstate {
 	var s nmstate
-	root, _ := parseOne(data) // anything else has no interfaces, which the rules report
-	for _, n := range itemsAt(root, "interfaces") {
+	root, _ := field.ParseOne(data) // anything else has no interfaces, which the rules report
+	for _, n := range yamldoc.ItemsAt(root, "interfaces") {
 		i := nmInterface{
-			name: textAt(n, "name"), kind: cmp.Or(textAt(n, "type"), "ethernet"), vlan: textAt(n, "vlan", "id"),
-			down: slices.Contains([]string{"down", "absent"}, textAt(n, "state")),
+			name: yamldoc.TextAt(n, "name"), kind: cmp.Or(yamldoc.TextAt(n, "type"), "ethernet"), vlan: yamldoc.TextAt(n, "vlan", "id"),
+			down: slices.Contains([]string{"down", "absent"}, yamldoc.TextAt(n, "state")),
 			ipv4: readFamily(yamldoc.Get(n, "ipv4")), ipv6: readFamily(yamldoc.Get(n, "ipv6")),
 		}
-		i.mac, _ = parseMAC(textAt(n, "mac-address"))
-		if base := cmp.Or(textAt(n, "vlan", "base-iface"), textAt(n, "mac-vlan", "base-iface")); base != "" {
+		i.mac, _ = parseMAC(yamldoc.TextAt(n, "mac-address"))
+		if base := cmp.Or(yamldoc.TextAt(n, "vlan", "base-iface"), yamldoc.TextAt(n, "mac-vlan", "base-iface")); base != "" {
 			i.lower = []string{base}
 		}
 		for _, section := range []string{"link-aggregation", "bridge"} {
 			for _, list := range []string{"port", "ports", "slaves", "ports-config"} {
-				for _, port := range itemsAt(n, section, list) {
-					i.lower = append(i.lower, cmp.Or(port.Value, textAt(port, "name")))
+				for _, port := range yamldoc.ItemsAt(n, section, list) {
+					i.lower = append(i.lower, cmp.Or(port.Value, yamldoc.TextAt(port, "name")))
 				}
 			}
 		}
 		s.interfaces = append(s.interfaces, i)
 	}
-	for _, route := range itemsAt(root, "routes", "config") {
-		if textAt(route, "destination") == "0.0.0.0/0" && textAt(route, "state") != "absent" {
-			s.gateways = append(s.gateways, nmGateway{textAt(route, "next-hop-address"), textAt(route, "next-hop-interface")})
+	for _, route := range yamldoc.ItemsAt(root, "routes", "config") {
+		if yamldoc.TextAt(route, "destination") == "0.0.0.0/0" && yamldoc.TextAt(route, "state") != "absent" {
+			s.gateways = append(s.gateways, nmGateway{yamldoc.TextAt(route, "next-hop-address"), yamldoc.TextAt(route, "next-hop-interface")})
 		}
 	}
-	for _, server := range itemsAt(root, "dns-resolver", "config", "server") {
+	for _, server := range yamldoc.ItemsAt(root, "dns-resolver", "config", "server") {
 		if address, err := netip.ParseAddr(server.Value); err == nil {
 			s.servers = append(s.servers, address)
 		}
 	}
-	for _, domain := range itemsAt(root, "dns-resolver", "config", "search") {
+	for _, domain := range yamldoc.ItemsAt(root, "dns-resolver", "config", "search") {
 		s.searchDomains = append(s.searchDomains, strings.TrimSuffix(strings.ToLower(domain.Value), "."))
 	}
 	return s
 }
 
 func readFamily(n *yaml.Node) (f nmFamily) {
-	is := func(key string, words ...string) bool { return slices.Contains(words, strings.ToLower(textAt(n, key))) }
+	is := func(key string, words ...string) bool {
+		return slices.Contains(words, strings.ToLower(yamldoc.TextAt(n, key)))
+	}
 	if is("enabled", "false", "no", "off") {
 		return f
 	}
 	f.automatic = is("dhcp", "true", "yes", "on") || is("autoconf", "true", "yes", "on")
-	for _, entry := range itemsAt(n, "address") {
-		if address, err := netip.ParseAddr(textAt(entry, "ip")); err == nil {
+	for _, entry := range yamldoc.ItemsAt(n, "address") {
+		if address, err := netip.ParseAddr(yamldoc.TextAt(entry, "ip")); err == nil {
 			f.addresses = append(f.addresses, address)
 		}
 	}
 	return f
 }
-
-func nodeAt(n *yaml.Node, path ...string) *yaml.Node {
-	for _, name := range path {
-		n = yamldoc.Get(n, name)
-	}
-	return cmp.Or(n, &yaml.Node{})
-}
-
-func textAt(n *yaml.Node, path ...string) string        { return nodeAt(n, path...).Value }
-func itemsAt(n *yaml.Node, path ...string) []*yaml.Node { return nodeAt(n, path...).Content }
 
 // stack returns the interface that has the node's address, then those that it
 // is built on, down to the network card. It is empty if none can have that address.

@@ -54,19 +54,6 @@ func TestPrivateValuesInListsMoveToFiles(t *testing.T) {
 	}
 }
 
-func TestASecretKeyInsideAListIsKnown(t *testing.T) {
-	type user struct{ password secret.Value }
-	users := []user{{secret.New(marker)}}
-	f := Field{Key: "users", value: records(&users, func(u *user) []Field {
-		return []Field{{Key: "password", value: secretOf(&u.password, shapeText, apiKey(parseLine))}}
-	}, nil)}
-	tidy, _ := parseOne([]byte("[{password: " + marker + "}]"))
-	mask(f, tidy)
-	if found := f.secrets(); len(found) != 1 || textAt(tidy.Content[0], "password") != secret.Mask || !namesPrivate([]Field{f}, "users.password") {
-		t.Errorf("%d secrets, and %q is printed", len(found), textAt(tidy.Content[0], "password"))
-	}
-}
-
 func TestOnlyWhatIsNeededIsRead(t *testing.T) {
 	src := sources()
 	src.Needs = Needs{"cluster.name", "proxmox"}
@@ -82,5 +69,21 @@ func TestOnlyWhatIsNeededIsRead(t *testing.T) {
 	variables, files := d.References("/home/you")
 	if !slices.Equal(variables, []string{"PROXMOX_TOKEN_SECRET"}) || !slices.Contains(files, "/home/you/pull-secret.json") {
 		t.Errorf("got %v and %v", variables, files)
+	}
+}
+
+func TestAMissingFileLeavesTheOtherChartsWhole(t *testing.T) {
+	_, a, problems := load(withPrivateDocuments+"    - {name: c, chart: /c, values: /gone.yaml}", sources())
+	if len(problems) != 1 || !problems[0].Unavailable || problems[0].Key != "kubernetes.charts[2].values" || len(a.Kubernetes.Charts) != 3 {
+		t.Errorf("%d charts, and %v", len(a.Kubernetes.Charts), problems)
+	}
+}
+
+func TestSecretsBesideAMalformedRecordAreStillRedacted(t *testing.T) {
+	_, a, problems := load(withPrivateDocuments+"    - {name: c}", sources())
+	var redactor secret.Redactor
+	redactor.Add(a.Secrets()...)
+	if got := redactor.Redact(marker + "-a"); len(problems) != 1 || strings.Contains(got, marker) {
+		t.Errorf("%s is shown, with %v", got, problems)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"snowiz/internal/answers/field"
 )
 
 // TestMain seeds the property tests, unless -rapid.seed is given.
@@ -72,7 +74,7 @@ func checkSecretStaysHidden(t failer, which uint8, before, after string, quoted 
 	value := before + marker + after
 	// A reference is not a secret, and after a line break the marker could stand under any key.
 	if strings.ContainsAny(before, "\n\r\u0085\u2028\u2029") || strings.Contains(before, "file") || strings.Contains(before, "env") || strings.Contains(before, "{{") ||
-		strings.Contains(before, "${") || looksLikePath(strings.Trim(value, ` "'`)) || strings.Contains(before, "/") || strings.Contains(after, ".pub") {
+		strings.Contains(before, "${") || field.LooksLikePath(strings.Trim(value, ` "'`)) || strings.Contains(before, "/") || strings.Contains(after, ".pub") {
 		return
 	}
 	if quoted {

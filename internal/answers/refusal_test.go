@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+
+	"snowiz/internal/answers/field"
 )
 
 func TestValuesThatCanNeverWork(t *testing.T) {
@@ -144,8 +146,8 @@ func TestEveryMistakeComesInOnePass(t *testing.T) {
 		got = append(got, fmt.Sprint(p.Line, " ", p.Key, " ", p.Unavailable))
 	}
 	want := "2 cluster.name false, 4 cluster.version false, 10 node.gateway false, 16 proxmox.tokenSecret true, 22 vm.memory false, 23 vm.coers false"
-	if joinAll(got) != want {
-		t.Errorf("got  %s\nwant %s", joinAll(got), want)
+	if field.Join(got) != want {
+		t.Errorf("got  %s\nwant %s", field.Join(got), want)
 	}
 	if a.Proxmox.URL == "" || !a.Proxmox.TokenSecret.IsZero() {
 		t.Errorf("want the good answers and no token, got %+v", a.Proxmox)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"snowiz/internal/answers/field"
 	"snowiz/internal/secret"
 )
 
@@ -111,9 +112,9 @@ func TestChangesAgainstTheSeal(t *testing.T) {
 		base + "network: {pods: 10.128.0.0/14}\nregistry: {enabled: true}":                        nil,
 		edit("pullSecret: file:/gone", "sshKeys: file:/gone"):                                     nil,
 		edit("gateway: 192.0.2.1\n  ntp: ntp.example"):                                            nil,
-		edit("gateway: 192.0.2.2"):                                                                {{"node.gateway", "192.0.2.1", "192.0.2.2", RefuseChange}},
-		edit("gateway: 192.0.2.1\n  hostname: n.example"):                                         {{"node.hostname", "", "n.example", RefuseChange}},
-		edit("sshKeys:"): {{"cluster.sshKeys", digest(publicKey), "", WarnOfChange}},
+		edit("gateway: 192.0.2.2"):                                                                {{Key: "node.gateway", Was: "192.0.2.1", Now: "192.0.2.2", OnChange: RefuseChange}},
+		edit("gateway: 192.0.2.1\n  hostname: n.example"):                                         {{Key: "node.hostname", Was: "", Now: "n.example", OnChange: RefuseChange}},
+		edit("sshKeys:"): {{Key: "cluster.sshKeys", Was: field.Digest(publicKey), Now: "", OnChange: WarnOfChange}},
 	} {
 		if _, a, _ := load(text, sources()); !slices.Equal(a.Changed(seal), want) {
 			t.Errorf("got %v, want %v, from:\n%s", a.Changed(seal), want, text)
@@ -172,7 +173,7 @@ func wantSubset(t *testing.T, key string, got, want any) {
 	}
 }
 
-func TestKeysOfASwitchedOffProviderLinger(t *testing.T) {
+func TestKeysOfASwitchedOffProviderAreKept(t *testing.T) {
 	d, problems := Read("answers.yaml", []byte(base+"dns:\n  public:\n    provider: none\n    key: env:DME_KEY\n    secret: env:UNSET_SECRET\n"))
 	a, unresolved := d.Resolve(sources())
 	if len(problems)+len(unresolved) > 0 {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"snowiz/internal/answers/field"
 )
 
 // String spells a size as the answers do.
@@ -33,7 +35,7 @@ var sizeText = regexp.MustCompile(`^(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])i?b?|(b))?
 func (s scale) parse(text string) (Size, error) {
 	parts := sizeText.FindStringSubmatch(strings.ToLower(text))
 	if parts == nil {
-		return 0, fmt.Errorf("%s is not a size such as 32GiB", quote(text))
+		return 0, fmt.Errorf("%s is not a size such as 32GiB", field.Quote(text))
 	}
 	amount, _ := strconv.ParseFloat(parts[1], 64) // the pattern allows only numbers
 	unit := map[string]Size{"b": 1, "k": 1 << 10, "m": MiB, "g": GiB, "t": 1024 * GiB}[parts[2]+parts[3]]
@@ -51,7 +53,7 @@ func (s scale) parse(text string) (Size, error) {
 	}
 	bytes := amount * float64(unit)
 	if bytes < float64(MiB) || bytes > float64(1<<50) {
-		return 0, fmt.Errorf("%s is not a size that a machine can have", quote(text))
+		return 0, fmt.Errorf("%s is not a size that a machine can have", field.Quote(text))
 	}
 	return Size(math.Ceil(bytes/float64(s.step))) * s.step, nil
 }

@@ -1,19 +1,14 @@
 package answers
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 
-	"snowiz/internal/answers/yamldoc"
+	"snowiz/internal/answers/field"
 )
 
-// Sources are where references lead. What is left nil is unavailable.
+// Sources give Resolve what lies outside the answers. If a function is nil, the
+// files or variables that it would read are unavailable.
 type Sources struct {
 	LookupEnv func(name string) (string, bool)
 	ReadFile  func(path string) ([]byte, error)
@@ -25,149 +20,19 @@ type Sources struct {
 	Needs Needs
 }
 
-// only returns the sources for one key, which are empty if it is not needed.
-func (s Sources) only(key string) Sources {
-	if s.Needs.has(key) {
-		return s
-	}
-	return Sources{Home: s.Home}
+func (s Sources) forFields() field.Sources {
+	return field.Sources{LookupEnv: s.LookupEnv, ReadFile: s.ReadFile, ReadDir: s.ReadDir, Home: s.Home, Needs: s.Needs}
 }
-
-// maxFile bounds a referenced file. Manifests with large CRDs reach several MiB.
-const maxFile = 16 << 20
 
 // SystemSources returns this process's environment and files.
 func SystemSources() Sources {
 	home, _ := os.UserHomeDir() // without one, a path with ~ is not found
-	readFile := func(path string) ([]byte, error) { return yamldoc.ReadFile(path, maxFile) }
-	return Sources{LookupEnv: os.LookupEnv, ReadFile: readFile, ReadDir: os.ReadDir, Home: home}
+	return Sources{LookupEnv: os.LookupEnv, ReadFile: field.ReadReferenced, ReadDir: os.ReadDir, Home: home}
 }
 
 // RegularSources is SystemSources without pipes and devices, on which a read may wait for ever.
 func RegularSources() Sources {
 	src := SystemSources()
-	readFile := src.ReadFile
-	src.ReadFile = func(path string) ([]byte, error) {
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			return nil, errors.New("it is not a regular file")
-		}
-		return readFile(path)
-	}
+	src.ReadFile = field.ReadRegular
 	return src
-}
-
-// unavailableError is a file or variable that cannot be read, or whose content
-// cannot be used. It stops only the commands that need it.
-type unavailableError struct{ error }
-
-func unavailable(format string, args ...any) error {
-	return unavailableError{fmt.Errorf(format, args...)}
-}
-
-// origin follows references for one draft.
-type origin struct {
-	Sources
-	dir string
-}
-
-var homeVariable = regexp.MustCompile(`^\$(HOME|\{HOME\})(/|$)`)
-
-// absolute returns a path that means the same from any working folder. It keeps
-// a leading ~, which also holds on another machine.
-func (o origin) absolute(text string) (string, error) {
-	path := homeVariable.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(text, "file:")), "~$2")
-	switch {
-	case path == "":
-		return "", errors.New("file: needs a path after it")
-	case strings.ContainsAny(path, "\n\x00") || strings.Contains(path, `"auths"`) || strings.Contains(path, "PRIVATE KEY"):
-		return "", errors.New("expected the path of a file, not its content")
-	case strings.HasPrefix(path, "$"):
-		return "", errors.New("a path cannot start with a variable other than $HOME; write it out")
-	case path == "~" || strings.HasPrefix(path, "~/"):
-		return path, nil
-	case filepath.IsAbs(path):
-		return filepath.Clean(path), nil
-	}
-	return filepath.Abs(filepath.Join(o.dir, path))
-}
-
-func (o origin) expand(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~"); ok && o.Home != "" {
-		return filepath.Join(o.Home, rest)
-	}
-	return path
-}
-
-func (o origin) readFile(path string) ([]byte, error) {
-	path = o.expand(path)
-	if o.ReadFile == nil {
-		return nil, unavailable("cannot read %q", path)
-	}
-	data, err := o.ReadFile(path)
-	switch {
-	case err != nil:
-		return nil, unavailable("cannot read %q: %w", path, err)
-	case len(data) > maxFile:
-		return nil, unavailable("%q is larger than %d MiB", path, maxFile>>20)
-	}
-	return data, nil
-}
-
-// readFiles reads the manifests in a folder, or else the one file at path.
-func (o origin) readFiles(path string, extensions []string) ([]File, error) {
-	paths := []string{path}
-	if o.ReadDir != nil {
-		if entries, err := o.ReadDir(o.expand(path)); err == nil {
-			paths = nil
-			for _, e := range entries {
-				if !e.IsDir() && e.Name()[0] != '.' && slices.Contains(extensions, filepath.Ext(e.Name())) {
-					paths = append(paths, filepath.Join(path, e.Name()))
-				}
-			}
-		}
-	}
-	if len(paths) == 0 {
-		return nil, unavailable("the folder %q holds no %s file", path, strings.Join(extensions, " or "))
-	}
-	var files []File
-	for _, path := range paths {
-		data, err := o.readFile(path)
-		if err != nil {
-			return nil, err
-		}
-		text := yamldoc.Text(data)
-		if err := checkYAML(text); err != nil {
-			return nil, unavailable("%q: %w", path, err)
-		}
-		files = append(files, File{Name: filepath.Base(path), Data: []byte(yamldoc.Clean(text))})
-	}
-	return files, nil
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`)
-
-// follow returns what file:PATH or env:NAME refers to. The tidy reference comes
-// back even if that is unavailable.
-func (o origin) follow(reference string) (content, tidy string, err error) {
-	if name, ok := strings.CutPrefix(reference, "env:"); ok {
-		if name = strings.TrimSpace(name); !variableName.MatchString(name) {
-			return "", "", errors.New("env: needs the name of a variable after it, with no $")
-		}
-		if o.LookupEnv != nil {
-			content, _ = o.LookupEnv(name)
-		}
-		if content = strings.TrimSpace(content); content == "" {
-			err = unavailable("the environment variable %s is not set, or is empty", name)
-		}
-		return content, "env:" + name, err
-	}
-	path, err := o.absolute(reference)
-	if err != nil {
-		return "", "", err
-	}
-	data, err := o.readFile(path)
-	if content = yamldoc.Text(data); err == nil && strings.TrimSpace(content) == "" {
-		err = unavailable("the file %q is empty", path)
-	}
-	return content, "file:" + path, err
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"snowiz/internal/answers/field"
 )
 
 func TestVersionSpellings(t *testing.T) {
@@ -109,7 +111,7 @@ func TestNameserverSpellings(t *testing.T) {
 	wantSame(t, edit("nameservers: 192.0.2.1"))
 	for _, text := range []string{"192.0.2.1, 198.51.100.53", "192.0.2.1 198.51.100.53", `["192.0.2.1,198.51.100.53", 192.0.2.1]`} {
 		_, a := mustLoad(t, edit("nameservers: "+text, "address: 192.0.3.0/23"))
-		if got := joinAll(a.Node.Nameservers); got != "192.0.2.1, 198.51.100.53" {
+		if got := field.Join(a.Node.Nameservers); got != "192.0.2.1, 198.51.100.53" {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
+
+	"snowiz/internal/answers/field"
 )
 
 func TestPagesFitASmallScreen(t *testing.T) {
@@ -56,7 +58,7 @@ func TestFieldsFollowTheDistribution(t *testing.T) {
 	asked := func() []string {
 		return slices.DeleteFunc([]string{"cluster.pullSecret", "host.ssh", "proxmox.url"}, func(key string) bool { return !d.Outline()[key].Applies })
 	}
-	if got := joinAll(asked()); got != "cluster.pullSecret, proxmox.url" {
+	if got := field.Join(asked()); got != "cluster.pullSecret, proxmox.url" {
 		t.Errorf("openshift asks for %s", got)
 	}
 	d.Set("cluster.distribution", "kubernetes")
@@ -67,7 +69,7 @@ func TestFieldsFollowTheDistribution(t *testing.T) {
 		t.Errorf("%v\n%+v", problems, a)
 	}
 	d.Set("host.ssh", "me@kube.example:2222")
-	if saved := string(d.Marshal()); joinAll(asked()) != "host.ssh" || strings.Contains(saved, "proxmox") || !strings.Contains(saved, "ssh://me@kube.example:2222") {
+	if saved := string(d.Marshal()); field.Join(asked()) != "host.ssh" || strings.Contains(saved, "proxmox") || !strings.Contains(saved, "ssh://me@kube.example:2222") {
 		t.Errorf("a host is asked for %s, and saves:\n%s", asked(), saved)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"snowiz/internal/answers/field"
 )
 
 func TestAByteThatIsNotUTF8IsHarmlessInAComment(t *testing.T) {
@@ -18,10 +20,10 @@ func TestAByteThatIsNotUTF8IsHarmlessInAComment(t *testing.T) {
 		}
 	}
 	// The first release sealed the digest of this file read as Windows-1252.
-	if changes := a.Changed(map[string]string{"kubernetes.config": digest("greeting: GrÃ¼ÃŸe # café\n")}); changes != nil {
+	if changes := a.Changed(map[string]string{"kubernetes.config": field.Digest("greeting: GrÃ¼ÃŸe # café\n")}); changes != nil {
 		t.Errorf("an unchanged file counts as changed: %v", changes)
 	}
-	if changes := a.Changed(map[string]string{"kubernetes.config": documentDigest("a: b # \ufffd\n")}); len(changes) != 1 {
+	if changes := a.Changed(map[string]string{"kubernetes.config": field.Digest("a: b # \ufffd\n") + " (not all UTF-8)"}); len(changes) != 1 {
 		t.Errorf("a changed file gives %v", changes)
 	}
 }
@@ -30,7 +32,7 @@ func TestAByteThatIsNotUTF8IsRefusedInAValue(t *testing.T) {
 	const fix = "save the file as UTF-8"
 	src := sources("/m.yaml", "\n# caf\xe9\nscript: |\n  true\n  # caf\xe9\n", "/token", marker+"\xe9", "/pull.json", strings.Replace(pullSecret, "@", "\xe9", 1),
 		"/large.yaml", strings.Repeat("# "+strings.Repeat("x", 1100)+"\n", 1000)+"a: \xe9")
-	for text, place := range map[string]string{
+	for text, target := range map[string]string{
 		edit("tokenSecret: " + marker + "\xe9"):                                  "answers.yaml:16:",
 		edit("tokenSecret: file:/token"):                                         "file:/token: line 1:",
 		edit("pullSecret: file:/pull.json"):                                      "file:/pull.json: line 1:",
@@ -40,7 +42,7 @@ func TestAByteThatIsNotUTF8IsRefusedInAValue(t *testing.T) {
 		onHost + "kubernetes: {charts: [{name: a, chart: /a, values: /m.yaml}]}": "file:/m.yaml: line 5:",
 		utf16(t, unicode.LittleEndian, unicode.IgnoreBOM, base):                  "answers.yaml:1:",
 	} {
-		wantProblem(t, text, src, place, fix)
+		wantProblem(t, text, src, target, fix)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	utilversion "k8s.io/apimachinery/pkg/util/version"
+
+	"snowiz/internal/answers/field"
 )
 
 // KubernetesStream is what a new Kubernetes cluster gets if cluster.version is left out.
@@ -49,13 +51,13 @@ func (c *Cluster) parseVersion(text string) (string, error) {
 		if examples == "" {
 			examples = "4.20 or a release such as 4.20.33"
 		}
-		return "", fmt.Errorf("%s is not a stream such as %s", quote(text), examples)
+		return "", fmt.Errorf("%s is not a stream such as %s", field.Quote(text), examples)
 	}
 	version, major, minor, exact, okdTag := parts[1], parts[2], parts[3], parts[4] != "", strings.Contains(parts[5], "okd")
 	openShift := c.Distribution == OpenShift || c.Distribution == OKD
 	switch {
 	case !exact && otherChannel.MatchString(text):
-		return "", fmt.Errorf("%s is not the stable channel, the only one that snowiz follows; write %s, or an exact release of that channel", quote(text), version)
+		return "", fmt.Errorf("%s is not the stable channel, the only one that snowiz follows; write %s, or an exact release of that channel", field.Quote(text), version)
 	case c.Distribution == Kubernetes && major != "1":
 		return "", fmt.Errorf("%s is not a Kubernetes version; write one such as %s, or leave the key out", version, KubernetesStream)
 	case openShift && releaseOf(version) < stream(4, 0):

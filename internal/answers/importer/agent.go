@@ -25,7 +25,7 @@ func (im *importer) agentConfig(root, install field) {
 	if name := root.get("metadata.name"); install.get("metadata.name").node == nil {
 		im.take("cluster.name", name)
 	} else if text := im.text(name); text != "" && text != im.draft.Get("cluster.name") {
-		im.note(Dropped, name, "%sthe cluster's name is the one in %s", was(text), install.file)
+		im.note(Dropped, name, "%sthe cluster's name is the one in %s", describeOld(text), install.file)
 	}
 	im.take("node.ntp", root.get("additionalNTPSources"))
 	im.take("image.minimal", root.get("minimalISO"))
@@ -45,7 +45,7 @@ func (im *importer) agentConfig(root, install field) {
 	if own := im.text(static.get("ip")); ip == "" {
 		rendezvous, ip = static.get("ip"), own
 	} else if own != "" && own != ip {
-		im.note(Changed, static.get("ip"), "%sthe node's address is rendezvousIP", was(own))
+		im.note(Changed, static.get("ip"), "%sthe node's address is rendezvousIP", describeOld(own))
 	}
 	im.address(rendezvous, ip, length)
 	switch {
@@ -102,7 +102,7 @@ func (im *importer) host(host field, ip string) {
 	if device := hints.get("deviceName"); device.node != nil && len(hints.node.Content) == 2 {
 		hints = device
 	}
-	im.drop(hints, was(hints.scalar())+diskChosen)
+	im.drop(hints, describeOld(hints.scalar())+diskChosen)
 	cards := host.get("interfaces").items()
 	kept := max(0, slices.IndexFunc(cards, func(card field) bool { return card.get("name").scalar() == cardWith(host.get("networkConfig"), ip) }))
 	for i, card := range cards {
@@ -112,7 +112,7 @@ func (im *importer) host(host field, ip string) {
 		}
 		im.take("node.mac", card.get("macAddress"))
 		if name := card.get("name"); isPlain(host.get("networkConfig")) {
-			im.drop(name, was(name.scalar())+"snowiz finds the network card by its MAC address")
+			im.drop(name, describeOld(name.scalar())+"snowiz finds the network card by its MAC address")
 		} else {
 			im.text(name)
 		}
@@ -143,10 +143,10 @@ func staticAddress(network field, ip string) field {
 }
 
 // isPlain reports whether the node's keys can say all that matters in this NMState.
-func isPlain(network field) bool { return len(beyondPlain(network)) == 0 }
+func isPlain(network field) bool { return len(extraSettings(network)) == 0 }
 
-// beyondPlain lists what an NMState has besides one static address on one card.
-func beyondPlain(network field) (found []string) {
+// extraSettings lists what an NMState has besides one static address on one card.
+func extraSettings(network field) (found []string) {
 	note := func(has bool, what string) {
 		if has && !slices.Contains(found, what) {
 			found = append(found, what)
@@ -174,7 +174,7 @@ func (im *importer) network(network field) {
 	for _, route := range network.get("routes.config").items() {
 		if route.get("destination").scalar() == "0.0.0.0/0" {
 			im.take("node.gateway", route.get("next-hop-address"))
-			im.use(route, "destination", "next-hop-interface", "table-id")
+			im.markUsed(route, "destination", "next-hop-interface", "table-id")
 			break
 		}
 	}
@@ -187,10 +187,10 @@ func (im *importer) network(network field) {
 		if im.draft.Get("node.dhcp") != "" && im.draft.Get("node.nameservers") == "" {
 			im.drop(card.get("ipv6"), "with DHCP and no nameservers of its own, the node keeps its default network settings, in which IPv6 is on")
 		} else if card.get("ipv4.auto-dns").isFalse() {
-			im.use(card, "ipv4.auto-dns")
+			im.markUsed(card, "ipv4.auto-dns")
 		}
-		im.use(card, "name", "type", "state", "mac-address", "mtu", "ipv4.enabled", "ipv4.dhcp", "ipv6.enabled")
-	case mustStayBehind(network.node):
+		im.markUsed(card, "name", "type", "state", "mac-address", "mtu", "ipv4.enabled", "ipv4.dhcp", "ipv6.enabled")
+	case hasSecretOrTemplate(network.node):
 		im.used[network.node] = true
 		im.set("node.nmstate", "file:~/nmstate.yaml", network)
 		im.note(Needed, network, "holds a secret or a Jinja expression, and was not copied; put it in ~/nmstate.yaml, which node.nmstate refers to")
@@ -198,12 +198,12 @@ func (im *importer) network(network field) {
 		im.used[network.node] = true
 		im.set("node.nmstate", string(yamldoc.Dump(network.node)), network)
 		im.note(Changed, network, "has %s, so it is kept whole as node.nmstate; the VM has one network card, "+
-			"so remove that key unless the rest is needed", strings.Join(beyondPlain(network), ", "))
+			"so remove that key unless the rest is needed", strings.Join(extraSettings(network), ", "))
 	}
 }
 
-// use passes over settings that the generated configuration has in some form.
-func (im *importer) use(f field, paths ...string) {
+// markUsed leaves out of the notes the settings that the generated configuration has in some form.
+func (im *importer) markUsed(f field, paths ...string) {
 	for _, path := range paths {
 		im.text(f.get(path))
 	}
@@ -211,6 +211,6 @@ func (im *importer) use(f field, paths ...string) {
 
 var secretSetting = regexp.MustCompile(`password|psk|secret|private-key|mka-c`)
 
-func mustStayBehind(n *yaml.Node) bool {
-	return unusable(n) != "" || secretSetting.MatchString(n.Value) || slices.ContainsFunc(n.Content, mustStayBehind)
+func hasSecretOrTemplate(n *yaml.Node) bool {
+	return unusable(n) != "" || secretSetting.MatchString(n.Value) || slices.ContainsFunc(n.Content, hasSecretOrTemplate)
 }

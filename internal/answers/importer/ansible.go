@@ -125,7 +125,7 @@ func (im *importer) ansibleProxmox(v variables) {
 	im.ansibleSecret(v, "proxmox.tokenSecret", "env:PROXMOX_TOKEN_SECRET", "proxmox_api_token_secret")
 	im.unverified(v["proxmox_validate_certs"], "proxmox")
 	if id := im.text(v["sno_vm_id"]); id != "" {
-		im.note(Dropped, v["sno_vm_id"], "%ssnowiz makes a new VM, unless you set vm.existing to have it install over that one", was(id))
+		im.note(Dropped, v["sno_vm_id"], "%ssnowiz makes a new VM, unless you set vm.existing to have it install over that one", describeOld(id))
 	}
 }
 
@@ -159,7 +159,7 @@ func (im *importer) endpoint(key string, hostField, portField field) {
 	host, port := im.text(hostField), im.text(portField)
 	if host == "" {
 		if port != "" {
-			im.note(Dropped, portField, "%sadd it to %s together with the host", was(port), key)
+			im.note(Dropped, portField, "%sadd it to %s together with the host", describeOld(port), key)
 		}
 		return
 	}

@@ -129,12 +129,12 @@ func (im *importer) drop(f field, why string) {
 // expect uses a value that snowiz always writes the same.
 func (im *importer) expect(f field, always string) {
 	if text := im.text(f); text != "" && text != always {
-		im.note(Changed, f, "%ssnowiz always writes %s", was(text), always)
+		im.note(Changed, f, "%ssnowiz always writes %s", describeOld(text), always)
 	}
 }
 
-// was shows an old value, if it is short and plain.
-func was(text string) string {
+// describeOld shows an old value, if it is short and plain.
+func describeOld(text string) string {
 	if text == "" || !yamldoc.IsName("_"+strings.ReplaceAll(text, "/", "_")) {
 		return ""
 	}

@@ -58,7 +58,7 @@ type importer struct {
 // wins; the installer's files win over them. The error is an answers.Problems.
 func Import(files []File) ([]byte, []Note, error) {
 	im := &importer{draft: answers.NewDraft(), origins: map[string]field{}, used: map[*yaml.Node]bool{}}
-	found, err := im.sort(files)
+	found, err := im.classify(files)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,7 +67,7 @@ func Import(files []File) ([]byte, []Note, error) {
 	im.agentConfig(found.agent, found.install)
 	im.dropUnused(found.install)
 	im.dropUnused(found.agent)
-	out := im.settle()
+	out := im.finish()
 	slices.SortStableFunc(im.notes, func(a, b Note) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.File, b.File), a.Line-b.Line)
 	})
@@ -79,8 +79,8 @@ type inputs struct {
 	variables      variables
 }
 
-// sort tells the files apart by what they hold, since names vary and kind may be absent.
-func (im *importer) sort(files []File) (inputs, error) {
+// classify tells the files apart by what they hold, since names vary and kind may be absent.
+func (im *importer) classify(files []File) (inputs, error) {
 	found := inputs{variables: variables{}}
 	var problems answers.Problems
 	for _, file := range files {
@@ -157,8 +157,8 @@ func (im *importer) refer(key, reference string, from field) {
 	im.note(Needed, from, "%s; put the value in %s, which %s refers to", what, place, key)
 }
 
-// settle takes out what the answers refuse or do not use, and says what is still missing.
-func (im *importer) settle() []byte {
+// finish takes out what the answers refuse or do not use, and says what is still missing.
+func (im *importer) finish() []byte {
 	_, problems := im.draft.Resolve(answers.Sources{})
 	for _, f := range answers.Fields() {
 		for _, p := range problems.For(f.Key) {
@@ -171,12 +171,12 @@ func (im *importer) settle() []byte {
 	out := im.draft.Marshal()
 	saved, _ := answers.Read("", out) // Resolve, below, has the rest to say
 	for _, f := range answers.Fields() {
-		switch given, tidy := im.draft.Get(f.Key), saved.Get(f.Key); {
-		case given != "" && tidy == "":
+		switch given, canonical := im.draft.Get(f.Key), saved.Get(f.Key); {
+		case given != "" && canonical == "":
 			im.note(Dropped, im.origins[f.Key], "%s has no use with the other answers", f.Key)
 		case f.Kind == answers.KindFileOnly || f.Key == "cluster.sshKeys" || strings.Contains(given, "\n"): // too long for a note
-		case strings.ReplaceAll(given, " ", "") != strings.ReplaceAll(tidy, " ", ""):
-			im.note(Changed, im.origins[f.Key], "is written as %s: %s", f.Key, tidy)
+		case strings.ReplaceAll(given, " ", "") != strings.ReplaceAll(canonical, " ", ""):
+			im.note(Changed, im.origins[f.Key], "is written as %s: %s", f.Key, canonical)
 		}
 	}
 	_, problems = im.draft.Resolve(answers.Sources{})

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"iter"
 	"regexp"
@@ -30,6 +31,20 @@ func Get(n *yaml.Node, name string) *yaml.Node {
 	}
 	return nil
 }
+
+// At returns the value under a path of keys, or an empty node if there is none.
+func At(n *yaml.Node, path ...string) *yaml.Node {
+	for _, name := range path {
+		n = Get(n, name)
+	}
+	return cmp.Or(n, &yaml.Node{})
+}
+
+// TextAt returns the text of the scalar under a path of keys, or "".
+func TextAt(n *yaml.Node, path ...string) string { return At(n, path...).Value }
+
+// ItemsAt returns the items of the list under a path of keys.
+func ItemsAt(n *yaml.Node, path ...string) []*yaml.Node { return At(n, path...).Content }
 
 // Put adds a value under a dotted path, and makes the mappings on the way.
 func Put(mapping *yaml.Node, path string, value *yaml.Node) {

@@ -36,7 +36,7 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 	if len(data) > MaxSize {
 		return nil, &Error{1, 1, "the file is larger than 1 MiB; is it the right one?"}
 	}
-	return parse(unpaste(Text(data)))
+	return parse(removePasteArtifacts(Text(data)))
 }
 
 // Clean returns YAML that Parse accepts as it must be handed to other programs:
@@ -44,7 +44,7 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 // stay if they are only part of values.
 func Clean(text string) string {
 	text = ToValid(text)
-	repaired := unpaste(text)
+	repaired := removePasteArtifacts(text)
 	if repaired == text {
 		return text
 	}

@@ -41,9 +41,9 @@ var (
 	lineStart = regexp.MustCompile(`(?m)^[- \x{a0}]*(?:[\w.-]+:[ \x{a0}]+)?`)
 )
 
-// unpaste undoes what copying from a web page adds: a Markdown fence, and
+// removePasteArtifacts undoes what copying from a web page adds: a Markdown fence, and
 // no-break spaces where YAML needs plain ones. Lines keep their numbers.
-func unpaste(text string) string {
+func removePasteArtifacts(text string) string {
 	text = fenced.ReplaceAllString(text, "$1$2")
 	if !strings.Contains(text, "\u00a0") {
 		return text

@@ -1,8 +1,9 @@
-package answers
+package field
 
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,29 +18,29 @@ import (
 // which of a chart's values is a password.
 func isPrivate(f Field, text string) bool {
 	switch {
-	case text == "" || f.value.refers == nil || f.value.refers(text):
+	case text == "" || f.Value.isReference == nil || f.Value.isReference(text):
 		return false
-	case within(f.Key, "proxy"):
+	case f.Value.isURL:
 		return strings.Contains(text, "@")
 	}
-	return f.value.canBePrivate()
+	return f.Value.canBePrivate()
 }
 
-func (v value) canBePrivate() bool { return v.secret != nil || v.shape == shapeDocument }
+func (v Value) canBePrivate() bool { return v.secret != nil || v.Shape == ShapeDocument }
 
 // eachValue visits the value of a key or, for a structured key, each value
 // inside it. A value in a list has a name such as kubernetes.charts.0.values.
 func eachValue(f Field, name string, n *yaml.Node, visit func(f Field, name string, n *yaml.Node)) {
 	switch {
-	case f.value.members == nil:
+	case f.Value.members == nil:
 		visit(f, name, n)
 	case n.Kind == yaml.SequenceNode:
 		for i, item := range n.Content {
 			eachValue(f, join(name, strconv.Itoa(i)), item, visit)
 		}
 	default:
-		for _, member := range f.value.members() {
-			if inner := yamldoc.Get(n, member.Key); inner != nil {
+		for _, member := range f.Value.members() {
+			if inner := yamldoc.At(n, strings.Split(member.Key, ".")...); !inner.IsZero() {
 				eachValue(member, join(name, member.Key), inner, visit)
 			}
 		}
@@ -54,20 +55,11 @@ var listIndex = regexp.MustCompile(`\.\d+\.`)
 func withoutIndexes(name string) string { return listIndex.ReplaceAllString(name, ".") }
 
 // IsPrivateName reports whether Externalize can give a value this name.
-func IsPrivateName(name string) bool {
-	return namesPrivate(Fields(), withoutIndexes(name))
-}
-
-func namesPrivate(fields []Field, name string) bool {
-	for _, f := range fields {
-		if name == f.Key {
-			return f.value.canBePrivate()
-		}
-		if rest, inside := strings.CutPrefix(name, f.Key+"."); inside && f.value.members != nil {
-			return namesPrivate(f.value.members(), rest)
-		}
-	}
-	return false
+func IsPrivateName(fields []Field, name string) bool {
+	name = withoutIndexes(name)
+	return slices.ContainsFunc(allFields(fields), func(f Field) bool {
+		return f.Value.canBePrivate() && strings.ReplaceAll(f.Key, "[]", "") == name
+	})
 }
 
 // Externalize hands each private value to store, and puts the reference that
@@ -75,19 +67,19 @@ func namesPrivate(fields []Field, name string) bool {
 // one leads from the saved file's folder; the draft itself keeps resolving.
 //
 // Values that an earlier save left in secrets/NAME are handed out again, so that
-// each saved folder is whole by itself.
-func (d *Draft) Externalize(store func(name string, v secret.Value) (ref string, err error)) (err error) {
-	r := d.resolve(Sources{})
-	held := map[string]secret.Value{}
+// a saved folder never refers to the secrets of another.
+func (r *Resolver) Externalize(store func(name string, v secret.Value) (ref string, err error)) (err error) {
+	d := r.draft
+	externalized := map[string]secret.Value{}
 	for _, f := range r.fields {
 		e, given := d.entries[f.Key]
 		if !given || !r.outcomes[f.Key].kept {
 			continue
 		}
 		root, moved := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: e.text}, false
-		if f.value.members != nil {
+		if f.Value.members != nil {
 			// A copy, since clones of this draft share the nodes of its file.
-			if root, _ = parseOne([]byte(e.text)); root == nil {
+			if root, _ = ParseOne([]byte(e.text)); root == nil {
 				continue
 			}
 		}
@@ -100,28 +92,28 @@ func (d *Draft) Externalize(store func(name string, v secret.Value) (ref string,
 			if ref, err = store(name, value); err != nil {
 				err = fmt.Errorf("save the secret %s: %w", name, err)
 			}
-			*n, held[ref], moved = *yamldoc.String(ref), value, true
+			*n, externalized[ref], moved = *yamldoc.String(ref), value, true
 		})
 		if err != nil {
 			return err
 		}
 		if moved {
-			text, _ := f.value.shape.text(root) // it has the shape that it had
+			text, _ := f.Value.Shape.text(root) // it has the shape that it had
 			d.entries[f.Key] = entry{text: text}
 		}
 	}
-	d.held = held
+	d.externalized = externalized
 	return nil
 }
 
 // privateValue returns what Externalize must store for one value, if anything.
 func (d *Draft) privateValue(f Field, name string, n *yaml.Node) secret.Value {
-	text, _ := f.value.shape.text(n) // Resolve reports a value of the wrong shape
+	text, _ := f.Value.Shape.text(n) // Resolve reports a value of the wrong shape
 	switch {
-	case !d.held[text].IsZero():
-		return d.held[text]
-	case withoutIndexes(text) == savedPrefix+withoutIndexes(name) && IsPrivateName(name):
-		content, _, _ := origin{RegularSources(), d.dir}.follow(text) // if it is gone, the reference stays and Resolve says so
+	case !d.externalized[text].IsZero():
+		return d.externalized[text]
+	case withoutIndexes(text) == savedPrefix+withoutIndexes(name) && f.Value.canBePrivate():
+		content, _, _ := origin{Sources{ReadFile: ReadRegular}, d.dir}.follow(text) // if it is gone, the reference stays and Resolve says so
 		return secret.New(strings.TrimSpace(content))
 	case isPrivate(f, text):
 		return secret.New(text)
@@ -129,9 +121,9 @@ func (d *Draft) privateValue(f Field, name string, n *yaml.Node) secret.Value {
 	return secret.Value{}
 }
 
-// mask hides what is private in a key's tidy value.
-func mask(f Field, tidy *yaml.Node) {
-	eachValue(f, f.Key, tidy, func(f Field, _ string, n *yaml.Node) {
+// mask hides what is private in a key's canonical value.
+func mask(f Field, canonical *yaml.Node) {
+	eachValue(f, f.Key, canonical, func(f Field, _ string, n *yaml.Node) {
 		if isPrivate(f, n.Value) {
 			n.Value = secret.Mask
 		}

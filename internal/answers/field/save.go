@@ -1,4 +1,4 @@
-package answers
+package field
 
 import (
 	"bytes"
@@ -12,16 +12,15 @@ import (
 // Marshal returns an answers file that means the same from any working folder.
 // It leaves out defaults that were not stated and keys that do not apply. A
 // malformed answer stays as it was typed, and so does a literal secret: see Externalize.
-func (d *Draft) Marshal() []byte {
-	r := d.resolve(Sources{})
+func (r *Resolver) Marshal() []byte {
 	root := yamldoc.Mapping()
 	for _, f := range r.fields {
-		e, given := d.entries[f.Key]
+		e, given := r.draft.entries[f.Key]
 		switch o := r.outcomes[f.Key]; {
 		case !given || !o.kept:
-		case o.tidy != nil && o.tidy.Kind == yaml.SequenceNode && len(o.tidy.Content) == 0:
-		case o.tidy != nil:
-			yamldoc.Put(root, f.Key, o.tidy)
+		case o.canonical != nil && o.canonical.Kind == yaml.SequenceNode && len(o.canonical.Content) == 0:
+		case o.canonical != nil:
+			yamldoc.Put(root, f.Key, o.canonical)
 		default:
 			yamldoc.Put(root, f.Key, asGiven(f, e))
 		}
@@ -37,8 +36,8 @@ func (d *Draft) Marshal() []byte {
 }
 
 func asGiven(f Field, e entry) *yaml.Node {
-	if f.value.members != nil {
-		if n, err := (input{text: e.text, node: e.node}).structure(); err == nil {
+	if f.Value.members != nil {
+		if n, err := (Input{Text: e.text, node: e.node}).structure(); err == nil {
 			return n
 		}
 	}
@@ -47,16 +46,15 @@ func asGiven(f Field, e entry) *yaml.Node {
 
 // JSON returns the answers and their defaults under the file's own keys. A secret
 // or a YAML document is shown as its reference, or masked; so is a URL's query.
-func (d *Draft) JSON(src Sources) []byte {
-	r := d.resolve(src)
+func (r *Resolver) JSON() []byte {
 	root := yamldoc.Mapping()
 	for _, f := range r.fields {
-		tidy := r.outcomes[f.Key].tidy
-		if tidy == nil {
+		canonical := r.outcomes[f.Key].canonical
+		if canonical == nil {
 			continue
 		}
-		mask(f, tidy)
-		yamldoc.Put(root, f.Key, tidy)
+		mask(f, canonical)
+		yamldoc.Put(root, f.Key, canonical)
 	}
 	return indentedJSON(root)
 }

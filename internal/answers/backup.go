@@ -12,25 +12,28 @@ import (
 	"filippo.io/age/agessh"
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/crypto/ssh"
+
+	"snowiz/internal/answers/field"
+	"snowiz/internal/secret"
 )
 
 // recipients reads the public keys that the backup is encrypted to.
-func recipients(b *Backup) value {
-	keys := content{parse: parseRecipients, isPath: func(text string) bool { return !isPrivateKey(text) && looksLikePath(text) }}
-	return value{
-		kind: KindList, shape: shapeList,
-		read: func(r *resolver, in input) (*yaml.Node, error) {
+func recipients(b *Backup) field.Value {
+	keys := field.Content{Parse: parseRecipients, IsPath: func(text string) bool { return !isPrivateKey(text) && field.LooksLikePath(text) }}
+	return field.Value{
+		Kind: KindList, Shape: field.ShapeList,
+		Read: func(r *field.Resolver, in field.Input) (*yaml.Node, error) {
 			b.Encrypted = true
-			tidy := gather(r, in, &b.Recipients, splitRecipients, func(text string) ([]string, string, error) {
-				lines, tidy, err := keys.read(r, text)
-				if path, ok := strings.CutPrefix(tidy, "file:"); ok && strings.HasSuffix(path, ".pub") {
-					b.KeyFiles = append(b.KeyFiles, r.expand(strings.TrimSuffix(path, ".pub")))
+			canonical := field.ReadList(r, in, &b.Recipients, splitRecipients, func(text string) ([]string, string, error) {
+				lines, canonical, err := keys.Read(r, text)
+				if path, ok := strings.CutPrefix(canonical, "file:"); ok && strings.HasSuffix(path, ".pub") {
+					b.KeyFiles = append(b.KeyFiles, r.ExpandHome(strings.TrimSuffix(path, ".pub")))
 				}
-				return strings.Split(lines, "\n"), tidy, err
+				return strings.Split(lines, "\n"), canonical, err
 			})
-			return tidy, checkTogether(b.Recipients)
+			return canonical, checkTogether(b.Recipients)
 		},
-		frozen: func() string { return digest(strings.Join(b.Recipients, "\n")) },
+		Frozen: func() string { return field.Digest(strings.Join(b.Recipients, "\n")) },
 	}
 }
 
@@ -115,4 +118,28 @@ func checkTogether(keys []string) error {
 		return fmt.Errorf("age cannot encrypt to these keys: %w", err)
 	}
 	return nil
+}
+
+// remotePath matches the host in [USER@]HOST:PATH and in ssh://HOST/PATH.
+var remotePath = regexp.MustCompile(`^(ssh://[^/:]+|[^/:]+:)`)
+
+// backupDir is a path on the workstation, or on backup.ssh if that is given.
+func backupDir(b *Backup) field.Value {
+	v := field.Path(&b.Dir)
+	local := v.Read
+	v.Read = func(r *field.Resolver, in field.Input) (*yaml.Node, error) {
+		if remote := remotePath.FindString(in.Text); remote != "" && !secret.IsReference(in.Text) {
+			return nil, fmt.Errorf("%s names a host; give that as backup.ssh, and only the folder here", field.Quote(strings.TrimSuffix(remote, ":")))
+		}
+		if r.Given("backup.ssh") == "" {
+			return local(r, in)
+		}
+		dir, err := parseLine(field.HomeAsTilde(in.Text))
+		// No remote shell expands ~, but a relative path starts in the same place.
+		if b.Dir = dir; dir == "~" || strings.HasPrefix(dir, "~/") {
+			b.Dir = "." + dir[1:]
+		}
+		return field.TextNode(dir), err
+	}
+	return v
 }

@@ -1,4 +1,4 @@
-package answers
+package field
 
 import (
 	"strconv"
@@ -11,12 +11,12 @@ import (
 
 // Schema returns a JSON schema of the answers file, for editors. It knows the
 // keys and their shapes; only Resolve judges the values.
-func Schema() []byte {
+func Schema(fields []Field) []byte {
 	root := yamldoc.Mapping()
 	yamldoc.Put(root, "$schema", yamldoc.String("http://json-schema.org/draft-07/schema#"))
 	yamldoc.Put(root, "title", yamldoc.String("snowiz answers"))
 	yamldoc.Put(root, "type", yamldoc.String("object"))
-	describeKeys(root, Fields())
+	describeKeys(root, fields)
 	yamldoc.Put(root, "patternProperties.^x-.description", yamldoc.String("Ignored: a place for YAML anchors."))
 	return indentedJSON(root)
 }
@@ -53,42 +53,42 @@ func describeKeys(schema *yaml.Node, fields []Field) {
 }
 
 func (f Field) alwaysRequired() bool {
-	return f.required != nil && f.required.holds == nil && f.when.holds == nil
+	return f.Required != nil && f.Required.Holds == nil && f.When.Holds == nil
 }
 
 func describeValue(schema *yaml.Node, f Field) {
 	yamldoc.Put(schema, "description", yamldoc.String(f.description()+f.defaultSentence()))
-	types := map[shape][]string{
-		shapeText:     {"string", "number"}, // YAML makes a number of 4.20
-		shapeInteger:  {"integer", "string"},
-		shapeBoolean:  {"boolean", "string"},
-		shapeList:     {"array", "string"},
-		shapeLines:    {"array", "string"},
-		shapeJSON:     {"string", "object"},
-		shapeDocument: {"string", "object"},
-		shapeRecord:   {"object"},
-		shapeRecords:  {"array"},
+	types := map[Shape][]string{
+		ShapeText:     {"string", "number"}, // YAML makes a number of 4.20
+		ShapeInteger:  {"integer", "string"},
+		ShapeBoolean:  {"boolean", "string"},
+		ShapeList:     {"array", "string"},
+		ShapeLines:    {"array", "string"},
+		ShapeJSON:     {"string", "object"},
+		ShapeDocument: {"string", "object"},
+		ShapeRecord:   {"object"},
+		ShapeRecords:  {"array"},
 	}
-	if f.value.choices != nil {
-		yamldoc.Put(schema, "enum", stringList(f.value.choices...))
+	if f.Value.choices != nil {
+		yamldoc.Put(schema, "enum", stringList(f.Value.choices...))
 		return
 	}
-	allowed := types[f.value.shape]
+	allowed := types[f.Value.Shape]
 	if !f.alwaysRequired() {
 		allowed = append(allowed, "null")
 	}
 	yamldoc.Put(schema, "type", stringList(allowed...))
-	if limit := f.value.limit(); limit > 0 {
+	if limit := f.Value.limit(); limit > 0 {
 		yamldoc.Put(schema, "maxItems", yamldoc.Scalar("!!int", strconv.Itoa(limit)))
 	}
-	switch f.value.shape {
-	case shapeList, shapeLines:
+	switch f.Value.Shape {
+	case ShapeList, ShapeLines:
 		yamldoc.Put(schema, "items.type", yamldoc.String("string"))
-	case shapeRecord:
-		describeKeys(schema, f.value.members())
-	case shapeRecords:
+	case ShapeRecord:
+		describeKeys(schema, f.Value.members())
+	case ShapeRecords:
 		yamldoc.Put(schema, "items.type", yamldoc.String("object"))
-		describeKeys(yamldoc.Get(schema, "items"), f.value.members())
+		describeKeys(yamldoc.Get(schema, "items"), f.Value.members())
 	}
 }
 

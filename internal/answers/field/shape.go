@@ -1,4 +1,4 @@
-package answers
+package field
 
 import (
 	"errors"
@@ -10,27 +10,28 @@ import (
 	"snowiz/internal/secret"
 )
 
-// shape is the YAML that a key takes.
-type shape int
+// Shape is the YAML that a key takes.
+type Shape int
 
+// The shapes. Their order matters: see isPlain and text.
 const (
-	shapeText shape = iota
-	shapeInteger
-	shapeBoolean
-	shapeList     // one value or several
-	shapeLines    // likewise, where a value may hold commas and spaces
-	shapeJSON     // text, or a mapping that stands for JSON
-	shapeDocument // text, or a mapping that stands for a YAML file
-	shapeRecord
-	shapeRecords
+	ShapeText Shape = iota
+	ShapeInteger
+	ShapeBoolean
+	ShapeList     // one value or several
+	ShapeLines    // likewise, where a value may hold commas and spaces
+	ShapeJSON     // text, or a mapping that stands for JSON
+	ShapeDocument // text, or a mapping that stands for a YAML file
+	ShapeRecord
+	ShapeRecords
 )
 
 // isPlain reports whether braces in the text can only be a forgotten template.
 // Helm values hold real ones.
-func (s shape) isPlain() bool { return s < shapeDocument }
+func (s Shape) isPlain() bool { return s < ShapeDocument }
 
 // text turns a file's value into what a form would hold.
-func (s shape) text(n *yaml.Node) (string, error) {
+func (s Shape) text(n *yaml.Node) (string, error) {
 	if template, ok := yamldoc.AsTemplate(n); ok {
 		return "", placeholderError(template)
 	}
@@ -39,17 +40,17 @@ func (s shape) text(n *yaml.Node) (string, error) {
 		return "", errors.New("is encrypted with Ansible Vault; write the value itself, file:PATH or env:NAME")
 	case !strings.HasPrefix(tag, "!!"):
 		return "", errors.New("begins with !, which YAML takes for a tag; put the value in quotes")
-	case yamldoc.IsNull(n), n.Kind != yaml.ScalarNode && len(n.Content) == 0 && s >= shapeList:
+	case yamldoc.IsNull(n), n.Kind != yaml.ScalarNode && len(n.Content) == 0 && s >= ShapeList:
 		return "", nil
-	case s == shapeRecord, s == shapeRecords, s == shapeDocument && n.Kind == yaml.MappingNode && !isSpacedReference(n):
+	case s == ShapeRecord, s == ShapeRecords, s == ShapeDocument && n.Kind == yaml.MappingNode && !isSpacedReference(n):
 		return strings.TrimSpace(string(yamldoc.Dump(n))), nil
 	case n.Kind == yaml.ScalarNode:
 		return strings.TrimSpace(n.Value), nil
 	case isSpacedReference(n):
 		return n.Content[0].Value + ":" + n.Content[1].Value, nil
-	case s == shapeJSON && n.Kind == yaml.MappingNode:
+	case s == ShapeJSON && n.Kind == yaml.MappingNode:
 		return string(yamldoc.JSON(n)), nil
-	case n.Kind == yaml.SequenceNode && (s == shapeList || s == shapeLines):
+	case n.Kind == yaml.SequenceNode && (s == ShapeList || s == ShapeLines):
 		return s.joined(n.Content)
 	case n.Kind == yaml.SequenceNode:
 		return "", errors.New("expected one value, not a list")
@@ -63,10 +64,10 @@ func isSpacedReference(n *yaml.Node) bool {
 	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && secret.IsReference(n.Content[0].Value+":") && n.Content[1].Kind == yaml.ScalarNode
 }
 
-func (s shape) joined(items []*yaml.Node) (string, error) {
+func (s Shape) joined(items []*yaml.Node) (string, error) {
 	var texts []string
 	for _, item := range items {
-		text, err := shapeText.text(item)
+		text, err := ShapeText.text(item)
 		if err != nil {
 			return "", err
 		}
@@ -74,7 +75,7 @@ func (s shape) joined(items []*yaml.Node) (string, error) {
 			texts = append(texts, text)
 		}
 	}
-	if s == shapeLines {
+	if s == ShapeLines {
 		return strings.Join(texts, "\n"), nil
 	}
 	return strings.Join(texts, ", "), nil

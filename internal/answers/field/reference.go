@@ -1,4 +1,4 @@
-package answers
+package field
 
 import (
 	"bytes"
@@ -8,10 +8,10 @@ import (
 )
 
 // Reference returns the Markdown tables of every key, by section.
-func Reference() []byte {
+func Reference(fields []Field) []byte {
 	var sections []string
 	bySection := map[string][]Field{}
-	for _, f := range Fields() {
+	for _, f := range fields {
 		section, _, _ := strings.Cut(f.Key, ".")
 		if !slices.Contains(sections, section) {
 			sections = append(sections, section)
@@ -34,50 +34,50 @@ func writeRows(page *bytes.Buffer, outer string, fields []Field) {
 			meaning += " Example: `" + f.Placeholder + "`."
 		}
 		frozen := map[OnChange]string{WarnOfChange: "warns", RefuseChange: "yes"}[f.OnChange]
-		fmt.Fprintf(page, "| `%s` | %s | %s | %s | %s |\n", key, f.value.name(), meaning, f.fallback.text, frozen)
-		switch f.value.shape {
-		case shapeRecord:
-			writeRows(page, key, f.value.members())
-		case shapeRecords:
-			writeRows(page, key+"[]", f.value.members())
+		fmt.Fprintf(page, "| `%s` | %s | %s | %s | %s |\n", key, f.Value.name(), meaning, f.Default.Text, frozen)
+		switch f.Value.Shape {
+		case ShapeRecord:
+			writeRows(page, key, f.Value.members())
+		case ShapeRecords:
+			writeRows(page, key+"[]", f.Value.members())
 		}
 	}
 }
 
-func (v value) name() string {
+func (v Value) name() string {
 	switch {
 	case v.choices != nil:
 		return "`" + strings.Join(v.choices, "`, `") + "`"
-	case v.kind == KindSecret:
+	case v.Kind == KindSecret:
 		return "secret"
-	case v.kind == KindPath && v.shape == shapeText:
+	case v.Kind == KindPath && v.Shape == ShapeText:
 		return "path"
 	}
-	return map[shape]string{
-		shapeText: "text", shapeInteger: "number", shapeBoolean: "true or false", shapeList: "list", shapeLines: "paths",
-		shapeDocument: "path or YAML", shapeRecord: "keys", shapeRecords: "list of keys",
-	}[v.shape]
+	return map[Shape]string{
+		ShapeText: "text", ShapeInteger: "number", ShapeBoolean: "true or false", ShapeList: "list", ShapeLines: "paths",
+		ShapeDocument: "path or YAML", ShapeRecord: "keys", ShapeRecords: "list of keys",
+	}[v.Shape]
 }
 
 func (f Field) description() string {
 	text := f.Help
-	if limit := f.value.limit(); f.value.shape == shapeLines {
+	if limit := f.Value.limit(); f.Value.Shape == ShapeLines {
 		text += fmt.Sprintf(" At most %d files.", limit)
 	} else if limit > 0 {
 		text += fmt.Sprintf(" At most %d.", limit)
 	}
-	if f.when.text != "" {
-		text += " Used only " + f.when.text + "."
+	if f.When.Text != "" {
+		text += " Used only " + f.When.Text + "."
 	}
-	if f.required != nil {
-		text += " " + strings.TrimSpace("Required "+f.required.text) + "."
+	if f.Required != nil {
+		text += " " + strings.TrimSpace("Required "+f.Required.Text) + "."
 	}
 	return text
 }
 
 func (f Field) defaultSentence() string {
-	if f.fallback.text == "" {
+	if f.Default.Text == "" {
 		return ""
 	}
-	return " Default: " + f.fallback.text + "."
+	return " Default: " + f.Default.Text + "."
 }

@@ -1,4 +1,4 @@
-package answers
+package field
 
 import (
 	"cmp"
@@ -65,22 +65,18 @@ func (ps Problems) For(key string) Problems {
 	return found
 }
 
-func (ps Problems) sorted() Problems {
+// Sorted sorts the problems by their position in the file, and returns them.
+func (ps Problems) Sorted() Problems {
 	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 	return ps
-}
-
-func within(key, outer string) bool {
-	rest, ok := strings.CutPrefix(key, outer)
-	return ok && (rest == "" || outer == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // secretLike matches what people paste into the wrong field: a pull secret, a
 // private key, a URL with a password, a UUID or an API key.
 var secretLike = regexp.MustCompile(`auths|PRIVATE KEY|(?i:secret|key|password) ?[:=]|:.*@|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-|[A-Za-z0-9+=]{32}`)
 
-// quote shows a value that was refused, unless it may be a secret.
-func quote(text string) string {
+// Quote shows a value that was refused, unless it may be a secret.
+func Quote(text string) string {
 	const longest = 80
 	if secretLike.MatchString(text) {
 		return "the value"

@@ -1,4 +1,4 @@
-package answers
+package field
 
 import (
 	"errors"
@@ -13,22 +13,15 @@ import (
 	"snowiz/internal/answers/yamldoc"
 )
 
-// Load reads and resolves an answers file, and returns every problem in the file's order.
-func Load(path string, src Sources) (*Draft, *Answers, Problems) {
-	d, problems := ReadFile(path)
-	a, more := d.Resolve(src)
-	return d, a, append(problems, more...).sorted()
-}
-
 // ReadFile is Read for a file on disk.
-func ReadFile(path string) (*Draft, Problems) {
+func ReadFile(path string, fields []Field, checkRoot func(*yaml.Node) error) (*Draft, Problems) {
 	data, err := yamldoc.ReadFile(path, yamldoc.MaxSize)
 	if err != nil {
 		d := NewDraft()
 		d.reported[""] = true
 		return d, Problems{{File: path, Text: "cannot read the answers: " + err.Error()}}
 	}
-	d, problems := Read(path, data)
+	d, problems := Read(path, data, fields, checkRoot)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		d.dir = "" // a pipe has no folder of its own
 	}
@@ -37,27 +30,29 @@ func ReadFile(path string) (*Draft, Problems) {
 
 // Read takes the answers from YAML. It finds what is wrong with the keys, and
 // leaves the values to Resolve, which does not repeat these problems. Relative
-// paths start from the folder of name. The draft is never nil.
-func Read(name string, data []byte) (*Draft, Problems) {
+// paths start from the folder of name. If checkRoot refuses the document, that is
+// the only problem. The draft is never nil.
+func Read(name string, data []byte, fields []Field, checkRoot func(*yaml.Node) error) (*Draft, Problems) {
 	d := NewDraft()
 	d.file = name
 	d.dir, _ = filepath.Abs(filepath.Dir(name)) // without a working folder, paths stay relative
-	root, err := parseOne(data)
+	root, err := ParseOne(data)
 	if e, ok := errors.AsType[*yamldoc.Error](err); ok {
 		d.reported[""] = true
 		return d, Problems{{File: name, Line: e.Line, Column: e.Column, Text: e.Text}}
 	}
-	if yamldoc.Get(root, "baseDomain") != nil && yamldoc.Get(root, "apiVersion") != nil || yamldoc.Get(root, "rendezvousIP") != nil || yamldoc.Get(root, "ocp_cluster_name") != nil {
+	if err := checkRoot(root); err != nil {
 		d.reported[""] = true
-		return d, Problems{d.problem("", root, "this file is for another tool; turn it into answers with `snowiz import`")}
+		return d, Problems{d.problem("", root, err.Error())}
 	}
 	d.sections[""] = root
-	w := walker{Draft: d, fields: Fields()}
+	w := walker{Draft: d, fields: fields}
 	w.walk("", root)
-	return d, append(w.problems, d.strays()...).sorted()
+	return d, w.problems
 }
 
-func parseOne(data []byte) (*yaml.Node, error) {
+// ParseOne parses YAML that must hold exactly one document.
+func ParseOne(data []byte) (*yaml.Node, error) {
 	documents, err := yamldoc.Parse(data)
 	switch {
 	case err != nil:
@@ -109,7 +104,7 @@ func (w *walker) walk(section string, mapping *yaml.Node) {
 			w.walk(key, n)
 		default:
 			seen[key], w.sections[key] = name, name
-			if text, err := w.fields[i].value.shape.text(n); err != nil {
+			if text, err := w.fields[i].Value.Shape.text(n); err != nil {
 				w.refuse(key, n, err.Error())
 			} else if text != "" {
 				w.entries[key] = entry{text: text, node: n}
@@ -139,7 +134,7 @@ func (w *walker) unknown(section string, name, n *yaml.Node) {
 		return
 	}
 	text := "unknown key; the keys here are " + strings.Join(names, ", ")
-	if meant := w.meant(section, name.Value); meant != "" {
+	if meant := w.intendedKey(section, name.Value); meant != "" {
 		text = "unknown key; did you mean " + meant + "?"
 		w.reported[meant] = true
 	} else if n.Kind == yaml.ScalarNode && n.Value == "" && n.Line == name.Line && n.Column <= name.Column+len(name.Value) {
@@ -149,9 +144,9 @@ func (w *walker) unknown(section string, name, n *yaml.Node) {
 	w.refuse(join(section, name.Value), name, text)
 }
 
-// meant returns the key that an unknown name stands for: a misspelling of one in
+// intendedKey returns the key that an unknown name stands for: a misspelling of one in
 // its section, or one that belongs elsewhere.
-func (w *walker) meant(section, name string) string {
+func (w *walker) intendedKey(section, name string) string {
 	if near := nearest(name, w.names(section)); near != "" {
 		return join(section, near)
 	}
@@ -167,27 +162,21 @@ func (w *walker) meant(section, name string) string {
 	return ""
 }
 
-func join(section, name string) string {
-	if section == "" {
-		return name
-	}
-	return section + "." + name
-}
-
-// strays finds keys that would be ignored to the user's surprise. Resolve cannot
-// judge these: in the wizard they are leftovers of a changed choice.
-func (d *Draft) strays() Problems {
+// Inapplicable returns a problem for each key that is given although it does not apply,
+// where ignoring it would surprise the user. It is only for a file: in the wizard,
+// such keys are left over from a choice that has changed.
+func (r *Resolver) Inapplicable() Problems {
 	var problems Problems
-	r := d.resolve(Sources{})
+	d := r.draft
 	for _, f := range r.fields {
 		e, given := d.entries[f.Key]
-		if !given || r.outcomes[f.Key].applies || f.when.decidedBy == "" || r.failed(f.when.decidedBy) || d.reported[f.Key] {
+		if !given || r.outcomes[f.Key].applies || f.When.DecidedBy == "" || r.Failed(f.When.DecidedBy) || d.reported[f.Key] {
 			continue
 		}
-		if f.when.strict || d.Get(f.when.decidedBy) == "" {
-			problems = append(problems, d.problem(f.Key, e.node, "is used only "+f.when.text))
-			if !f.when.strict {
-				d.reported[f.when.decidedBy] = true // once is enough
+		if f.When.Strict || d.Get(f.When.DecidedBy) == "" {
+			problems = append(problems, d.problem(f.Key, e.node, "is used only "+f.When.Text))
+			if !f.When.Strict {
+				d.reported[f.When.DecidedBy] = true // once is enough
 			}
 		}
 	}
