@@ -24,9 +24,9 @@ const ansibleRound = `
   - template: {src: t.j2, dest: "%[1]s/out%[2]d"}
   - uri: {url: "%[3]s", use_proxy: false}`
 
-// ansible plays 28 tasks on this machine, and returns how long that took and
+// ansible runs 28 tasks on this machine, and returns how long that took and
 // the peak memory of its main process, in MiB.
-func ansible(b *testing.B) (play func() (time.Duration, float64)) {
+func ansible(b *testing.B) (runPlaybook func() (time.Duration, float64)) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"ok":true}`) }))
 	b.Cleanup(server.Close)
 	dir := b.TempDir()

@@ -50,14 +50,14 @@ func peakMemory(b *testing.B, t *table) {
 }
 
 func idleProcessor(b *testing.B, t *table) {
-	const settle, window = 10 * time.Second, 30 * time.Second
+	const warmUp, window = 10 * time.Second, 30 * time.Second
 	r := midInstall(b)
 	snowiz := startPanes(r)
 	defer snowiz.kill()
 	snowiz.await("operators")
 	go io.Copy(io.Discard, snowiz.window) //nolint:errcheck // it ends with the terminal
-	// Polls start briskly, and slow to their lasting pace.
-	time.Sleep(settle)
+	// Polling starts fast, and then slows down to its steady interval.
+	time.Sleep(warmUp)
 	before, err := processorTime(snowiz.Process.Pid)
 	r.Check(err)
 	time.Sleep(window)

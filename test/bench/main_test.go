@@ -95,7 +95,7 @@ func (t *table) print() {
 }
 
 // medians times each function n times, in turns, so that a change in the
-// machine's load touches all alike.
+// machine's load affects them all equally.
 func medians(n int, timed ...func() time.Duration) []time.Duration {
 	samples := make([][]time.Duration, len(timed))
 	for range n {

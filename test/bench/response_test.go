@@ -26,10 +26,10 @@ func midInstall(b *testing.B) *rig.Rig {
 }
 
 func rerunAndResume(b *testing.B, t *table) {
-	finished, installing, play := rig.New(b), midInstall(b), ansible(b)
+	finished, installing, runPlaybook := rig.New(b), midInstall(b), ansible(b)
 	finished.Install().Exits(0)
 	finished.Env = append(finished.Env, setting("LATENCY", latency))
-	baseline := medians(3, func() time.Duration { took, _ := play(); return took })[0]
+	baseline := medians(3, func() time.Duration { took, _ := runPlaybook(); return took })[0]
 	times := medians(11,
 		stopwatch(func() { finished.Install(realPace).Exits(0) }),
 		func() time.Duration {

@@ -22,7 +22,7 @@ import (
 	"snowiz/test/rig"
 )
 
-// A fast home: with slower links or a longer build, snowiz's own time would count for less.
+// These are the speeds of a fast home network: with slower links or a longer build, snowiz's own time would count for less.
 const (
 	downloadRate = 500e6 / 8
 	uploadRate   = 1e9 / 8
@@ -74,7 +74,7 @@ func confirmToStart(b *testing.B, t *table) {
 		start := slices.IndexFunc(requests, func(q tap.Entry) bool { return strings.HasSuffix(q.Path, "/status/start") })
 		took := requests[start].Time.Sub(run.began)
 
-		// Each link needs the whole of the one before it.
+		// Each stage can start only when the one before it has ended.
 		download, upload := transferTime(installerSize+clientSize, downloadRate), transferTime(isoSize, uploadRate)
 		built := run.last(steps.Image, engine.KindLog)
 		build := built - run.first(steps.Image, engine.KindLog)

@@ -34,7 +34,7 @@ func TestDamageThatOnlyADigestShowsNeverReachesTheBackup(t *testing.T) {
 		t.Helper()
 		for _, name := range names {
 			if string(contentOf(r, cluster.Path(name))) != whole[name] {
-				t.Errorf("restore did not mend %s", name)
+				t.Errorf("restore did not repair %s", name)
 			}
 		}
 	}
@@ -48,7 +48,7 @@ func TestDamageThatOnlyADigestShowsNeverReachesTheBackup(t *testing.T) {
 		write(token, "abcdef.0123456789abcdef\n")
 		write(state.RegistryPassword, whole[state.RegistryPassword][:11]+"\n")
 		write("secrets/proxmox.tokenSecret", whole["secrets/proxmox.tokenSecret"][:11])
-		leavesBackup(r, func() {
+		wantBackupUnchanged(r, func() {
 			r.WritesNothing(func() {
 				refusal := r.Install().Exits(3).Says(token, state.RegistryPassword, "secrets/proxmox.tokenSecret")
 				write(state.AnswersFile, whole[state.AnswersFile][:strings.Index(whole[state.AnswersFile], "registry:")])
@@ -66,7 +66,7 @@ func TestDamageThatOnlyADigestShowsNeverReachesTheBackup(t *testing.T) {
 	r.Install("--only=backup").Exits(0)
 	write("secrets/notes.txt", "edited")
 
-	// A change that is meant has a way in. A rebuild would carry it over, so it is stopped too.
+	// There is a way to accept a deliberate change. A rebuild would keep the changed file, so it is refused too.
 	write(state.RegistryPassword, "my own")
 	r.Run("credentials").Exits(1).Says(state.RegistryPassword, "--skip-check credentials")
 	r.WritesNothing(func() { r.Run("rebuild", "--yes").Exits(3).Says(state.RegistryPassword).Omits("notes.txt") })

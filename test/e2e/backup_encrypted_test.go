@@ -52,8 +52,8 @@ func filesIn(r *rig.Rig, dir string) map[string]string {
 	return files
 }
 
-// leavesBackup fails the test if work changes any file of the backup.
-func leavesBackup(r *rig.Rig, work func()) {
+// wantBackupUnchanged fails the test if work changes any file of the backup.
+func wantBackupUnchanged(r *rig.Rig, work func()) {
 	r.T.Helper()
 	before := filesIn(r, backupDir(r))
 	if work(); !maps.Equal(filesIn(r, backupDir(r)), before) {
@@ -96,7 +96,7 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 
 	// A run needs no private key, to see either that the copy is current or that it is damaged.
 	r.Check(os.Rename(key, key+".away"))
-	leavesBackup(r, func() { r.Install().Exits(0) })
+	wantBackupUnchanged(r, func() { r.Install().Exits(0) })
 	r.Check(os.Truncate(filepath.Join(dir, "cluster.tar.age"), 900))
 	r.Run("restore", backupDir(r), "--identity", key+".away", "--state-dir=new").Exits(1).Says(dir, "damaged")
 	r.Install().Exits(0).Says("is damaged or incomplete")
@@ -110,9 +110,9 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 		t.Error("restore did not bring the newest build's password")
 	}
 
-	// A password that is cut short cannot be held against the encrypted copy, only against its digest.
+	// A password that is cut short cannot be compared with the encrypted copy, only with its digest.
 	r.Check(os.Truncate(cluster.Path(state.BuildFile(cluster.Facts().Seal.Build, state.Password)), 11))
-	leavesBackup(r, func() {
+	wantBackupUnchanged(r, func() {
 		r.Run("credentials").Exits(1).Says("is damaged", "--identity "+key).Omits(password[:11])
 		archive := filepath.Join(dir, "cluster.tar.age")
 		whole := contentOf(r, archive)
@@ -128,7 +128,7 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 
 	// A public key that has gone missing does not turn encryption off.
 	r.Check(os.Remove(key + ".pub"))
-	leavesBackup(r, func() {
+	wantBackupUnchanged(r, func() {
 		r.Install().Exits(2).Says("backup.recipients")
 		r.Run("kubeconfig", "--merge").Exits(0).Says("backup.recipients cannot be read")
 	})
@@ -156,10 +156,10 @@ func TestTwoWorkstationsShareAnEncryptedBackup(t *testing.T) {
 	r.Answer("backup.recipients", identity.Recipient().String())
 	r.Install().Exits(0)
 	r.Run("restore", backupDir(r), key, laptop).Exits(0)
-	leavesBackup(r, func() { r.Install(laptop).Exits(0) })
+	wantBackupUnchanged(r, func() { r.Install(laptop).Exits(0) })
 	refused := func(text string, commands ...[]string) {
 		t.Helper()
-		leavesBackup(r, func() {
+		wantBackupUnchanged(r, func() {
 			r.WritesNothing(func() {
 				for _, command := range commands {
 					r.Run(command...).Exits(3).Says(text, "snowiz restore "+backupDir(r)+" --identity")
@@ -177,7 +177,7 @@ func TestTwoWorkstationsShareAnEncryptedBackup(t *testing.T) {
 	if !bytes.Contains(contentOf(r, r.Cluster("sno").Path(state.AnswersFile)), []byte("onBoot: false")) {
 		t.Error("restore did not bring the other workstation's answers")
 	}
-	leavesBackup(r, func() { r.Run("--non-interactive", changed).Exits(0) })
+	wantBackupUnchanged(r, func() { r.Run("--non-interactive", changed).Exits(0) })
 
 	vm := r.OwnVMs()[0]
 	r.Run("rebuild", "--yes", laptop).Exits(0)
@@ -189,7 +189,7 @@ func TestTwoWorkstationsShareAnEncryptedBackup(t *testing.T) {
 	r.Run("restore", backupDir(r), key, "--state-dir=new").Exits(0).Says(r.Cluster("sno").Facts().Seal.Build)
 	r.Run("destroy", "--yes", laptop).Exits(3).Says("has been rebuilt since")
 
-	// With no backup to go by, the machine itself tells.
+	// Without a backup, snowiz finds out from the VM.
 	r.Check(os.RemoveAll(backupDir(r)))
 	r.WritesNothing(func() {
 		r.Run("rebuild", laptop).Exits(3).Says("has been rebuilt since")

@@ -21,8 +21,8 @@ func contentOf(r *rig.Rig, path ...string) []byte {
 	return data
 }
 
-// keepsBackup fails the test if work changes the sealed build's backup.
-func keepsBackup(r *rig.Rig, work func()) {
+// wantSealedBackupUnchanged fails the test if work changes the sealed build's backup.
+func wantSealedBackupUnchanged(r *rig.Rig, work func()) {
 	r.T.Helper()
 	dir := filepath.Join(backupDir(r), r.Cluster("sno").Facts().Seal.Build)
 	read := func() []byte { return append(contentOf(r, dir, "cluster.tar"), contentOf(r, dir, "kubeconfig")...) }
@@ -52,7 +52,7 @@ func TestLostKeysNeverReachTheBackup(t *testing.T) {
 			} {
 				whole := contentOf(r, cluster.Path(file))
 				r.Check(damage(cluster.Path(file), whole))
-				keepsBackup(r, func() {
+				wantSealedBackupUnchanged(r, func() {
 					r.WritesNothing(func() {
 						r.Install().Exits(3).Says(file, "snowiz restore "+backupDir(r)+" sno.lab.example")
 						r.Run("certs", "rotate", "--ca").Exits(3).Says(file)
@@ -98,7 +98,7 @@ func TestAnOutdatedWorkstationCannotUndoARotation(t *testing.T) {
 	other := filepath.Join(r.Home, "laptop")
 	r.Run("restore", backupDir(r), "--state-dir", other).Exits(0)
 	r.Run("certs", "rotate", "--ca", "--state-dir", other).Exits(0)
-	keepsBackup(r, func() {
+	wantSealedBackupUnchanged(r, func() {
 		r.WritesNothing(func() {
 			r.Install().Exits(3).Says("newer CA", "snowiz restore")
 			r.Run("certs", "rotate").Exits(3).Says("newer CA")
@@ -155,7 +155,7 @@ func TestARestoredStateKnowsTheMergedContext(t *testing.T) {
 	r.Run("restore", backupDir(r)).Exits(0)
 	r.Run("destroy").Exits(3).Says("remove the context sno.lab.example")
 
-	// A file that has since been broken holds nothing up.
+	// A file that has since been broken does not block the command.
 	own := filepath.Join(r.HomeDir(), ".kube", "config")
 	broken := slices.Concat(contentOf(r, own), []byte("broken: ["))
 	r.Check(os.WriteFile(own, broken, 0o600))

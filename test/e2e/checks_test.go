@@ -125,7 +125,7 @@ func TestAllMistakesComeInOnePassAndEachCanBeSkipped(t *testing.T) {
 	r.Install("--only=vm", "--skip-check=clock", "--skip-check=size").Exits(0)
 }
 
-// The printed commands are played against the lab's ACLs as pveum would.
+// The printed commands are applied to the lab's ACLs as pveum would apply them.
 func TestPrintedGrantsAreEnoughForAWholeLife(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -59,7 +59,7 @@ func TestKubernetesOnAVM(t *testing.T) {
 	install := r.Install().Exits(0).Says("runs Kubernetes 1.34.3", "kubeadm join 192.0.2.50:6443")
 	_, private, _ := strings.Cut(buildFile(r, state.BootstrapToken), ".")
 	install.Omits(private, "PRIVATE KEY")
-	if got := holders(t, r, private); len(got) != 1 {
+	if got := stateFilesWith(t, r, private); len(got) != 1 {
 		t.Errorf("the token is in %q", got)
 	}
 	key, hostKey := buildFile(r, state.SSHKey), buildFile(r, state.KnownHosts)
@@ -176,7 +176,7 @@ func TestChoosingKubernetesInTheDemo(t *testing.T) {
 	t.Parallel()
 	term := inTerminal(t, rig.New(t))
 	term.at("Distribution", st.Down, st.Down)
-	term.at("❯ Kubernetes", enters(plenty))
+	term.at("❯ Kubernetes", enters(enoughEnters))
 	term.exits(0)
 	if all := term.Written(); !strings.Contains(all, "sno.lab.example runs Kubernetes") {
 		t.Errorf("there is no summary:\n%s", st.Plain(term.Screen()))

@@ -34,7 +34,7 @@ func pages(t *testing.T) map[string]string {
 	return texts
 }
 
-// Each example runs as it stands. The test gives it only what a user would have
+// Each example runs unchanged. The test gives it only what a user would have
 // of their own: secrets, and the fingerprints that they confirmed.
 func TestExamplesInstallWithTheTokenOfTheREADME(t *testing.T) {
 	t.Parallel()

@@ -33,7 +33,7 @@ func TestMinimalISOWaitsForItsRootFileSystem(t *testing.T) {
 		t.Error("the root file system is still on the workstation")
 	}
 
-	// An answer that only a new build cannot take locks nobody out.
+	// An answer that only a new build would refuse does not block commands on the existing cluster.
 	saved := r.Cluster("sno").Path("answers.yaml")
 	r.WriteAnswers(saved, "proxy.https", "https://proxy.lab.example")
 	r.Run("kubeconfig").Exits(0)

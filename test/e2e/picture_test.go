@@ -31,18 +31,18 @@ func TestPicture(t *testing.T) {
 // The size of a cell, and the space around the screen.
 const cellWidth, cellHeight, padding = 8, 18, 12
 
-// pen is the style that the escape sequences so far have set.
-type pen struct {
+// textStyle is the style that the escape sequences so far have set.
+type textStyle struct {
 	colour      string
 	bold, faint bool
 }
 
-func (p *pen) apply(codes string) {
+func (p *textStyle) apply(codes string) {
 	colours := map[string]string{"31": "#f47067", "32": "#57ab5a", "33": "#e3b341", "36": "#39c5cf"}
 	for code := range strings.SplitSeq(codes, ";") {
 		switch code {
 		case "", "0":
-			*p = pen{}
+			*p = textStyle{}
 		case "1":
 			p.bold = true
 		case "2":
@@ -55,7 +55,7 @@ func (p *pen) apply(codes string) {
 	}
 }
 
-func (p pen) ink() string {
+func (p textStyle) color() string {
 	switch {
 	case p.colour != "":
 		return p.colour
@@ -79,7 +79,7 @@ func picture(screen string, width, height int) string {
 <rect width="100%%" height="100%%" rx="8" fill="#1c2128"/>
 `, w, h)
 	runs := regexp.MustCompile(`\x1b\[([\d;]*)m|[^\x1b]+`)
-	var p pen
+	var p textStyle
 	for row, line := range strings.Split(screen, "\n") {
 		x, y := padding, padding+row*cellHeight+cellHeight/2
 		for _, run := range runs.FindAllStringSubmatch(line, -1) {
@@ -97,11 +97,11 @@ func picture(screen string, width, height int) string {
 				x += cellWidth
 			}
 			if path != "" {
-				fmt.Fprintf(&svg, `<path d="%s" fill="none" stroke="%s"/>`+"\n", path, p.ink())
+				fmt.Fprintf(&svg, `<path d="%s" fill="none" stroke="%s"/>`+"\n", path, p.color())
 			}
 			if text != "" {
 				weight := map[bool]string{true: ` font-weight="bold"`}[p.bold]
-				fmt.Fprintf(&svg, `<text x="%s" y="%d" fill="%s"%s>%s</text>`+"\n", strings.TrimSpace(places), y+5, p.ink(), weight, html.EscapeString(text))
+				fmt.Fprintf(&svg, `<text x="%s" y="%d" fill="%s"%s>%s</text>`+"\n", strings.TrimSpace(places), y+5, p.color(), weight, html.EscapeString(text))
 			}
 		}
 	}

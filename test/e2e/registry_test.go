@@ -185,7 +185,7 @@ func TestOwnSignerTakesOverInTheSafeOrder(t *testing.T) {
 	r.WritesNothing(func() {
 		r.Install().Exits(0)
 		r.Run("certs", "rotate").Exits(2).Says("pki.key")
-		r.Check(os.Remove(cert)) // which must not be taken for a wish to have a generated CA
+		r.Check(os.Remove(cert)) // this must not make snowiz generate a CA of its own
 		r.Install().Exits(2).Says("pki.ca")
 	})
 }

@@ -29,7 +29,7 @@ func TestNeitherAClosedPipeNorAHangUpUnderNohupEndsARun(t *testing.T) {
 	r.Check(err)
 	r.Check(output.Close())
 	r.Check(cmd.Process.Signal(syscall.SIGHUP))
-	_ = cmd.Wait() // the exit code says as much
+	_ = cmd.Wait() // the exit code is checked instead
 	if code := cmd.ProcessState.ExitCode(); code != 1 || !strings.Contains(stderr.String(), "finished, but its output is incomplete") {
 		t.Errorf("exit %d: %s", code, &stderr)
 	}
@@ -48,7 +48,7 @@ func TestAFailedWriteToStandardOutputFailsTheCommand(t *testing.T) {
 		cmd := r.Command(strings.Fields(args)...)
 		var stderr bytes.Buffer
 		cmd.Stdout, cmd.Stderr = unwritable, &stderr
-		_ = cmd.Run() // the exit code says as much
+		_ = cmd.Run() // the exit code is checked instead
 		if code := cmd.ProcessState.ExitCode(); code != 1 || !strings.Contains(stderr.String(), "output is incomplete") {
 			t.Errorf("snowiz %s: exit %d: %s", args, code, &stderr)
 		}

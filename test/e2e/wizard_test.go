@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// held keeps an install in its wait for as long as the flag is given.
-	held     = "--demo-fault=validation-stall"
-	waiting  = "✓ Boot  "
-	atReview = "Nothing has been changed yet"
-	finished = "sno.lab.example runs OpenShift"
-	// plenty is more Enters than the demo has questions.
-	plenty = 60
+	// stallInstall keeps an install in its wait for as long as the flag is given.
+	stallInstall = "--demo-fault=validation-stall"
+	waiting      = "✓ Boot  "
+	atReview     = "Nothing has been changed yet"
+	finished     = "sno.lab.example runs OpenShift"
+	// enoughEnters is more Enters than the demo has questions.
+	enoughEnters = 60
 )
 
 func labSecret(r *rig.Rig, name string) string {
@@ -29,8 +29,8 @@ func labSecret(r *rig.Rig, name string) string {
 	return strings.TrimSpace(string(data))
 }
 
-// holders lists the files of the state folder that hold a text. None may be open to others.
-func holders(t *testing.T, r *rig.Rig, text string) (names []string) {
+// stateFilesWith lists the files of the state folder that hold a text. None may be open to others.
+func stateFilesWith(t *testing.T, r *rig.Rig, text string) (names []string) {
 	r.Check(fs.WalkDir(os.DirFS(r.StateDir()), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -52,7 +52,7 @@ func TestFormsThenKillThenResume(t *testing.T) {
 	token, pullSecret := labSecret(r, "proxmox-token"), labSecret(r, "pull-secret.json")
 	r.Check(os.WriteFile(r.AnswersPath(), []byte("{}\n"), 0o600)) // so that nothing is prefilled
 
-	term := inTerminal(t, r, held)
+	term := inTerminal(t, r, stallInstall)
 	term.at("Distribution", st.Enter, "sno", st.Enter, "lab.example", enters(2))
 	term.at("┃ Pull secret", st.Paste(pullSecret), enters(2))
 	term.at("┃ Address", "192.0.2.21/24", enters(3))
@@ -86,7 +86,7 @@ func TestFormsThenKillThenResume(t *testing.T) {
 	if strings.Contains(term.Written()+again.Written(), token) {
 		t.Error("the token's secret reached the terminal")
 	}
-	if got := strings.Join(holders(t, r, token), " "); got != "clusters/sno/secrets/proxmox.tokenSecret" {
+	if got := strings.Join(stateFilesWith(t, r, token), " "); got != "clusters/sno/secrets/proxmox.tokenSecret" {
 		t.Errorf("the token's secret is in %s", got)
 	}
 	r.WritesNothing(func() { r.Run("--non-interactive", r.Cluster("sno").Path(state.AnswersFile)).Exits(0) })
@@ -96,7 +96,7 @@ func TestEnterAloneEndsTheDemoAndTheClusterIsThenOffered(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	term := inTerminal(t, r)
-	term.Type(enters(plenty)) // before there is even a screen
+	term.Type(enters(enoughEnters)) // before there is even a screen
 	term.exits(0)
 	term.Await(finished)
 	if all := term.Written(); !strings.Contains(all, "\n\a") || !strings.Contains(all, " · snowiz sno.lab.example") {
@@ -115,8 +115,8 @@ func TestEnterAloneEndsTheDemoAndTheClusterIsThenOffered(t *testing.T) {
 	term.Await("Operators", "Certificate expiry")
 }
 
-// leftDraft quits a wizard that started from a file, just after the token was typed.
-func leftDraft(t *testing.T) (*rig.Rig, string) {
+// quitWithDraft quits a wizard that started from a file, just after the token was typed.
+func quitWithDraft(t *testing.T) (*rig.Rig, string) {
 	t.Helper()
 	r := rig.New(t)
 	token := labSecret(r, "proxmox-token")
@@ -130,8 +130,8 @@ func leftDraft(t *testing.T) (*rig.Rig, string) {
 
 func TestDraftSurvivesAQuitAndItsFileInstalls(t *testing.T) {
 	t.Parallel()
-	r, token := leftDraft(t)
-	if got := strings.Join(holders(t, r, token), " "); got != "drafts/sno/secrets/proxmox.tokenSecret" {
+	r, token := quitWithDraft(t)
+	if got := strings.Join(stateFilesWith(t, r, token), " "); got != "drafts/sno/secrets/proxmox.tokenSecret" {
 		t.Errorf("the token's secret is in %s", got)
 	}
 
@@ -149,14 +149,14 @@ func TestDraftSurvivesAQuitAndItsFileInstalls(t *testing.T) {
 
 func TestAFileOffersItsDraftAndNeverReplacesIt(t *testing.T) {
 	t.Parallel()
-	r, token := leftDraft(t)
+	r, token := quitWithDraft(t)
 
 	term := inTerminal(t, r, r.AnswersPath())
 	term.at("❯ Go on with the draft sno", st.End, st.Enter)
 	term.at("Proxmox login", enters(2), "another-secret", st.CtrlC)
 	term.exits(130)
 	for text, want := range map[string]string{token: "sno", "another-secret": "sno.2"} {
-		if got := strings.Join(holders(t, r, text), " "); got != "drafts/"+want+"/secrets/proxmox.tokenSecret" {
+		if got := strings.Join(stateFilesWith(t, r, text), " "); got != "drafts/"+want+"/secrets/proxmox.tokenSecret" {
 			t.Errorf("the secret of the draft %s is in %q", want, got)
 		}
 	}
@@ -212,8 +212,8 @@ func TestClosedTerminalLosesNothing(t *testing.T) {
 	r.Check(term.window.Close())
 	term.exits(130)
 
-	term = inTerminal(t, r, held)
-	term.at("❯ Go on with the draft edge", enters(plenty))
+	term = inTerminal(t, r, stallInstall)
+	term.at("❯ Go on with the draft edge", enters(enoughEnters))
 	term.Await(waiting, "Validate")
 	r.Check(term.window.Close())
 	term.exits(130)
@@ -226,7 +226,7 @@ func TestClosedTerminalLosesNothing(t *testing.T) {
 func TestPanesFollowAResizeAndQuitOnQ(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	term := inTerminal(t, r, held, r.AnswersPath())
+	term := inTerminal(t, r, stallInstall, r.AnswersPath())
 	term.Await(atReview)
 	term.resize(60, 12)
 	term.at("scrolls through all", st.Enter)

@@ -47,7 +47,7 @@ items:
 			t.Fatalf("Compare(%s) = %d, %v with %d writes; want %d with none", o, got.Difference, err, cp.Writes(t)-before, want)
 		}
 	}
-	converge := func(o kube.Object, from kube.Difference) {
+	applyAndCompare := func(o kube.Object, from kube.Difference) {
 		t.Helper()
 		expect(o, from)
 		if err := cp.Client.Apply(t.Context(), o); err != nil {
@@ -57,20 +57,20 @@ items:
 	}
 	objects := parse(manifest)
 	for _, o := range objects {
-		converge(o, kube.Missing)
+		applyAndCompare(o, kube.Missing)
 	}
 	if got := cp.Writes(t); got != 3 {
 		t.Fatalf("three objects took %d writes", got)
 	}
 
 	cp.Kubectl(t, "", "set", "image", "deployment/web", "web=test.invalid/other")
-	converge(objects[0], kube.Edited)
-	converge(parse(strings.Replace(manifest, ", labels: {tier: front}", "", 1))[0], kube.Outdated)
+	applyAndCompare(objects[0], kube.Edited)
+	applyAndCompare(parse(strings.Replace(manifest, ", labels: {tier: front}", "", 1))[0], kube.Outdated)
 	if labels := cp.Kubectl(t, "", "get", "deployment/web", "-o", "jsonpath={.metadata.labels}"); labels != "" {
 		t.Errorf("a label that left the manifest is still there: %s", labels)
 	}
 	cp.Kubectl(t, "", "create", "configmap", "theirs")
-	converge(parse("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: theirs}")[0], kube.Foreign)
+	applyAndCompare(parse("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: theirs}")[0], kube.Foreign)
 
 	unknown := parse("apiVersion: toys.test/v1\nkind: Top\nmetadata: {name: red}")[0]
 	expect(unknown, kube.Missing)

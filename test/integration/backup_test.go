@@ -104,7 +104,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	check(err)
 	defer cluster.Close()
 
-	// All is the lab's, but for ssh.
+	// Everything is simulated except ssh.
 	system := proc.Real(binary)
 	world := cli.LabWorld(steps.World{Self: binary, Run: system, Redactor: &secret.Redactor{}}, l, 0)
 	simulated := world.Run

@@ -30,7 +30,7 @@ import (
 const controlPlaneName = "api.sno.lab.example"
 
 // controlPlane is a real etcd and kube-apiserver on loopback.
-// No controller runs, so a test plays the ones that it needs.
+// No controller runs, so a test simulates the ones that it needs.
 type controlPlane struct {
 	// Kubeconfig names controlPlaneName, so dial it through Network.At(127.0.0.1).
 	Kubeconfig []byte
@@ -160,7 +160,7 @@ func (cp *controlPlane) Apply(t *testing.T, manifest string) {
 }
 
 // SetStatus applies YAML as the status of an object that is not in a namespace.
-// The server holds it against the schema, so a test cannot invent a field for snowiz to read.
+// The server validates it against the schema, so a test cannot invent a field for snowiz to read.
 func (cp *controlPlane) SetStatus(t *testing.T, apiVersion, kind, name, status string) {
 	t.Helper()
 	manifest := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nstatus: %s", apiVersion, kind, name, status)

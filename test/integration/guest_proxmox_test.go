@@ -39,7 +39,7 @@ func startHypervisor(t *testing.T, dir string) *hypervisor {
 	group.Go(func() { forwardConnections(listener, inner) })
 	group.Go(func() {
 		for ; t.Context().Err() == nil; time.Sleep(200 * time.Millisecond) {
-			if err := h.followLab(t.Context()); err != nil && t.Context().Err() == nil {
+			if err := h.syncPower(t.Context()); err != nil && t.Context().Err() == nil {
 				t.Errorf("run the VM: %v", err)
 				return
 			}
@@ -68,13 +68,13 @@ func forwardConnections(listener net.Listener, target string) {
 	}
 }
 
-// followLab brings QEMU and the lab into agreement about the VM's power.
-func (h *hypervisor) followLab(ctx context.Context) error {
+// syncPower keeps QEMU's and the lab's power state of the VM the same.
+func (h *hypervisor) syncPower(ctx context.Context) error {
 	w, err := h.World()
 	if err != nil {
 		return err
 	}
-	vm := madeVM(w)
+	vm := ownVM(w)
 	switch on := vm != nil && vm.Running; {
 	case on && h.qemu == nil:
 		h.qemu, err = startQEMU(ctx, h.dir, vm)
@@ -96,14 +96,14 @@ func (h *hypervisor) followLab(ctx context.Context) error {
 
 // reportPowerOff tells the lab that the guest has switched itself off.
 func reportPowerOff(w *world.World) {
-	labnode.Stop(madeVM(w), time.Now())
+	labnode.Stop(ownVM(w), time.Now())
 	if task := shutdownTask(w); task != nil {
 		task.End, task.Result = time.Now(), "OK"
 	}
 }
 
-// madeVM returns the VM that was not there before snowiz, or nil.
-func madeVM(w *world.World) *world.VM {
+// ownVM returns the VM that was not there before snowiz, or nil.
+func ownVM(w *world.World) *world.VM {
 	for _, vm := range w.VMs {
 		if !vm.Foreign {
 			return vm

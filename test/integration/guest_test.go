@@ -126,7 +126,7 @@ func (g *realGuest) destroy(t *testing.T) {
 	g.snowiz(t, "destroy", "--yes")
 	w, err := g.proxmox.World()
 	noError(t, err)
-	if madeVM(w) != nil || slices.ContainsFunc(w.ISOs, func(iso *world.ISO) bool { return !iso.Foreign }) {
+	if ownVM(w) != nil || slices.ContainsFunc(w.ISOs, func(iso *world.ISO) bool { return !iso.Foreign }) {
 		t.Error("the VM or the uploaded image is still on Proxmox")
 	}
 	if keys, _ := filepath.Glob(g.buildFile("ssh/id_ed25519")); len(keys) > 0 {

@@ -30,7 +30,7 @@ func TestKubeadmNode(t *testing.T) {
 			{"someone else's cluster is refused and kept", k.foreignCluster},
 			{"a plan changes nothing", k.plan},
 			{"a missing program is downloaded and verified", k.download},
-			{"a mistake in the configuration can be corrected", k.mistake},
+			{"a mistake in the configuration can be corrected", k.wrongConfiguration},
 			{"killed runs resume with the same CA and one token", k.killAndResume},
 			{"a pod reaches a chart's Service by name", k.service},
 			{"the token reads cluster-info and gets a CSR approved", k.join},
@@ -152,7 +152,7 @@ func (k *kubeadmHost) download(t *testing.T) {
 	k.expect(t, "sed 1d /proc/swaps; grep -v ^# /etc/fstab; cat /proc/sys/net/ipv4/ip_forward", "1")
 }
 
-func (k *kubeadmHost) mistake(t *testing.T) {
+func (k *kubeadmHost) wrongConfiguration(t *testing.T) {
 	from, to := k.configWith(t, "{kind: ClusterConfiguration, apiServer: {certSAN: [first.example]}}")
 	k.fails(t, 1, "certSAN", "--non-interactive", k.answers(t, "ops", from, to))
 

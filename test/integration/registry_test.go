@@ -80,7 +80,7 @@ func (s *securedNode) read(t *testing.T, name string) []byte {
 	return data
 }
 
-func (s *securedNode) converge(t *testing.T, answers string) string {
+func (s *securedNode) applyAnswers(t *testing.T, answers string) string {
 	t.Helper()
 	s.answers = s.Answers(t, "root", answers)
 	return s.Snowiz(t, "--non-interactive", s.answers)
@@ -103,7 +103,7 @@ func (s *securedNode) install(t *testing.T) {
 	defer hosts.Close()
 	fmt.Fprintln(hosts, nodeIP, registryHostname)
 
-	out := s.converge(t, registryAnswers+toysAnswers)
+	out := s.applyAnswers(t, registryAnswers+toysAnswers)
 	mentions(t, out, "--password-stdin", s.file("pki/ca.crt"), "Deployment toys/api does not exist yet")
 	password := strings.TrimSpace(string(s.read(t, "registry/password")))
 	if strings.Contains(out+string(s.read(t, "events.jsonl")), password) {
@@ -181,7 +181,7 @@ func (s *securedNode) addWorkloads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.converge(t, registryAnswers+toysAnswers)
+	s.applyAnswers(t, registryAnswers+toysAnswers)
 	s.Run(t, "kubectl get --raw /apis/toys.test/v1")
 	if hashes := s.caHashes(t); len(hashes) != 4 {
 		t.Errorf("the four workloads have the ca_hash annotations %q", hashes)
@@ -209,7 +209,7 @@ done; stat -c '%n %y' /etc/containerd/certs.d/*/*`) + string(s.read(t, "state.js
 }
 
 func (s *securedNode) turnOff(t *testing.T) {
-	s.converge(t, toysAnswers)
+	s.applyAnswers(t, toysAnswers)
 	if left := s.Run(t, "kubectl -n registry get deploy,service -o name; ls /etc/containerd/certs.d"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}

@@ -53,7 +53,7 @@ items:
 )
 
 // operatedCluster is an installed OpenShift, of which only the API server is
-// real. The test plays the registry's operator and the router.
+// real. The test simulates the registry's operator and the router.
 type operatedCluster struct {
 	*controlPlane
 	install *steps.Install
@@ -108,11 +108,11 @@ func (c *operatedCluster) routeCertificate(hello *tls.ClientHelloInfo) (*tls.Cer
 	}
 	for _, route := range config.Spec.Routes {
 		if route.Hostname == hello.ServerName {
-			held, err := kube.Get[struct{ Data map[string][]byte }](hello.Context(), c.Client, kube.Resource{Version: "v1", Plural: "secrets"}, operatorNamespace, route.SecretName)
+			stored, err := kube.Get[struct{ Data map[string][]byte }](hello.Context(), c.Client, kube.Resource{Version: "v1", Plural: "secrets"}, operatorNamespace, route.SecretName)
 			if err != nil {
 				return nil, err
 			}
-			pair, err := tls.X509KeyPair(held.Data["tls.crt"], held.Data["tls.key"])
+			pair, err := tls.X509KeyPair(stored.Data["tls.crt"], stored.Data["tls.key"])
 			return &pair, err
 		}
 	}
@@ -200,7 +200,7 @@ func testOpenShiftRegistry(t *testing.T, cp *controlPlane) {
 	c.expectRefusal(t, `no class "fast"`)
 	a.Registry.StorageClass = ""
 
-	c.SetOperator(t, "insights", "Degraded") // it was broken before, so it holds nothing up
+	c.SetOperator(t, "insights", "Degraded") // it was broken before, so it is not waited for
 	mentions(t, c.mustRun(t, "Removed", "Ready"), "wait for the operators to settle", "are not waited for: insights")
 	c.expect(t, operatorConfig, ".spec", `{"logLevel":"Normal","managementState":"Managed","operatorLogLevel":"Normal","replicas":1,"rolloutStrategy":"Recreate",`+
 		`"routes":[{"hostname":"theirs.lab.example","name":"theirs"},{"hostname":"registry.apps.sno.lab.example","name":"snowiz","secretName":"registry-certificates"}],`+

@@ -23,8 +23,8 @@ import (
 
 var certificateFailure = regexp.MustCompile(`x509|tls:|certificate`)
 
-// askToys sends one request through the aggregated API.
-func (s *securedNode) askToys(t *testing.T) func(context.Context) error {
+// requestAggregatedAPI sends one request through the aggregated API.
+func (s *securedNode) requestAggregatedAPI(t *testing.T) func(context.Context) error {
 	t.Helper()
 	found, _ := filepath.Glob(s.file("builds/*/auth/kubeconfig"))
 	if len(found) != 1 {
@@ -43,7 +43,7 @@ func (s *securedNode) askToys(t *testing.T) func(context.Context) error {
 
 // underTraffic runs work while requests go through the aggregated API without a break.
 func (s *securedNode) underTraffic(t *testing.T, work func()) {
-	ask := s.askToys(t)
+	ask := s.requestAggregatedAPI(t)
 	ctx, stop := context.WithCancel(t.Context())
 	var answered int
 	var refused, other []error
@@ -92,10 +92,10 @@ func (s *securedNode) rotateCA(t *testing.T) {
 	s.retired = old
 }
 
-// trustRetiredCA fails in the very way that underTraffic looks for, and a plain run mends it.
+// trustRetiredCA causes the failure that underTraffic looks for, and a plain run repairs it.
 func (s *securedNode) trustRetiredCA(t *testing.T) {
 	s.Run(t, `kubectl patch apiservice v1.toys.test -p '{"spec": {"caBundle": "`+base64.StdEncoding.EncodeToString(s.retired)+`"}}'`)
-	ask := s.askToys(t)
+	ask := s.requestAggregatedAPI(t)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		err := ask(t.Context())
 		if err != nil && certificateFailure.MatchString(err.Error()) {
@@ -136,7 +136,7 @@ func (s *securedNode) expectReplaced(t *testing.T, old []byte) {
 	}
 }
 
-// killAt runs snowiz, and kills it once it has said each of the texts in turn.
+// killAt runs snowiz, and kills it once it has printed each of the texts in turn.
 func (s *securedNode) killAt(t *testing.T, texts []string, args ...string) {
 	t.Helper()
 	cmd := s.Command(t.Context(), append(args, "--output", "json")...)
@@ -188,13 +188,13 @@ func (s *securedNode) rotateAndKill(t *testing.T) {
 
 func (s *securedNode) rotateWithStalePod(t *testing.T) {
 	old := s.read(t, "pki/ca.crt")
-	s.converge(t, strings.NewReplacer("deployments: [api]", "", "daemonSets: [agent]", "", "statefulSets: [store]", "").Replace(toysAnswers))
+	s.applyAnswers(t, strings.NewReplacer("deployments: [api]", "", "daemonSets: [agent]", "", "statefulSets: [store]", "").Replace(toysAnswers))
 	s.underTraffic(t, func() {
 		s.killAt(t, []string{"still serves a certificate of the old CA"}, "certs", "rotate", "--ca")
 		if ca := s.read(t, "pki/ca.crt"); !bytes.Contains(ca, old) {
 			t.Errorf("the old CA was dropped:\n%s", ca)
 		}
-		s.converge(t, registryAnswers+toysAnswers)
+		s.applyAnswers(t, registryAnswers+toysAnswers)
 	})
 	s.expectReplaced(t, old)
 }

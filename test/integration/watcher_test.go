@@ -30,9 +30,9 @@ import (
 	"snowiz/internal/wire"
 )
 
-// watched returns an install that has booted, and whose node is the control
+// bootedInstall returns an install that has booted, and whose node is the control
 // plane. Its installer and Proxmox are out of reach: the API alone must decide.
-func watched(t *testing.T, cp *controlPlane) *steps.Install {
+func bootedInstall(t *testing.T, cp *controlPlane) *steps.Install {
 	cluster, err := state.Store{Root: t.TempDir()}.Open("sno", "a test")
 	if err != nil {
 		t.Fatal(err)
@@ -60,7 +60,7 @@ func watched(t *testing.T, cp *controlPlane) *steps.Install {
 }
 
 func testWatcher(t *testing.T, cp *controlPlane) {
-	in := watched(t, cp)
+	in := bootedInstall(t, cp)
 	list := in.Steps(nil)
 	install := list[slices.IndexFunc(list, func(s engine.Step) bool { return s.ID == steps.Installed })]
 
