@@ -15,39 +15,44 @@ import (
 // write. Killed at any point, it leaves claims from which Compare finds the rest.
 // It reports whether the provider has changed, or may have.
 func (p Plan) Apply(ctx context.Context, provider Provider, r *engine.Reporter, save func([]Claim) error) (touched bool, err error) {
-	l := ledger{claims: p.claims, save: save}
+	claims := p.claims
+	store := func(changed []Claim) error {
+		claims = changed
+		return save(changed)
+	}
 	for _, c := range p.Changes {
 		if err := ctx.Err(); err != nil {
 			return touched, err
 		}
-		c.announce(r)
-		before, intent := l.claims, c.intent()
+		c.report(r)
+		before, intent := claims, c.intent()
+		others := slices.DeleteFunc(slices.Clone(claims), func(claim Claim) bool { return claim == c.Claim })
 		if intent.Pending {
-			if err := l.put(intent); err != nil {
+			if err := store(append(slices.Clone(others), intent)); err != nil {
 				return touched, err
 			}
 		}
 		id, err := c.write(ctx, provider, intent.ID)
-		if errors.Is(err, ErrExists) && !slices.ContainsFunc(p.claims, func(old Claim) bool { return old.Pending && old.covers(c.To) }) {
+		triedBefore := func(old Claim) bool { return old.Pending && old.sameSet(c.To) && old.Value == c.To.Value }
+		if errors.Is(err, ErrExists) && !slices.ContainsFunc(p.claims, triedBefore) {
 			// No earlier try of ours can have arrived late, so another run has just made it.
-			l.claims = before
-			if err := save(before); err != nil {
+			if err := store(before); err != nil {
 				return touched, err
 			}
 			continue
 		}
 		if err != nil && !engine.IsTransient(err) && ctx.Err() == nil {
-			// The provider said no. A claim left behind would take a row that the user then makes by hand.
+			// The provider refused. Drop the pending claim, or it would match a row that the user then makes by hand.
 			return touched, errors.Join(err, save(before))
 		}
 		touched = touched || c.Writes()
 		switch {
 		case err != nil:
 		case c.Op == Forget, c.Op == Leave, c.Op == Remove, c.Op == Restore:
-			err = l.drop(c.Claim)
+			err = store(others)
 		default:
 			intent.ID, intent.Pending, intent.Earlier = id, false, ""
-			err = l.put(intent)
+			err = store(append(others, intent))
 		}
 		if err != nil {
 			return touched, err
@@ -56,7 +61,7 @@ func (p Plan) Apply(ctx context.Context, provider Provider, r *engine.Reporter, 
 	return touched, nil
 }
 
-func (c Change) announce(r *engine.Reporter) {
+func (c Change) report(r *engine.Reporter) {
 	switch label := c.Claim.Record().Label(); {
 	case c.Writes():
 		r.Log("%s", c)
@@ -97,24 +102,4 @@ func (c Change) write(ctx context.Context, provider Provider, id string) (string
 		return id, provider.Delete(ctx, c.Row)
 	}
 	return id, nil
-}
-
-// ledger holds at most one claim for each name and type.
-type ledger struct {
-	claims []Claim
-	save   func([]Claim) error
-}
-
-func (l *ledger) without(claim Claim) []Claim {
-	return slices.DeleteFunc(slices.Clone(l.claims), func(c Claim) bool { return c.covers(claim.Record()) })
-}
-
-func (l *ledger) put(claim Claim) error {
-	l.claims = append(l.without(claim), claim)
-	return l.save(l.claims)
-}
-
-func (l *ledger) drop(claim Claim) error {
-	l.claims = l.without(claim)
-	return l.save(l.claims)
 }

@@ -1,6 +1,6 @@
 // Package dns owns the cluster's DNS records: what they are, which of a
 // provider's rows are ours to change, and whether real queries return them.
-// Its subpackages are the providers.
+// Each subpackage is one provider, and exports a Driver.
 package dns
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -25,12 +26,12 @@ const (
 	Forward = "forward"
 )
 
-// Record is one name's value.
+// Record is one value of a name. Records of the same name and type form a set.
 type Record struct {
 	Name  string // in full and in lower case, with no final dot; a wildcard starts with "*."
 	Type  string
-	Value string
-	TTL   int // 0 leaves it to the provider
+	Value string // as CanonicalValue spells it
+	TTL   int    // 0 leaves it to the provider
 }
 
 // Address returns the A or AAAA record that points name at addr.
@@ -58,6 +59,24 @@ func (r Record) Wildcard() (domain string, ok bool) { return strings.CutPrefix(r
 // IsAddress reports whether the record is of type A or AAAA.
 func (r Record) IsAddress() bool { return r.Type == A || r.Type == AAAA }
 
+// SameSet reports whether two records have the same name and type.
+func (r Record) SameSet(other Record) bool { return r.Name == other.Name && r.Type == other.Type }
+
+// shared reports whether other people's values may stand beside ours in the record's
+// set. A client picks any one of a name's addresses, but reads all of its TXT values.
+func (r Record) shared() bool { return r.Type == TXT }
+
+// Values returns the values that the records give to the name and type of set.
+func Values(records []Record, set Record) []string {
+	var values []string
+	for _, r := range records {
+		if r.SameSet(set) && !slices.Contains(values, r.Value) {
+			values = append(values, r.Value)
+		}
+	}
+	return values
+}
+
 // Row is a record as a provider holds it.
 type Row struct {
 	Record
@@ -65,13 +84,13 @@ type Row struct {
 	Disabled bool
 	// Description is the row's comment, at a provider that has them.
 	Description string
-	// Fixed says what the row is, if the provider cannot change it: "an alias of x".
+	// Fixed is set on a row that snowiz cannot change, and says what it is: "an alias of x".
 	Fixed string
-	// Caution says what else a change of the row touches.
+	// Caution says what else a change of the row affects.
 	Caution string
 	// Aliased rows have aliases, which the provider deletes with them. snowiz makes none.
 	Aliased bool
-	// Guarded rows are also steered by the provider. Even one of ours is changed only with consent.
+	// Guarded rows may be changed by the provider itself, as with failover. Even one of ours is changed only with consent.
 	Guarded bool
 }
 
@@ -98,6 +117,15 @@ func Canonical(text string) string {
 		return addr.String()
 	}
 	return strings.ToLower(strings.Trim(text, ". "))
+}
+
+// CanonicalValue returns a record's value in the spelling that a Record uses.
+// Unlike a name or an address, a TXT value keeps its case, its dots and its quotes.
+func CanonicalValue(recordType, value string) string {
+	if recordType == TXT {
+		return canonicalText(value)
+	}
+	return Canonical(value)
 }
 
 // Join returns the full name of a host in a domain. Either may be empty.

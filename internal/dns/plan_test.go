@@ -45,7 +45,7 @@ func TestOfTwoRunsOneGivesWay(t *testing.T) {
 		id               string
 		giveWay, removes bool
 	}{{"1", false, false}, {"2", false, true}, {"1", true, true}} {
-		plan, waiting := Doubles(rows, []Claim{{Name: record.Name, Type: A, Value: record.Value, ID: c.id}}, c.giveWay)
+		plan, waiting := Duplicates([]Record{record}, rows, []Claim{{Name: record.Name, Type: A, Value: record.Value, ID: c.id}}, c.giveWay)
 		if plan.Writes() != c.removes || waiting == c.removes || c.removes && plan.Changes[0].Row.ID != c.id {
 			t.Errorf("%+v: plan %q, waiting %t", c, plan, waiting)
 		}

@@ -21,8 +21,8 @@ const Port = 53
 
 // Querier makes real queries.
 type Querier struct {
-	Net      wire.Network
-	Patience time.Duration // for each of a query's two tries
+	Net     wire.Network
+	Timeout time.Duration // for each of a query's two tries
 }
 
 // Ask asks each server for each record, all at once. A wildcard is asked for
@@ -32,21 +32,24 @@ func (q Querier) Ask(ctx context.Context, servers []netip.AddrPort, records []Re
 	var wg sync.WaitGroup
 	for i := range replies {
 		server, record := servers[i/len(records)], records[i%len(records)]
-		wg.Go(func() { replies[i] = q.ask(ctx, server, record) })
+		wg.Go(func() {
+			replies[i] = q.ask(ctx, server, record)
+			replies[i].wanted = Values(records, record)
+		})
 	}
 	wg.Wait()
 	return replies
 }
 
-// AskWorkstation looks the records up as the user's own programs would.
+// AskWorkstation looks address records up as the user's own programs would.
 func (q Querier) AskWorkstation(ctx context.Context, records []Record) Replies {
-	ctx, cancel := context.WithTimeout(ctx, 2*q.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*q.Timeout)
 	defer cancel()
 	replies := make(Replies, len(records))
 	var wg sync.WaitGroup
 	for i, record := range records {
 		wg.Go(func() {
-			reply := Reply{Record: record, Server: "this workstation's resolver", Asked: sample(record)}
+			reply := Reply{Record: record, Server: "this workstation's resolver", Asked: queryName(record), wanted: Values(records, record)}
 			name := reply.Asked
 			if name != record.Name {
 				name += "." // or a wildcard under one of the workstation's search domains would answer
@@ -67,7 +70,8 @@ func (q Querier) AskWorkstation(ctx context.Context, records []Record) Replies {
 	return replies
 }
 
-func sample(r Record) string {
+// queryName returns the name to ask for: the record's own, or a random one under a wildcard.
+func queryName(r Record) string {
 	if domain, ok := r.Wildcard(); ok {
 		return "snowiz-" + strings.ToLower(rand.Text()[:8]) + "." + domain
 	}
@@ -75,7 +79,7 @@ func sample(r Record) string {
 }
 
 func (q Querier) ask(ctx context.Context, server netip.AddrPort, record Record) Reply {
-	reply := Reply{Record: record, Server: server.String(), Asked: sample(record)}
+	reply := Reply{Record: record, Server: server.String(), Asked: queryName(record)}
 	if server.Port() == Port {
 		reply.Server = server.Addr().String()
 	}
@@ -103,25 +107,27 @@ func (q Querier) ask(ctx context.Context, server netip.AddrPort, record Record) 
 		case *miekg.AAAA:
 			addr, _ := netip.AddrFromSlice(rr.AAAA)
 			reply.Addrs = append(reply.Addrs, addr)
+		case *miekg.TXT:
+			reply.Texts = append(reply.Texts, quote(rr.Txt))
 		}
 	}
-	reply.Emptied = answer.Rcode == miekg.RcodeSuccess && len(reply.Addrs) == 0
+	reply.NoData = answer.Rcode == miekg.RcodeSuccess && !reply.Resolves()
 	reply.Failed = answer.Rcode != miekg.RcodeSuccess && answer.Rcode != miekg.RcodeNameError
 	reply.Recursive = answer.RecursionAvailable
 	return reply
 }
 
 func (q Querier) exchange(ctx context.Context, network string, server netip.AddrPort, question *miekg.Msg) (*miekg.Msg, error) {
-	ctx, cancel := context.WithTimeout(ctx, q.Patience)
+	ctx, cancel := context.WithTimeout(ctx, q.Timeout)
 	defer cancel()
 	conn, err := q.Net.Dial(ctx, network, server.String())
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	// The library heeds a context's deadline, but not its cancellation.
+	// The library honours a context's deadline, but not its cancellation.
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	client := miekg.Client{Timeout: q.Patience}
+	client := miekg.Client{Timeout: q.Timeout}
 	answer, _, err := client.ExchangeWithConnContext(ctx, question, &miekg.Conn{Conn: conn})
 	return answer, err
 }

@@ -16,27 +16,35 @@ type Reply struct {
 	Err    error  // the server is out of reach, so nothing is known
 
 	Addrs     []netip.Addr
-	Emptied   bool // the name exists, but has no address of the record's type
-	Failed    bool // the server could not find out
-	Recursive bool // it came from a resolver, not from a zone's own server
+	Texts     []string // the values of TXT records
+	NoData    bool     // the name exists, but has no record of the type
+	Failed    bool     // the server could not find out
+	Recursive bool     // it came from a resolver, not from a zone's own server
+
+	wanted []string // all values of the record's set that were asked for together
 }
 
-// Right reports whether the reply is the record's value and nothing else.
-func (r Reply) Right() bool {
-	return r.Resolves() && !slices.ContainsFunc(r.Addrs, func(a netip.Addr) bool { return a.String() != r.Record.Value })
-}
-
-// Resolves reports whether the reply has any address.
-func (r Reply) Resolves() bool { return len(r.Addrs) > 0 }
-
-// Found lists the addresses.
-func (r Reply) Found() string {
-	var found []string
+func (r Reply) values() []string {
+	values := slices.Clone(r.Texts)
 	for _, addr := range r.Addrs {
-		found = append(found, addr.String())
+		values = append(values, addr.String())
 	}
-	return strings.Join(found, " and ")
+	return values
 }
+
+// Right reports whether the reply has the record's value. An address may come
+// only with the other wanted addresses of its name, a TXT value with any others.
+func (r Reply) Right() bool {
+	unwanted := func(value string) bool { return !slices.Contains(r.wanted, value) }
+	found := r.values()
+	return slices.Contains(found, r.Record.Value) && (r.Record.shared() || !slices.ContainsFunc(found, unwanted))
+}
+
+// Resolves reports whether the reply has any value.
+func (r Reply) Resolves() bool { return len(r.Addrs)+len(r.Texts) > 0 }
+
+// Found lists the values in the reply.
+func (r Reply) Found() string { return strings.Join(r.values(), " and ") }
 
 // Replies are the replies to one round of queries.
 type Replies []Reply
@@ -73,14 +81,17 @@ func (rs Replies) Records() []Record {
 	return records
 }
 
-// String words wrong replies, from the first server that gave any.
+// String describes wrong replies, from the first server that gave any.
 func (rs Replies) String() string {
 	var missing, clauses []string
-	for _, r := range rs {
+	for i, r := range rs {
+		described := slices.ContainsFunc(rs[:i], func(earlier Reply) bool { return earlier.Record.SameSet(r.Record) })
 		switch {
-		case r.Server != rs[0].Server:
+		case r.Server != rs[0].Server, described:
 		case r.Resolves():
-			clauses = append(clauses, fmt.Sprintf("%s answers %s with %s, not %s", r.Server, r.Record.Name, r.Found(), r.Record.Value))
+			clauses = append(clauses, fmt.Sprintf("%s answers %s with %s, not %s", r.Server, r.Record.Name, r.Found(), strings.Join(r.wanted, " and ")))
+		case r.Record.Type == TXT:
+			clauses = append(clauses, fmt.Sprintf("%s has no TXT record for %s", r.Server, r.Record.Name))
 		default:
 			missing = append(missing, r.Record.Name)
 		}
@@ -89,4 +100,16 @@ func (rs Replies) String() string {
 		clauses = append(clauses, fmt.Sprintf("%s has no address for %s", rs[0].Server, strings.Join(missing, ", ")))
 	}
 	return strings.Join(clauses, "; ")
+}
+
+// Authoritative is for replies from a zone's own servers. Many firewalls redirect
+// port 53 to their resolver, so a wrong reply from a resolver counts as no reply.
+func (rs Replies) Authoritative() Replies {
+	rs = slices.Clone(rs)
+	for i, reply := range rs {
+		if reply.Recursive && !reply.Right() {
+			rs[i].Err = fmt.Errorf("a resolver on the way answers in place of %s", reply.Server)
+		}
+	}
+	return rs
 }

@@ -7,28 +7,43 @@ import (
 
 // DNS is what snowiz wrote, or set out to write, at the DNS providers.
 type DNS struct {
-	// Books has one entry for each place that holds records of ours. That is more
-	// than the answers name when a provider was switched off or moved.
-	Books []DNSBook `json:"books,omitempty"`
+	// Books has one entry for each server or zone that holds records of ours. That
+	// is more than the answers name when a provider was switched off or moved.
+	Books []DNSTarget `json:"books,omitempty"`
 }
 
-// DNSBook accounts for our records on one firewall or in one zone.
-type DNSBook struct {
+// DNSScope is a section under dns in the answers.
+type DNSScope string
+
+// The scopes.
+const (
+	LocalDNS  DNSScope = "local"
+	PublicDNS DNSScope = "public"
+)
+
+// DNSTarget is one server, or one zone on it, with our records there.
+type DNSTarget struct {
 	Provider string `json:"provider" state:"key"`
 	URL      string `json:"url" state:"key"`
 	Zone     string `json:"zone,omitempty"`
 	ZoneID   int64  `json:"zoneID,omitempty" state:"key"`
+	// Scope is absent in format 1, where only a public target has a zone.
+	Scope DNSScope `json:"scope,omitempty" state:"key"`
 
-	// How to reach a firewall while its resolver is down, or once the answers no longer name it.
+	// How to reach a server while its resolver is down, or once the answers no longer name it.
 	Address     netip.Addr `json:"address,omitzero"`
 	Fingerprint string     `json:"fingerprint,omitempty"`
 	CA          []byte     `json:"ca,omitempty"`
+	// KeyDigest identifies the key and secret that last wrote here. It is absent in format 1.
+	KeyDigest string `json:"keyDigest,omitempty"`
 
-	Servers    []netip.AddrPort `json:"servers,omitempty"` // they answer for the records
-	Claims     []DNSClaim       `json:"claims,omitempty"`
-	Unverified *ResolverChange  `json:"unverified,omitempty"`
-	// Abandoned records that the answers name another place, and that this one could not be cleared.
+	Servers    []netip.AddrPort  `json:"servers,omitempty"` // the DNS servers that answer for the records
+	Claims     []DNSClaim        `json:"claims,omitempty"`
+	Unverified *ResolverBaseline `json:"unverified,omitempty"`
+	// Abandoned means that the answers no longer name this target, and that it could not be cleared.
 	Abandoned bool `json:"abandoned,omitempty"`
+	// Replaced means that the answers have named another server since, so their key is not taken to be this one's.
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 // DNSClaim is the saved form of dns.Claim, which explains the fields.
@@ -37,47 +52,73 @@ type DNSClaim struct {
 	Type        string `json:"type" state:"key"`
 	Value       string `json:"value"`
 	TTL         int    `json:"ttl,omitempty"`
-	ID          string `json:"id,omitempty"`
+	ID          string `json:"id,omitempty" state:"key"`
 	Pending     bool   `json:"pending,omitempty"`
 	Earlier     string `json:"earlier,omitempty"`
 	Original    string `json:"original,omitempty"`
 	OriginalTTL int    `json:"originalTTL,omitempty"`
 }
 
-// ResolverChange is how a firewall's resolver stood before a change. It is saved
-// before the first write, and dropped once the resolver is known to have survived.
-type ResolverChange struct {
-	Running bool `json:"running"`
-	// Worked holds the names whose query got a reply, and whether that had an address.
-	Worked map[string]bool `json:"worked,omitempty"`
-	// Before holds our records as they were, which is what a rollback returns to.
-	Before []DNSClaim `json:"before,omitempty"`
+// ResolverBaseline is the saved form of dns.Baseline. It is saved before the first
+// write of a change, and dropped once the resolver is known to have survived it.
+type ResolverBaseline struct {
+	Running bool            `json:"running"`
+	Worked  map[string]bool `json:"worked,omitempty"`
+	Before  []DNSClaim      `json:"before,omitempty"`
 }
 
-// IsZero reports whether no record is accounted for.
+// IsZero reports whether no record is on file.
 func (d DNS) IsZero() bool { return len(d.Books) == 0 }
 
-// Of returns the books of one provider.
-func (d DNS) Of(provider string) []DNSBook {
-	return slices.DeleteFunc(slices.Clone(d.Books), func(b DNSBook) bool { return b.Provider != provider })
+// In returns the targets of one scope.
+func (d DNS) In(scope DNSScope) []DNSTarget {
+	return slices.DeleteFunc(slices.Clone(d.Books), func(t DNSTarget) bool { return t.scope() != scope })
 }
 
-// Put stores a book, or drops it if it accounts for nothing.
-func (d *DNS) Put(book DNSBook) {
-	d.Drop(book)
-	if len(book.Claims) > 0 || book.Unverified != nil {
-		d.Books = append(d.Books, book)
+// Of returns the targets of one provider.
+func (d DNS) Of(provider string) []DNSTarget {
+	return slices.DeleteFunc(slices.Clone(d.Books), func(t DNSTarget) bool { return t.Provider != provider })
+}
+
+// Unverified reports whether a resolver's restart is left to verify.
+func (d DNS) Unverified() bool {
+	return slices.ContainsFunc(d.Books, func(t DNSTarget) bool { return t.Unverified != nil })
+}
+
+// Put stores a target, or drops it if nothing of ours is left there.
+func (d *DNS) Put(target DNSTarget) {
+	d.Drop(target)
+	if len(target.Claims) > 0 || target.Unverified != nil {
+		d.Books = append(d.Books, target)
 	}
 }
 
-// Drop forgets the book of the same place.
-func (d *DNS) Drop(book DNSBook) {
-	if d.Books = slices.DeleteFunc(d.Books, book.SamePlace); len(d.Books) == 0 {
+// Drop forgets a target.
+func (d *DNS) Drop(target DNSTarget) {
+	if d.Books = slices.DeleteFunc(d.Books, target.Same); len(d.Books) == 0 {
 		d.Books = nil
 	}
 }
 
-// SamePlace reports whether two books are about the same firewall or zone.
-func (b DNSBook) SamePlace(other DNSBook) bool {
-	return b.Provider == other.Provider && b.URL == other.URL && b.ZoneID == other.ZoneID
+// SameServer reports whether two targets have the same provider and URL.
+func (t DNSTarget) SameServer(other DNSTarget) bool {
+	return t.Provider == other.Provider && t.URL == other.URL
 }
+
+// Same reports whether two targets are the same server and zone, in the same scope.
+func (t DNSTarget) Same(other DNSTarget) bool {
+	return t.SameServer(other) && t.ZoneID == other.ZoneID && t.scope() == other.scope()
+}
+
+func (t DNSTarget) scope() DNSScope {
+	switch {
+	case t.Scope != "":
+		return t.Scope
+	case t.Zone != "":
+		return PublicDNS
+	}
+	return LocalDNS
+}
+
+// DNSBook is the earlier name of DNSTarget.
+type DNSBook = DNSTarget

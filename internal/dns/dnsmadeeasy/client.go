@@ -27,8 +27,8 @@ import (
 type Config struct {
 	URL         string // the API's base
 	Key, Secret secret.Value
-	// Report is told of waits for the rate limit. They take minutes, so with
-	// nobody to tell there are none.
+	// Report is told of waits for the rate limit. They take minutes, so
+	// without a Report the client does not wait, and returns ErrRateLimit.
 	Report *engine.Reporter
 }
 
@@ -52,8 +52,8 @@ const maxReply = 16 << 20
 
 var (
 	// ErrRateLimit means that a request was turned away, and may be sent again later.
-	ErrRateLimit = engine.Failed("the account has used up its 150 requests in 5 minutes at DNS Made Easy").
-			WithHint("wait five minutes, and pause other programs that use this account")
+	ErrRateLimit = dns.RateLimited(engine.Failed("the account has used up its 150 requests in 5 minutes at DNS Made Easy").
+			WithHint("wait five minutes, and pause other programs that use this account"))
 	errSkew = engine.Failed("DNS Made Easy refuses the date of the request").
 		WithHint("set this workstation's clock: it must be right to within 30 seconds")
 	errNotFound = errors.New("not found")

@@ -99,7 +99,7 @@ func (z *Zone) pages(ctx context.Context) ([]page, error) {
 
 func (z *Zone) row(r record) dns.Row {
 	row := dns.Row{
-		Record: dns.Record{Name: dns.Join(r.Name, z.name), Type: r.Type, Value: dns.Canonical(r.Value), TTL: r.TTL},
+		Record: dns.Record{Name: dns.Join(r.Name, z.name), Type: r.Type, Value: dns.CanonicalValue(r.Type, r.Value), TTL: r.TTL},
 		ID:     strconv.FormatInt(r.ID, 10),
 	}
 	switch {

@@ -3,6 +3,7 @@ package dnsmadeeasy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -15,7 +16,7 @@ import (
 )
 
 // ErrNoZone means that the account has no such zone.
-var ErrNoZone = errors.New("the DNS Made Easy account has no zone")
+var ErrNoZone = fmt.Errorf("the DNS Made Easy account has %w", dns.ErrNoZone)
 
 // Domain describes a zone of the account.
 type Domain struct {
@@ -64,16 +65,16 @@ func (d Domain) Servers() []netip.AddrPort {
 	return servers
 }
 
-// Strangers returns the servers that the zone is delegated to and that are not
-// this account's. The world asks those, and they lack what snowiz writes.
-func (d Domain) Strangers() []string {
-	var strangers []string
+// ForeignServers returns the servers that the zone is delegated to and that are not
+// this account's. Resolvers ask those, and they lack what snowiz writes.
+func (d Domain) ForeignServers() []string {
+	var foreign []string
 	own := slices.Concat(d.NameServers, d.VanityNameServers)
 	for _, name := range d.DelegateNameServers {
 		name = dns.Canonical(name)
 		if !slices.ContainsFunc(own, func(ns NameServer) bool { return dns.Canonical(ns.FQDN) == name }) {
-			strangers = append(strangers, name)
+			foreign = append(foreign, name)
 		}
 	}
-	return strangers
+	return foreign
 }

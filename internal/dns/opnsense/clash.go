@@ -19,19 +19,19 @@ type entry struct {
 
 func (e entry) String() string { return fmt.Sprintf("%s (%s)", e.Name, e.origin) }
 
-// top returns the name under which Unbound holds the entry. Only an address makes
+// owner returns the name under which Unbound holds the entry. Only an address makes
 // a redirect zone: in a row of another type, "*" is a label like any other.
-func (e entry) top() string {
+func (e entry) owner() string {
 	if domain, wild := e.Wildcard(); wild && e.IsAddress() {
 		return domain
 	}
 	return e.Name
 }
 
-// Clashes lists what would stop Unbound, or spoil its answers, if it were
+// Clashes lists what would stop Unbound, or make its answers wrong, if it were
 // restarted with the wanted records in place of the claimed ones. The API checks
 // none of this. A saved row under a wanted name is left to dns.Compare.
-func (r Resolver) Clashes(wanted []dns.Record, claims []dns.Claim) []string {
+func (r Snapshot) Clashes(wanted []dns.Record, claims []dns.Claim) []string {
 	others := r.others(wanted, claims)
 	all := slices.Clone(others)
 	var clashes []string
@@ -41,18 +41,18 @@ func (r Resolver) Clashes(wanted []dns.Record, claims []dns.Claim) []string {
 			all = append(all, ours)
 		}
 		for _, other := range others {
-			wild := other.top() != other.Name
+			wild := other.owner() != other.Name
 			// A wildcard wins over a forward; two entries at one name are both served.
-			rival := other.Type == want.Type || want.Type == dns.Forward && wild
-			if rival && other.top() == ours.top() && want.Value != "" && other.Value != want.Value {
+			competes := other.Type == want.Type || want.Type == dns.Forward && wild
+			if competes && other.owner() == ours.owner() && want.Value != "" && !slices.Contains(dns.Values(wanted, want), other.Value) {
 				clashes = append(clashes, fmt.Sprintf("%s would answer for %s with %s, not %s", other, want.Name, other.Value, want.Value))
 			}
 		}
 	}
-	wildcards := slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return e.top() == e.Name })
+	wildcards := slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return e.owner() == e.Name })
 	for _, e := range all {
 		for _, w := range wildcards {
-			if dns.Below(e.top(), w.top()) && !r.shielded(e.top(), w.top(), wildcards) {
+			if dns.Below(e.owner(), w.owner()) && !r.inCloserZone(e.owner(), w.owner(), wildcards) {
 				clashes = append(clashes, fmt.Sprintf("%s lies below the wildcard %s, and Unbound does not start with both", e, w))
 			}
 		}
@@ -62,7 +62,7 @@ func (r Resolver) Clashes(wanted []dns.Record, claims []dns.Claim) []string {
 }
 
 // others returns what Unbound would load beside the wanted records.
-func (r Resolver) others(wanted []dns.Record, claims []dns.Claim) []entry {
+func (r Snapshot) others(wanted []dns.Record, claims []dns.Claim) []entry {
 	type key struct{ name, kind string }
 	replaced, known := map[key]bool{}, map[key]bool{}
 	for _, want := range wanted {
@@ -101,12 +101,12 @@ func (r Resolver) others(wanted []dns.Record, claims []dns.Claim) []entry {
 	return others
 }
 
-// shielded reports whether name belongs to a zone closer than the wildcard's.
+// inCloserZone reports whether name belongs to a zone closer than the wildcard's.
 // Unbound makes up a transparent zone for a name that is in no other, so such a
 // zone counts only if it exists beside the wildcard already.
-func (r Resolver) shielded(name, domain string, wildcards []entry) bool {
+func (r Snapshot) inCloserZone(name, domain string, wildcards []entry) bool {
 	closer := func(top string) bool { return dns.Below(top, domain) && (name == top || dns.Below(name, top)) }
 	running := slices.Contains(r.zones, zone{domain, redirect})
-	return slices.ContainsFunc(wildcards, func(w entry) bool { return closer(w.top()) }) ||
+	return slices.ContainsFunc(wildcards, func(w entry) bool { return closer(w.owner()) }) ||
 		slices.ContainsFunc(r.zones, func(z zone) bool { return z.Type != redirect && (running || z.Type != "transparent") && closer(z.Zone) })
 }

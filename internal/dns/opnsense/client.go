@@ -1,5 +1,6 @@
 // Package opnsense owns the API of OPNsense's Unbound resolver: its host
-// overrides and forwards, its service, and the combinations that stop it.
+// overrides and forwards, the combinations that stop it, and its restart, which
+// is rolled back if Unbound does not survive it.
 package opnsense
 
 import (
@@ -19,11 +20,11 @@ import (
 
 // Config says how to reach a firewall, and how to write new rows.
 type Config struct {
-	URL         string
-	Trust       wire.Trust
-	Key, Secret secret.Value
-	Description string // of the rows that snowiz makes
-	Reverse     string // the one name that the address's PTR record should point to
+	URL          string
+	Trust        wire.Trust
+	Key, Secret  secret.Value
+	Description  string   // of the rows that snowiz makes
+	ReverseNames []string // the names that get the PTR record of their address
 }
 
 // Client is a dns.Provider for one firewall.

@@ -58,7 +58,7 @@ func TestListJoinsNamesAndAliases(t *testing.T) {
 	}
 }
 
-func TestZoneOfItsOwnShieldsANameFromAWildcard(t *testing.T) {
+func TestNameInACloserZoneDoesNotClashWithAWildcard(t *testing.T) {
 	wildcard := dns.Record{Name: "*.apps.sno.lab.example", Type: dns.A, Value: "192.0.2.50"}
 	console := dns.Record{Name: "console.apps.sno.lab.example", Type: dns.A, Value: "192.0.2.99"}
 	for _, c := range []struct {
@@ -69,7 +69,7 @@ func TestZoneOfItsOwnShieldsANameFromAWildcard(t *testing.T) {
 		{[]zone{{console.Name, "transparent"}}, 1},
 		{[]zone{{console.Name, "transparent"}, {"apps.sno.lab.example", redirect}}, 0},
 	} {
-		if got := (Resolver{Served: []dns.Record{console}, zones: c.zones}).Clashes([]dns.Record{wildcard}, nil); len(got) != c.clashes {
+		if got := (Snapshot{Served: []dns.Record{console}, zones: c.zones}).Clashes([]dns.Record{wildcard}, nil); len(got) != c.clashes {
 			t.Errorf("with %v: %v", c.zones, got)
 		}
 	}

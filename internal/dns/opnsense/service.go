@@ -42,8 +42,8 @@ func (c *Client) Reconfigure(ctx context.Context) error {
 	return nil
 }
 
-// Resolver is Unbound as it is saved and as it runs.
-type Resolver struct {
+// Snapshot is Unbound as it is saved and as it runs.
+type Snapshot struct {
 	Status Status
 	Port   uint16
 	Rows   []dns.Row // saved
@@ -56,7 +56,7 @@ type Resolver struct {
 
 // CommentedWildcards names the wildcards whose description keeps Unbound from
 // starting on versions up to 25.1.10. The API does not tell the version.
-func (r Resolver) CommentedWildcards() []string {
+func (r Snapshot) CommentedWildcards() []string {
 	var names []string
 	for _, row := range r.Rows {
 		if _, wild := row.Wildcard(); wild && r.txtComments && row.IsAddress() && !row.Disabled && row.Description != "" {
@@ -69,8 +69,8 @@ func (r Resolver) CommentedWildcards() []string {
 type zone struct{ Zone, Type string }
 
 // Inspect reads all of the resolver, in one round of requests.
-func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
-	var r Resolver
+func (c *Client) Inspect(ctx context.Context) (Snapshot, error) {
+	var r Snapshot
 	var settings struct {
 		Unbound struct {
 			General struct{ Port, TXTSupport string }
@@ -81,10 +81,10 @@ func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
 	g.Go(func() (err error) { r.Status, err = c.Status(ctx); return err })
 	g.Go(func() (err error) { r.Rows, err = c.List(ctx); return err })
 	g.Go(func() error { return c.read(ctx, "settings/get", nil, &settings) })
-	g.Go(func() error { return c.diagnose(ctx, "listlocalzones", &r.zones) })
-	g.Go(func() error { return c.diagnose(ctx, "listlocaldata", &data) })
+	g.Go(func() error { return c.diagnostics(ctx, "listlocalzones", &r.zones) })
+	g.Go(func() error { return c.diagnostics(ctx, "listlocaldata", &data) })
 	if err := g.Wait(); err != nil {
-		return Resolver{}, err
+		return Snapshot{}, err
 	}
 	r.Port, r.txtComments = dns.Port, settings.Unbound.General.TXTSupport == "1"
 	if port, err := strconv.ParseUint(settings.Unbound.General.Port, 10, 16); err == nil {
@@ -94,7 +94,7 @@ func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
 		r.zones[i].Zone = dns.Canonical(r.zones[i].Zone)
 	}
 	for _, d := range data {
-		record := dns.Record{Name: dns.Canonical(d.Name), Type: d.RRType, Value: dns.Canonical(d.Value)}
+		record := dns.Record{Name: dns.Canonical(d.Name), Type: d.RRType, Value: dns.CanonicalValue(d.RRType, d.Value)}
 		if record.IsAddress() && slices.Contains(r.zones, zone{record.Name, redirect}) {
 			record.Name = "*." + record.Name
 		}
@@ -103,8 +103,8 @@ func (c *Client) Inspect(ctx context.Context) (Resolver, error) {
 	return r, nil
 }
 
-// diagnose reads a list from the running resolver. A stopped one has none.
-func (c *Client) diagnose(ctx context.Context, list string, data any) error {
+// diagnostics reads a list from the running resolver. A stopped one has none.
+func (c *Client) diagnostics(ctx context.Context, list string, data any) error {
 	var reply struct {
 		Status string
 		Data   json.RawMessage

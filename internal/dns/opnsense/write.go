@@ -47,7 +47,7 @@ func (c *Client) Create(ctx context.Context, record dns.Record, id string) (stri
 	set := fields{"enabled": "1", "domain": record.Name, "server": record.Value, "description": c.config.Description}
 	if record.Type != dns.Forward {
 		set["hostname"], set["domain"], _ = strings.Cut(record.Name, ".")
-		set["rr"], set["addptr"] = record.Type, flag(record.Name == c.config.Reverse)
+		set["rr"], set["addptr"] = record.Type, flag(slices.Contains(c.config.ReverseNames, record.Name))
 	}
 	if _, wild := record.Wildcard(); wild {
 		// With "TXT Comment Support", versions up to 25.1.10 serve a description as a

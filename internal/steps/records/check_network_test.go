@@ -1,4 +1,4 @@
-package steps
+package records_test
 
 import (
 	"net/netip"
@@ -15,11 +15,11 @@ import (
 func TestChecksOfTheNodesNetwork(t *testing.T) {
 	t.Parallel()
 	const stop, warn, pass, unknown = engine.VerdictStop, engine.VerdictWarn, engine.VerdictPass, engine.VerdictNotChecked
-	g := newDNSRig(t).localOnly().manual()
+	g := newRig(t).localOnly().manual()
 	// The cluster's own public record keeps the first wildcard away from its names.
-	g.stage(publicRow("*", dnsPublic), publicRow("api.sno", dnsPublic))
+	g.addRows(publicRow("*", publicAddr), publicRow("api.sno", publicAddr))
 	g.edit(func(w *world.World) {
-		w.Network.Upstream = []world.RR{{Name: "*.office.example.com", Type: "A", Value: dnsOther}}
+		w.Network.Upstream = []world.RR{{Name: "*.office.example.com", Type: "A", Value: otherAddr}}
 	})
 	given, network := *g.Answers, g.world().Network
 	node := &g.Answers.Node
@@ -35,7 +35,7 @@ func TestChecksOfTheNodesNetwork(t *testing.T) {
 			g.must(g.State.Update(func(f *state.Facts) { f.Seal.Build, f.Build.ShortHostname = "b", short }))
 		}
 	}
-	silent := netip.MustParseAddr(dnsOther)
+	silent := netip.MustParseAddr(otherAddr)
 	for _, c := range []struct {
 		name, check string
 		stage       func()
@@ -63,7 +63,7 @@ func TestChecksOfTheNodesNetwork(t *testing.T) {
 		{"wrong gateway", "gateway", func() { node.Gateway = silent }, warn, "correct node.gateway"},
 		{"gateway out of reach", "gateway", func() { node.Gateway = silent; elsewhere() }, unknown, "outside 192.0.2.0/24"},
 		{"resolver", "resolver", func() {}, pass, "quay.io"},
-		{"wrong second resolver", "resolver", func() { node.Nameservers = append(slices.Clone(node.Nameservers), silent) }, warn, dnsOther + " does not answer"},
+		{"wrong second resolver", "resolver", func() { node.Nameservers = append(slices.Clone(node.Nameservers), silent) }, warn, otherAddr + " does not answer"},
 		{"wrong resolver behind a gateway that answers", "resolver", func() { node.Nameservers = []netip.Addr{silent}; elsewhere() }, warn, "correct node.nameservers"},
 		{"resolver out of reach", "resolver", func() { node.Nameservers, node.Gateway = []netip.Addr{silent}, silent; elsewhere() }, unknown, ""},
 		{"a server that does not recurse", "resolver", func() { node.Nameservers = []netip.Addr{netip.MustParseAddr(world.NameServers()[0].Addr)} }, warn, "refuses"},
@@ -87,25 +87,25 @@ func TestChecksOfTheNodesNetwork(t *testing.T) {
 
 func TestHostnameFollowsTheWildcard(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t)
+	g := newRig(t)
 	want := func(name string) {
 		t.Helper()
-		if got := g.chooseHostname(t.Context()); got != name {
+		if got := g.dns().ChooseHostname(t.Context()); got != name {
 			t.Errorf("the host name is %s, want %s", got, name)
 		}
 	}
 	want("sno.lab.example")
-	g.stage(publicRow("*", dnsPublic))
+	g.addRows(publicRow("*", publicAddr))
 	want("sno")
 	g.wantOutcome("dns-wildcard", engine.VerdictWarn, "once the step public-dns")
 	g.must(g.run())
 	g.wantOutcome("dns-wildcard", engine.VerdictPass)
 	want("sno")
 
-	g.cut = []string{world.FirewallAddr + ":53"}
+	g.unreachable = []string{world.FirewallAddr + ":53"}
 	g.must(g.State.Update(func(f *state.Facts) { f.Build.ShortHostname = true }))
 	want("sno")
-	g.cut = nil
+	g.unreachable = nil
 	g.must(g.State.Update(func(f *state.Facts) { f.Seal.Build, f.Build.ShortHostname = "b", false }))
 	want("sno.lab.example")
 }

@@ -1,7 +1,6 @@
-package steps
+package records
 
 import (
-	"cmp"
 	"context"
 	"net/netip"
 	"net/url"
@@ -10,24 +9,25 @@ import (
 	"sync"
 	"time"
 
-	"snowiz/internal/answers"
 	"snowiz/internal/dns"
 	"snowiz/internal/engine"
+	"snowiz/internal/secret"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/wire"
 )
 
-// nodeLAN is the node's way out, as the workstation can try it.
+// nodeLAN is the node's subnet, gateway and resolvers, which the checks try from the workstation.
 type nodeLAN struct {
-	querier   dns.Querier
-	patience  time.Duration
-	subnet    netip.Prefix
-	gateway   netip.Addr
-	resolvers []netip.AddrPort
+	querier      dns.Querier
+	probeTimeout time.Duration
+	subnet       netip.Prefix
+	gateway      netip.Addr
+	resolvers    []netip.AddrPort
 }
 
-func (in *Install) nodeLAN() nodeLAN {
-	node := in.Answers.Node
-	return nodeLAN{querier: in.querier(), patience: in.Pace.Probe, subnet: node.Address.Masked(), gateway: node.Gateway, resolvers: in.nameservers()}
+func lanOf(c *cluster.Cluster) nodeLAN {
+	node := c.FirstNode().Network
+	return nodeLAN{querier: querier(c), probeTimeout: c.Pace.Probe, subnet: node.Address.Masked(), gateway: node.Gateway, resolvers: nameservers(c)}
 }
 
 // hasWorkstation reports whether the workstation is in the node's subnet, and so sees what the node will see.
@@ -44,7 +44,7 @@ func (l nodeLAN) gatewayAnswers(ctx context.Context) bool {
 	found := make([]wire.Presence, len(ports))
 	var wg sync.WaitGroup
 	for i, port := range ports {
-		wg.Go(func() { found[i] = l.querier.Net.Probe(ctx, netip.AddrPortFrom(l.gateway, port), l.patience) })
+		wg.Go(func() { found[i] = l.querier.Net.Probe(ctx, netip.AddrPortFrom(l.gateway, port), l.probeTimeout) })
 	}
 	wg.Wait()
 	return slices.Max(found) != wire.Silent
@@ -96,31 +96,18 @@ func (l nodeLAN) checkResolvers(ctx context.Context, hosts []string) engine.Outc
 }
 
 // imageHosts returns the names through which the node gets its first images: its
-// proxy's, else its mirrors', else the release's registry. It is empty if an address stands in for one.
-func imageHosts(a *answers.Answers) []string {
-	var places []string
-	switch {
-	case !a.Proxy.HTTPS.IsZero():
-		places = []string{a.Proxy.HTTPS.Reveal()}
-	case !a.IsOpenShift():
-		places = []string{"//" + cmp.Or(a.Kubernetes.ImageRepository, "registry.k8s.io")}
-	default:
-		for _, m := range a.Image.Mirrors {
-			if slices.ContainsFunc([]string{"quay.io/openshift-release-dev", "quay.io/okd"}, func(release string) bool {
-				return strings.HasPrefix(m.Source, release) || strings.HasPrefix(release, m.Source)
-			}) {
-				for _, mirror := range m.Mirrors {
-					places = append(places, "//"+mirror)
-				}
-			}
-		}
-		if places == nil {
-			places = []string{"//quay.io"}
-		}
+// proxy's, else its registries'. It is empty if an address stands in for one.
+func imageHosts(proxy secret.Value, registries []string) []string {
+	var urls []string
+	for _, registry := range registries {
+		urls = append(urls, "//"+registry)
+	}
+	if !proxy.IsZero() {
+		urls = []string{proxy.Reveal()}
 	}
 	var hosts []string
-	for _, place := range places {
-		u, err := url.Parse(place)
+	for _, text := range urls {
+		u, err := url.Parse(text)
 		if err != nil {
 			continue
 		}

@@ -1,4 +1,4 @@
-package steps
+package records_test
 
 import (
 	"context"
@@ -23,37 +23,42 @@ import (
 	"snowiz/internal/lab/world"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
+	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/records"
+	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
 
 const (
-	dnsNode   = "192.0.2.50"
-	dnsOther  = "192.0.2.99"
-	dnsPublic = world.PublicAddr
+	nodeAddr   = "192.0.2.50"
+	otherAddr  = "192.0.2.99"
+	publicAddr = world.PublicAddr
 )
 
-// dnsRig runs the DNS steps alone against a lab, with both providers on.
-type dnsRig struct {
-	*Install
+// rig runs the DNS steps alone against a lab, with both providers on.
+type rig struct {
+	*cluster.Cluster
+	extra  records.Needs // only its Local and Public count
 	t      *testing.T
 	lab    *lab.Lab
 	events []engine.Event
 	seen   int // requests that requests() has already returned
 
-	// From the moment that dies says so at a state write, nothing more is saved or sent, as after a kill.
-	dies func() bool
-	dead atomic.Bool
-	// full says whether a state write fails as on a full disk.
-	full func() bool
-	// cut lists addresses that the workstation cannot reach.
-	cut []string
+	// From the moment that killNow says so at a state write, nothing more is saved or sent, as after a kill.
+	killNow func() bool
+	dead    atomic.Bool
+	// diskFull says whether a state write fails as on a full disk.
+	diskFull func() bool
+	// unreachable lists addresses that the workstation cannot reach.
+	unreachable []string
 }
 
 var errKilled = errors.New("killed")
 
-func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
+func newRig(t *testing.T, options ...func(*lab.Options)) *rig {
 	t.Helper()
-	g := &dnsRig{t: t}
+	g := &rig{t: t}
 	o := lab.Options{Dir: t.TempDir(), Getenv: func(string) string { return "" }}
 	for _, option := range options {
 		option(&o)
@@ -63,23 +68,23 @@ func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
 	g.must(err)
 	t.Cleanup(func() { _ = g.lab.Close() })
 	g.edit(func(w *world.World) { w.DME.Limit = 1 << 20 })
-	cluster, err := state.Store{Root: g.lab.StateDir(), Around: g.around}.Open("sno", "test")
+	folder, err := state.Store{Root: g.lab.StateDir(), Around: g.around}.Open("sno", "test")
 	g.must(err)
-	t.Cleanup(cluster.Close)
-	g.must(cluster.Update(func(f *state.Facts) { f.InstallID = uuid.NewString() }))
+	t.Cleanup(folder.Close)
+	g.must(folder.Update(func(f *state.Facts) { f.InstallID = uuid.NewString() }))
 
 	network := wire.Network{Dial: g.dial, LookupHost: g.lab.LookupHost, LocalAddrs: g.lab.LocalAddrs, SearchDomains: g.lab.SearchDomains, Roots: g.lab.Roots(), Timeout: time.Minute, Pause: 100 * time.Microsecond}
 	firewall := answers.Endpoint{URL: "https://" + world.FirewallName}
 	shown, err := network.Inspect(t.Context(), firewall.URL, wire.Trust{})
 	g.must(err)
 	firewall.Fingerprint = shown.Fingerprint
-	g.Install = &Install{
-		World: World{Net: network, Pace: Pace{Poll: 200 * time.Microsecond, Probe: 10 * time.Second, Check: time.Minute}},
-		State: cluster,
+	g.Cluster = &cluster.Cluster{
+		World: cluster.World{Net: network, Pace: cluster.Pace{Poll: 200 * time.Microsecond, Probe: 10 * time.Second, Check: time.Minute}},
+		State: folder,
 		Answers: &answers.Answers{
 			Cluster: answers.Cluster{Name: "sno", BaseDomain: world.Domain, Distribution: answers.OpenShift},
 			Node: answers.Node{
-				Address: netip.MustParsePrefix(dnsNode + "/24"), Gateway: netip.MustParseAddr(world.FirewallAddr),
+				Address: netip.MustParsePrefix(nodeAddr + "/24"), Gateway: netip.MustParseAddr(world.FirewallAddr),
 				Nameservers: []netip.Addr{netip.MustParseAddr(world.FirewallAddr)},
 			},
 			DNS: answers.DNS{
@@ -88,7 +93,7 @@ func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
 					Key: g.secret("opnsense-key"), Secret: g.secret("opnsense-secret"),
 				},
 				Public: answers.PublicDNS{
-					Provider: answers.ProviderDNSMadeEasy, URL: "https://" + world.DMEName + "/V2.0", Address: netip.MustParseAddr(dnsPublic), TTL: 300,
+					Provider: answers.ProviderDNSMadeEasy, URL: "https://" + world.DMEName + "/V2.0", Address: netip.MustParseAddr(publicAddr), TTL: 300,
 					Key: g.secret("dme-key"), Secret: g.secret("dme-secret"),
 				},
 			},
@@ -97,22 +102,32 @@ func newDNSRig(t *testing.T, options ...func(*lab.Options)) *dnsRig {
 	return g
 }
 
-func (g *dnsRig) must(err error) {
+func (g *rig) dns() records.DNS {
+	needs := steps.DNSNeeds(g.Answers)
+	needs.Local, needs.Public = g.extra.Local, g.extra.Public
+	return records.New(g.Cluster, needs)
+}
+
+func (g *rig) saveTarget(target state.DNSTarget) error {
+	return g.State.Update(func(f *state.Facts) { f.DNS.Put(target) })
+}
+
+func (g *rig) must(err error) {
 	g.t.Helper()
 	if err != nil {
 		g.t.Fatal(err)
 	}
 }
 
-func (g *dnsRig) secret(name string) secret.Value {
+func (g *rig) secret(name string) secret.Value {
 	text, err := os.ReadFile(filepath.Join(g.lab.Dir(), "secrets", name))
 	g.must(err)
 	return secret.New(strings.TrimSpace(string(text)))
 }
 
-func (g *dnsRig) around(_ string, write func() error) error {
+func (g *rig) around(_ string, write func() error) error {
 	alive := func() bool {
-		if !g.dead.Load() && g.dies != nil && g.dies() {
+		if !g.dead.Load() && g.killNow != nil && g.killNow() {
 			g.dead.Store(true)
 		}
 		return !g.dead.Load()
@@ -120,7 +135,7 @@ func (g *dnsRig) around(_ string, write func() error) error {
 	if !alive() {
 		return errKilled
 	}
-	if g.full != nil && g.full() {
+	if g.diskFull != nil && g.diskFull() {
 		return syscall.ENOSPC
 	}
 	if err := write(); err != nil || alive() {
@@ -129,45 +144,45 @@ func (g *dnsRig) around(_ string, write func() error) error {
 	return errKilled
 }
 
-type mortalConn struct {
+type killableConn struct {
 	net.Conn
 	dead *atomic.Bool
 }
 
-func (c mortalConn) Write(data []byte) (int, error) {
+func (c killableConn) Write(data []byte) (int, error) {
 	if c.dead.Load() {
 		return 0, errKilled
 	}
 	return c.Conn.Write(data)
 }
 
-func (g *dnsRig) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	if g.dead.Load() || slices.Contains(g.cut, address) {
+func (g *rig) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if g.dead.Load() || slices.Contains(g.unreachable, address) {
 		return nil, errors.New("no route")
 	}
 	conn, err := g.lab.Dial(ctx, network, address)
 	if err != nil || network == "udp" {
 		return conn, err
 	}
-	return mortalConn{conn, &g.dead}, nil
+	return killableConn{conn, &g.dead}, nil
 }
 
-func (g *dnsRig) localOnly() *dnsRig {
+func (g *rig) localOnly() *rig {
 	g.Answers.DNS.Public = answers.PublicDNS{Provider: answers.ProviderNone}
 	return g
 }
 
-func (g *dnsRig) manual() *dnsRig {
+func (g *rig) manual() *rig {
 	g.Answers.DNS.Local = answers.LocalDNS{Provider: answers.ProviderManual}
 	return g
 }
 
-func (g *dnsRig) edit(change func(*world.World)) { g.must(g.lab.Update(change)) }
+func (g *rig) edit(change func(*world.World)) { g.must(g.lab.Update(change)) }
 
-// stage adds somebody else's rows, and applies them.
-func (g *dnsRig) stage(records ...world.Record) {
+// addRows adds somebody else's rows, and applies them.
+func (g *rig) addRows(rows ...world.Record) {
 	g.edit(func(w *world.World) {
-		for _, r := range records {
+		for _, r := range rows {
 			if r.Kind == world.Public {
 				r.ID = fmt.Sprint(w.DME.NextID)
 				w.DME.NextID++
@@ -194,51 +209,51 @@ func publicRow(host, value string) world.Record {
 	return world.Record{Kind: world.Public, Host: host, Domain: world.Domain, Type: "A", Value: value, TTL: 1800}
 }
 
-func (g *dnsRig) world() *world.World {
+func (g *rig) world() *world.World {
 	w, err := g.lab.World()
 	g.must(err)
 	return w
 }
 
-func (g *dnsRig) stream() *engine.Stream {
+func (g *rig) stream() *engine.Stream {
 	g.events = nil
 	return engine.NewStream(func(text string) string { return text }, func(e engine.Event) { g.events = append(g.events, e) })
 }
 
-func (g *dnsRig) steps() []engine.Step {
+func (g *rig) steps() []engine.Step {
 	done := func(context.Context) (engine.Finding, error) { return engine.Done("skipped"), nil }
-	return []engine.Step{{ID: Preflight, Observe: done}, g.localDNS(), g.publicDNS()}
+	return []engine.Step{{ID: stepid.Preflight, Observe: done}, g.dns().LocalStep(stepid.Preflight), g.dns().PublicStep(stepid.Preflight)}
 }
 
-func (g *dnsRig) run() error { return g.runUnder(g.t.Context()) }
+func (g *rig) run() error { return g.runUnder(g.t.Context()) }
 
-func (g *dnsRig) runUnder(ctx context.Context) error {
+func (g *rig) runUnder(ctx context.Context) error {
 	stream := g.stream()
-	if err := g.SettleResolver(ctx, stream.Reporter(LocalDNS)); err != nil {
+	if err := g.dns().RecoverResolver(ctx, stream.Reporter(stepid.LocalDNS)); err != nil {
 		return err
 	}
 	// One at a time: the lab's resolver is the workstation's too, and some tests take it down.
 	return engine.Run(ctx, g.steps(), stream, engine.Options{Parallel: 1, Pause: g.Net.Pause})
 }
 
-func (g *dnsRig) destroy() error {
+func (g *rig) destroy() error {
 	stream := g.stream()
-	if err := g.SettleResolver(g.t.Context(), stream.Reporter(LocalDNS)); err != nil {
+	if err := g.dns().RecoverResolver(g.t.Context(), stream.Reporter(stepid.LocalDNS)); err != nil {
 		return err
 	}
 	return engine.Undo(g.t.Context(), g.steps(), stream, g.Net.Pause)
 }
 
 // check runs all DNS checks, and returns the outcome of one.
-func (g *dnsRig) check(name string) engine.Outcome {
-	outcomes := engine.RunChecks(g.t.Context(), engine.SelectChecks(g.dnsChecks(), nil, nil), g.Pace.Check)
+func (g *rig) check(name string) engine.Outcome {
+	outcomes := engine.RunChecks(g.t.Context(), engine.SelectChecks(g.dns().Checks(), nil, nil), g.Pace.Check)
 	if i := slices.IndexFunc(outcomes, func(o engine.Outcome) bool { return o.Check == name }); i >= 0 {
 		return outcomes[i]
 	}
 	return engine.Outcome{}
 }
 
-func (g *dnsRig) warnings() string {
+func (g *rig) warnings() string {
 	var text string
 	for _, e := range g.events {
 		if e.Kind == engine.KindWarn {
@@ -249,7 +264,7 @@ func (g *dnsRig) warnings() string {
 }
 
 // requests returns the requests since the last call, and the writes among them.
-func (g *dnsRig) requests() (all, writes []string) {
+func (g *rig) requests() (all, writes []string) {
 	entries, err := g.lab.Requests()
 	g.must(err)
 	for _, e := range entries[g.seen:] {
@@ -263,7 +278,7 @@ func (g *dnsRig) requests() (all, writes []string) {
 }
 
 // ours lists the rows that snowiz made.
-func (g *dnsRig) ours() []string {
+func (g *rig) ours() []string {
 	var rows []string
 	for _, r := range g.world().Records {
 		if !r.Foreign {
@@ -274,8 +289,8 @@ func (g *dnsRig) ours() []string {
 	return rows
 }
 
-// everything describes every saved row, and all that the resolver serves.
-func (g *dnsRig) everything() string {
+// describeWorld describes every saved row, and all that the resolver serves.
+func (g *rig) describeWorld() string {
 	w := g.world()
 	text := fmt.Sprintf("%+v\n", w.OPNsense.Unbound)
 	for _, r := range w.Records {
@@ -284,7 +299,7 @@ func (g *dnsRig) everything() string {
 	return text
 }
 
-func (g *dnsRig) wantOurs(want ...string) {
+func (g *rig) wantOurs(want ...string) {
 	g.t.Helper()
 	slices.Sort(want)
 	if got := g.ours(); !slices.Equal(got, want) {
@@ -292,28 +307,28 @@ func (g *dnsRig) wantOurs(want ...string) {
 	}
 }
 
-// wantSettled fails unless the resolver serves what is saved, and a further run writes nothing.
-func (g *dnsRig) wantSettled() {
+// wantUpToDate fails unless the resolver serves what is saved, and a further run writes nothing.
+func (g *rig) wantUpToDate() {
 	g.t.Helper()
-	before := g.everything()
+	before := g.describeWorld()
 	g.must(g.lab.Reconfigure())
-	if g.everything() != before {
+	if g.describeWorld() != before {
 		g.t.Fatal("Unbound does not run on the saved rows")
 	}
 	g.requests()
-	g.dies = func() bool { g.t.Error("a further run wrote to the state"); return false }
+	g.killNow = func() bool { g.t.Error("a further run wrote to the state"); return false }
 	g.must(g.run())
-	g.dies = nil
+	g.killNow = nil
 	if _, writes := g.requests(); writes != nil {
 		g.t.Fatalf("a further run wrote: %v", writes)
 	}
 }
 
 // wantDestroyedTo destroys, and fails unless the world is then as described.
-func (g *dnsRig) wantDestroyedTo(before string) {
+func (g *rig) wantDestroyedTo(before string) {
 	g.t.Helper()
 	g.must(g.destroy())
-	if after := g.everything(); after != before {
+	if after := g.describeWorld(); after != before {
 		g.t.Fatalf("after destroy:\n%s\nbefore the install:\n%s", after, before)
 	}
 	if facts := g.State.Facts().DNS; !facts.IsZero() {
@@ -321,7 +336,7 @@ func (g *dnsRig) wantDestroyedTo(before string) {
 	}
 }
 
-func (g *dnsRig) wantText(text string, parts ...string) {
+func (g *rig) wantText(text string, parts ...string) {
 	g.t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -330,7 +345,7 @@ func (g *dnsRig) wantText(text string, parts ...string) {
 	}
 }
 
-func (g *dnsRig) wantFailure(err error, class engine.Class, parts ...string) {
+func (g *rig) wantFailure(err error, class engine.Class, parts ...string) {
 	g.t.Helper()
 	if err == nil || engine.ClassOf(err) != class {
 		g.t.Fatalf("got %v of class %d, want class %d", err, engine.ClassOf(err), class)
@@ -338,7 +353,7 @@ func (g *dnsRig) wantFailure(err error, class engine.Class, parts ...string) {
 	g.wantText(err.Error()+"\n"+engine.HintOf(err), parts...)
 }
 
-func (g *dnsRig) wantOutcome(name string, verdict engine.Verdict, parts ...string) {
+func (g *rig) wantOutcome(name string, verdict engine.Verdict, parts ...string) {
 	g.t.Helper()
 	o := g.check(name)
 	if o.Verdict != verdict {
@@ -349,8 +364,8 @@ func (g *dnsRig) wantOutcome(name string, verdict engine.Verdict, parts ...strin
 
 func localRows() []string {
 	return []string{
-		"override sno.lab.example " + dnsNode, "override api.sno.lab.example " + dnsNode,
-		"override api-int.sno.lab.example " + dnsNode, "override *.apps.sno.lab.example " + dnsNode,
+		"override sno.lab.example " + nodeAddr, "override api.sno.lab.example " + nodeAddr,
+		"override api-int.sno.lab.example " + nodeAddr, "override *.apps.sno.lab.example " + nodeAddr,
 	}
 }
 
@@ -358,4 +373,4 @@ func publicRows(value string) []string {
 	return []string{"dme api.sno.lab.example " + value, "dme *.apps.sno.lab.example " + value}
 }
 
-func allRows() []string { return append(localRows(), publicRows(dnsPublic+" 300")...) }
+func allRows() []string { return append(localRows(), publicRows(publicAddr+" 300")...) }

@@ -1,4 +1,4 @@
-package steps
+package records_test
 
 import (
 	"context"
@@ -13,20 +13,21 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/secret"
+	"snowiz/internal/steps/stepid"
 )
 
 func TestPublicRecordsFollowTheAnswers(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t).manual()
-	before := g.everything()
+	g := newRig(t).manual()
+	before := g.describeWorld()
 	g.must(g.run())
-	g.wantOurs(publicRows(dnsPublic + " 300")...)
+	g.wantOurs(publicRows(publicAddr + " 300")...)
 
 	public := &g.Answers.DNS.Public
 	public.TTL = 60
 	g.requests()
 	g.must(g.run())
-	g.wantOurs(publicRows(dnsPublic + " 60")...)
+	g.wantOurs(publicRows(publicAddr + " 60")...)
 	public.Address = netip.MustParseAddr("203.0.113.8")
 	g.must(g.run())
 	g.wantOurs(publicRows("203.0.113.8 60")...)
@@ -44,47 +45,47 @@ func TestPublicRecordsFollowTheAnswers(t *testing.T) {
 	g.Answers.Cluster.BaseDomain = "home.example.net"
 	g.must(g.run())
 	g.wantOurs("dme api.sno.home.example.net 2001:db8::7 60", "dme *.apps.sno.home.example.net 2001:db8::7 60")
-	g.wantSettled()
+	g.wantUpToDate()
 	g.wantDestroyedTo(before)
 }
 
 func TestPublicRecordOnALaterPageIsFound(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t).manual()
+	g := newRig(t).manual()
 	g.edit(func(w *world.World) { w.DME.PageSize = 2 })
 	var rows []world.Record
 	for i := range 7 {
-		rows = append(rows, publicRow(fmt.Sprint("host", i), dnsPublic))
+		rows = append(rows, publicRow(fmt.Sprint("host", i), publicAddr))
 	}
-	g.stage(append(rows, publicRow("api.sno", "203.0.113.9"))...)
-	before := g.everything()
+	g.addRows(append(rows, publicRow("api.sno", "203.0.113.9"))...)
+	before := g.describeWorld()
 	g.Yes = true
 	g.must(g.run())
-	g.wantOurs(publicRows(dnsPublic + " 300")[1])
+	g.wantOurs(publicRows(publicAddr + " 300")[1])
 	g.wantDestroyedTo(before)
 }
 
 func TestClockSkewIsCorrected(t *testing.T) {
 	t.Parallel()
 	for _, skew := range []time.Duration{48 * time.Second, -6 * time.Hour} {
-		g := newDNSRig(t).manual()
+		g := newRig(t).manual()
 		g.edit(func(w *world.World) { w.DME.Skew = skew })
 		g.must(g.run())
-		g.wantOurs(publicRows(dnsPublic + " 300")...)
+		g.wantOurs(publicRows(publicAddr + " 300")...)
 	}
 }
 
 func TestRateLimitIsWaitedOutOrNamed(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t).manual()
+	g := newRig(t).manual()
 	g.edit(func(w *world.World) { w.DME.Limit = 0 })
 	g.wantOutcome("public-dns", engine.VerdictNotChecked, "150 requests")
 	g.wantFailure(g.run(), engine.ClassFailed, "150 requests", "five minutes")
 
 	// The limit strikes as the first record is about to be written, and lifts once snowiz says that it waits.
 	g.edit(func(w *world.World) { w.DME.Limit = 1 << 20 })
-	g.dies = func() bool {
-		g.dies = nil
+	g.killNow = func() bool {
+		g.killNow = nil
 		g.edit(func(w *world.World) { w.DME.Limit = 0 })
 		return false
 	}
@@ -95,8 +96,8 @@ func TestRateLimitIsWaitedOutOrNamed(t *testing.T) {
 			g.edit(func(w *world.World) { w.DME.Limit = 1 << 20 })
 		}
 	})
-	g.must(g.publicDNS().Apply(t.Context(), stream.Reporter(PublicDNS)))
-	g.wantOurs(publicRows(dnsPublic + " 300")...)
+	g.must(g.dns().PublicStep(stepid.Preflight).Apply(t.Context(), stream.Reporter(stepid.PublicDNS)))
+	g.wantOurs(publicRows(publicAddr + " 300")...)
 	if !waited {
 		t.Error("the limit was never met")
 	}
@@ -107,27 +108,27 @@ func TestPublicZoneCheck(t *testing.T) {
 	cname, v6 := publicRow("api.sno", "www"), publicRow("api.sno", "2001:db8::9")
 	cname.Type, v6.Type = "CNAME", "AAAA"
 	for name, c := range map[string]struct {
-		stage   func(*dnsRig)
+		stage   func(*rig)
 		verdict engine.Verdict
 		text    string
 	}{
-		"no zone":           {func(g *dnsRig) { g.Answers.Cluster.BaseDomain = "other.example" }, engine.VerdictStop, "no zone named sno.other.example or other.example"},
-		"wrong secret":      {func(g *dnsRig) { g.Answers.DNS.Public.Secret = secret.New("wrong") }, engine.VerdictStop, "dns.public.secret"},
-		"CNAME":             {func(g *dnsRig) { g.stage(cname) }, engine.VerdictStop, "is a CNAME"},
-		"ANAME":             {func(g *dnsRig) { g.stage(typed("ANAME", publicRow("api.sno", "www"))) }, engine.VerdictStop, "is an ANAME for www"},
-		"HTTPRED":           {func(g *dnsRig) { g.stage(typed("HTTPRED", publicRow("*.apps.sno", "https://www.lab.example"))) }, engine.VerdictStop, "is an HTTPRED"},
-		"cluster delegated": {func(g *dnsRig) { g.stage(typed("NS", publicRow("sno", "ns.example.net."))) }, engine.VerdictStop, "sno.lab.example is delegated to ns.example.net"},
-		"apps delegated":    {func(g *dnsRig) { g.stage(typed("NS", publicRow("apps.sno", "ns.example.net."))) }, engine.VerdictStop, "apps.sno.lab.example is delegated"},
-		"unrelated NS records": {func(g *dnsRig) {
-			g.stage(typed("NS", publicRow("", "ns.example.net.")), typed("NS", publicRow("dev.sno", "ns.example.net.")))
+		"no zone":           {func(g *rig) { g.Answers.Cluster.BaseDomain = "other.example" }, engine.VerdictStop, "no zone named sno.other.example or other.example"},
+		"wrong secret":      {func(g *rig) { g.Answers.DNS.Public.Secret = secret.New("wrong") }, engine.VerdictStop, "dns.public.secret"},
+		"CNAME":             {func(g *rig) { g.addRows(cname) }, engine.VerdictStop, "is a CNAME"},
+		"ANAME":             {func(g *rig) { g.addRows(typed("ANAME", publicRow("api.sno", "www"))) }, engine.VerdictStop, "is an ANAME for www"},
+		"HTTPRED":           {func(g *rig) { g.addRows(typed("HTTPRED", publicRow("*.apps.sno", "https://www.lab.example"))) }, engine.VerdictStop, "is an HTTPRED"},
+		"cluster delegated": {func(g *rig) { g.addRows(typed("NS", publicRow("sno", "ns.example.net."))) }, engine.VerdictStop, "sno.lab.example is delegated to ns.example.net"},
+		"apps delegated":    {func(g *rig) { g.addRows(typed("NS", publicRow("apps.sno", "ns.example.net."))) }, engine.VerdictStop, "apps.sno.lab.example is delegated"},
+		"unrelated NS records": {func(g *rig) {
+			g.addRows(typed("NS", publicRow("", "ns.example.net.")), typed("NS", publicRow("dev.sno", "ns.example.net.")))
 		}, engine.VerdictPass, ""},
-		"vanity name servers": {func(g *dnsRig) { g.edit(func(w *world.World) { w.DME.Zones[0].Vanity = []string{"ns1.lab.example"} }) }, engine.VerdictPass, ""},
-		"round robin":         {func(g *dnsRig) { g.stage(publicRow("api.sno", dnsPublic), publicRow("api.sno", "203.0.113.9")) }, engine.VerdictStop, "several records"},
-		"AAAA":                {func(g *dnsRig) { g.stage(v6) }, engine.VerdictWarn, "2001:db8::9"},
-		"delegated":           {func(g *dnsRig) { g.edit(func(w *world.World) { w.DME.Zones[0].Elsewhere = true }) }, engine.VerdictWarn, "ns1.registrar.example"},
+		"vanity name servers": {func(g *rig) { g.edit(func(w *world.World) { w.DME.Zones[0].Vanity = []string{"ns1.lab.example"} }) }, engine.VerdictPass, ""},
+		"round robin":         {func(g *rig) { g.addRows(publicRow("api.sno", publicAddr), publicRow("api.sno", "203.0.113.9")) }, engine.VerdictStop, "several records"},
+		"AAAA":                {func(g *rig) { g.addRows(v6) }, engine.VerdictWarn, "2001:db8::9"},
+		"delegated":           {func(g *rig) { g.edit(func(w *world.World) { w.DME.Zones[0].Elsewhere = true }) }, engine.VerdictWarn, "ns1.registrar.example"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := newDNSRig(t).manual()
+			g := newRig(t).manual()
 			c.stage(g)
 			g.wantOutcome("public-dns", c.verdict, c.text)
 			g.Yes = true
@@ -143,7 +144,7 @@ func TestPublicZoneCheck(t *testing.T) {
 
 func TestOwnRecordWithFailoverIsChangedOnlyWithConsent(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t).manual()
+	g := newRig(t).manual()
 	g.must(g.run())
 	g.edit(func(w *world.World) { r := w.Records[len(w.Records)-1]; r.Failover, r.Value = true, "203.0.113.9" })
 	g.wantFailure(g.run(), engine.ClassRefused, "failover")
@@ -151,7 +152,7 @@ func TestOwnRecordWithFailoverIsChangedOnlyWithConsent(t *testing.T) {
 
 func TestDestroyAfterTheZoneWasDeleted(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t).manual()
+	g := newRig(t).manual()
 	g.must(g.run())
 	g.edit(func(w *world.World) { w.DME.Zones = w.DME.Zones[1:] })
 	g.must(g.destroy())
@@ -160,9 +161,9 @@ func TestDestroyAfterTheZoneWasDeleted(t *testing.T) {
 
 func TestZoneServersDecideAndAnInterceptingResolverDoesNot(t *testing.T) {
 	t.Parallel()
-	g := newDNSRig(t)
+	g := newRig(t)
 	g.must(g.run())
-	redirect := func(to *dnsRig, server string) {
+	redirect := func(to *rig, server string) {
 		g.Net.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			if network == "udp" && strings.HasPrefix(address, "198.51.100.") {
 				return to.dial(ctx, network, server+":53")
@@ -174,7 +175,7 @@ func TestZoneServersDecideAndAnInterceptingResolverDoesNot(t *testing.T) {
 	g.must(g.run())
 	g.wantText(g.warnings(), "a resolver on the way")
 
-	redirect(newDNSRig(t), world.NameServers()[0].Addr) // a server that has not got the records
+	redirect(newRig(t), world.NameServers()[0].Addr) // a server that has not got the records
 	g.Pace.Poll = time.Microsecond
 	g.wantFailure(g.run(), engine.ClassFailed, "the records are saved, but", "no address for api.sno.lab.example")
 }

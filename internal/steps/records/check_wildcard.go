@@ -1,4 +1,4 @@
-package steps
+package records
 
 import (
 	"context"
@@ -6,19 +6,20 @@ import (
 
 	"snowiz/internal/dns"
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/stepid"
 )
 
-// askMadeUp asks the node's resolvers for a made-up name under a domain. With
+// askRandomName asks the node's resolvers for a made-up name under a domain. With
 // DHCP they are not among the answers, and the workstation's stands in.
-func (in *Install) askMadeUp(ctx context.Context, domain string) dns.Replies {
-	if len(in.nameservers()) == 0 && !in.Answers.Node.DNS().FromDHCP {
+func (d DNS) askRandomName(ctx context.Context, domain string) dns.Replies {
+	if len(nameservers(d.cluster)) == 0 && !d.cluster.Answers.Node.DNS().FromDHCP {
 		return nil
 	}
-	return in.askLAN(ctx, []dns.Record{{Name: "*." + domain, Type: dns.A}, {Name: "*." + domain, Type: dns.AAAA}})
+	return d.askLAN(ctx, []dns.Record{{Name: "*." + domain, Type: dns.A}, {Name: "*." + domain, Type: dns.AAAA}})
 }
 
-// judgeMadeUp is VerdictStop if a made-up name resolved, which shows a wildcard under domain.
-func judgeMadeUp(replies dns.Replies, domain string) engine.Outcome {
+// judgeRandomName is VerdictStop if a made-up name resolved, which shows a wildcard under domain.
+func judgeRandomName(replies dns.Replies, domain string) engine.Outcome {
 	if len(replies) == 0 {
 		return engine.VerdictNotChecked.Say("the answers name no resolver for the node")
 	}
@@ -36,22 +37,22 @@ func judgeMadeUp(replies dns.Replies, domain string) engine.Outcome {
 	return engine.VerdictPass.Say("made-up names do not resolve")
 }
 
-func (in *Install) checkWildcard(ctx context.Context) engine.Outcome {
-	if !in.named() {
+func (d DNS) checkWildcard(ctx context.Context) engine.Outcome {
+	if !named(d.cluster) {
 		return engine.VerdictNotChecked.Say("the cluster has no name yet")
 	}
-	domain := in.Answers.Cluster.Domain()
-	replies := in.askMadeUp(ctx, domain)
-	o := judgeMadeUp(replies, domain)
+	domain := d.cluster.Answers.Cluster.Domain()
+	replies := d.askRandomName(ctx, domain)
+	o := judgeRandomName(replies, domain)
 	switch {
 	case o.Verdict != engine.VerdictStop:
 		return o
-	case !in.Answers.IsOpenShift():
+	case !d.needs.WildcardStallsInstall:
 		o.Verdict = engine.VerdictWarn
 		return o.WithHint("Kubernetes does not mind, but a mistyped name will reach that address")
-	case in.publicRecordsEndWildcard(ctx, replies.Where(dns.Reply.Resolves)):
+	case d.publicRecordsEndWildcard(ctx, replies.Where(dns.Reply.Resolves)):
 		o.Verdict = engine.VerdictWarn
-		return o.WithHint("that ends once the step %s has added the cluster's records to the wildcard's zone; the node waits until then", PublicDNS)
+		return o.WithHint("that ends once the step %s has added the cluster's records to the wildcard's zone; the node waits until then", stepid.PublicDNS)
 	}
 	return o.WithHint("the installer waits for ever while such a name resolves: remove the wildcard, keep it to *.apps.%s, or choose another cluster.baseDomain. "+
 		"If it is in a public zone, above %[1]s, it is enough to add api.%[1]s to that zone", domain)
@@ -60,17 +61,17 @@ func (in *Install) checkWildcard(ctx context.Context) engine.Outcome {
 // publicRecordsEndWildcard reports whether the replies came from a wildcard of the
 // public zone that the cluster's own records will cut off. In a zone, a wildcard
 // does not reach below a name that has records under it.
-func (in *Install) publicRecordsEndWildcard(ctx context.Context, found dns.Replies) bool {
-	if !in.usesPublicDNS() || !in.publicAccount().hasKey || !in.Answers.DNS.Public.Address.IsValid() {
+func (d DNS) publicRecordsEndWildcard(ctx context.Context, found dns.Replies) bool {
+	if !d.canReadPublicZone() {
 		return false
 	}
-	z, err := in.readPublicZone(ctx, nil)
-	domain := in.Answers.Cluster.Domain()
-	if err != nil || slices.ContainsFunc(z.rows, func(row dns.Row) bool { return row.Name == domain || dns.Below(row.Name, domain) }) {
+	se, err := d.public.openCurrent(ctx, nil)
+	domain := d.cluster.Answers.Cluster.Domain()
+	if err != nil || slices.ContainsFunc(se.Rows, func(row dns.Row) bool { return row.Name == domain || dns.Below(row.Name, domain) }) {
 		return false
 	}
 	return !slices.ContainsFunc(found, func(reply dns.Reply) bool {
-		return !slices.ContainsFunc(z.rows, func(row dns.Row) bool {
+		return !slices.ContainsFunc(se.Rows, func(row dns.Row) bool {
 			above, wild := row.Wildcard()
 			return wild && dns.Below(domain, above) && (row.Type == dns.CNAME || row.Value == reply.Addrs[0].String())
 		})

@@ -1,4 +1,4 @@
-package steps
+package records
 
 import (
 	"context"
@@ -23,11 +23,11 @@ type searchDomain struct {
 }
 
 // searchDomains returns every domain that the node will search, or with DHCP may search.
-func (in *Install) searchDomains() []searchDomain {
-	a, settings := in.Answers, in.Answers.Node.DNS()
+func (d DNS) searchDomains() []searchDomain {
+	a, settings := d.cluster.Answers, d.cluster.Answers.Node.DNS()
 	var domains []searchDomain
 	add := func(name string, verdict engine.Verdict, fix string) {
-		if name = dns.Canonical(name); name != "" && !slices.ContainsFunc(domains, func(d searchDomain) bool { return d.name == name }) {
+		if name = dns.Canonical(name); name != "" && !slices.ContainsFunc(domains, func(known searchDomain) bool { return known.name == name }) {
 			domains = append(domains, searchDomain{name, verdict, fix})
 		}
 	}
@@ -39,8 +39,8 @@ func (in *Install) searchDomains() []searchDomain {
 		add(name, engine.VerdictStop, "the node appends it to names, so they all resolve to that address: take it out of "+key+", or remove the wildcard")
 	}
 	const dhcpFix = "set node.nameservers, so that the node takes no DNS settings from DHCP; or take the domain out of the DHCP server's options, or remove the wildcard"
-	if settings.FromDHCP && in.nodeLAN().hasWorkstation() && in.Net.SearchDomains != nil {
-		for _, name := range in.Net.SearchDomains() {
+	if settings.FromDHCP && lanOf(d.cluster).hasWorkstation() && d.cluster.Net.SearchDomains != nil {
+		for _, name := range d.cluster.Net.SearchDomains() {
 			add(name, engine.VerdictStop, "this workstation searches that domain, so DHCP on the same subnet will most likely have the node search it too: "+dhcpFix)
 		}
 	}
@@ -65,32 +65,31 @@ func hostDomain(hostname string) string {
 }
 
 // judgeSearch tries a made-up name of the cluster's with a search domain appended, as the installer's agent does.
-func (in *Install) judgeSearch(ctx context.Context, domain string) engine.Outcome {
-	cluster := in.Answers.Cluster.Domain()
-	if apps := "apps." + cluster; domain == apps || dns.Below(domain, apps) {
+func (d DNS) judgeSearch(ctx context.Context, domain string) engine.Outcome {
+	if apps := d.wanted().appsDomain(); domain == apps || dns.Below(domain, apps) {
 		return engine.VerdictStop.Say("any name under the search domain %s will resolve, through the cluster's own wildcard", domain)
 	}
-	suffix := cluster + "." + domain
+	suffix := d.cluster.Answers.Cluster.Domain() + "." + domain
 	if len(suffix) > maxSuffix {
 		suffix = domain
 	}
-	return judgeMadeUp(in.askMadeUp(ctx, suffix), domain)
+	return judgeRandomName(d.askRandomName(ctx, suffix), domain)
 }
 
-func (in *Install) checkSearchDomains(ctx context.Context) engine.Outcome {
-	if !in.named() {
+func (d DNS) checkSearchDomains(ctx context.Context) engine.Outcome {
+	if !named(d.cluster) {
 		return engine.VerdictNotChecked.Say("the cluster has no name yet")
 	}
-	domains := in.searchDomains()
-	if own, ok := in.hostnameSearchDomain(); ok {
+	domains := d.searchDomains()
+	if own, ok := d.hostnameSearchDomain(); ok {
 		domains = append(domains, own)
 	}
 	outcomes := make([]engine.Outcome, len(domains))
 	var wg sync.WaitGroup
-	for i, d := range domains {
+	for i, domain := range domains {
 		wg.Go(func() {
-			if outcomes[i] = in.judgeSearch(ctx, d.name); outcomes[i].Verdict == engine.VerdictStop {
-				outcomes[i].Verdict, outcomes[i].Hint = d.verdict, d.fix
+			if outcomes[i] = d.judgeSearch(ctx, domain.name); outcomes[i].Verdict == engine.VerdictStop {
+				outcomes[i].Verdict, outcomes[i].Hint = domain.verdict, domain.fix
 			}
 		})
 	}
@@ -101,15 +100,15 @@ func (in *Install) checkSearchDomains(ctx context.Context) engine.Outcome {
 		}
 	}
 	var names []string
-	for _, d := range domains {
-		names = append(names, d.name)
+	for _, domain := range domains {
+		names = append(names, domain.name)
 	}
 	slices.Sort(names)
 	tried := strings.Join(slices.Compact(names), ", ")
 	switch {
 	case len(domains) == 0:
 		return engine.VerdictPass.Say("the node has no search domain")
-	case in.Answers.Node.DNS().FromDHCP && !in.nodeLAN().hasWorkstation():
+	case d.cluster.Answers.Node.DNS().FromDHCP && !lanOf(d.cluster).hasWorkstation():
 		return engine.VerdictNotChecked.Say("the search domains that DHCP gives the node are not known from another subnet; there is no wildcard under %s", tried)
 	}
 	return engine.VerdictPass.Say("there is no wildcard under %s", tried)

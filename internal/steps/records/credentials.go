@@ -1,0 +1,97 @@
+package records
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/secret"
+	"snowiz/internal/state"
+)
+
+// credential is an API key and its secret. It belongs to one server of one provider.
+type credential struct{ key, secret secret.Value }
+
+func (c credential) complete() bool { return !c.key.IsZero() && !c.secret.IsZero() }
+
+// digest identifies a credential in the state, which never holds the credential itself.
+func (c credential) digest() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", c.key.Reveal(), c.secret.Reveal()))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// credentialFor returns the credential that may be sent to a target, or an error
+// that asks for one. The answers have one slot for a key, so after a change of
+// provider or server it holds a key that the old one must not see.
+func (s scope) credentialFor(t state.DNSTarget, purpose string) (credential, error) {
+	now, before := s.settings(), settingsIn(s.cluster.PreviousDNS, s.name)
+	if _, known := driverOf(t.Provider); !known {
+		return credential{}, engine.Failed("this release of snowiz has no DNS provider %q", t.Provider).WithHint("use the release that wrote the records")
+	}
+	switch {
+	case now.names(t):
+		if !now.complete() {
+			break
+		}
+		return now.credential, s.refuseForeign(now)
+	case now.complete() && (now.digest() == t.KeyDigest || now.provider == t.Provider && sameHost(now.URL, t.URL)):
+		return now.credential, nil
+	case now.complete() && !now.enabled() && s.usedLast(t) && !s.keyOfAnother(now.credential, t):
+		// The answers keep the key of a provider that was switched off, so that its records can be removed.
+		return now.credential, nil
+	case before.complete() && before.digest() == t.KeyDigest:
+		return before.credential, nil
+	case before.complete() && before.names(t) && now.complete() && before.key.Reveal() != now.key.Reveal() && before.secret.Reveal() != now.secret.Reveal():
+		// The two keys must differ: both answers may refer to one variable, which now holds the new key.
+		return before.credential, nil
+	}
+	return credential{}, s.missingKey(purpose)
+}
+
+// sameHost reports whether two URLs lead to the same host and port.
+func sameHost(a, b string) bool {
+	host := func(text string) string {
+		u, err := url.Parse(text)
+		if err != nil {
+			return text
+		}
+		return u.Scheme + " " + strings.ToLower(strings.TrimSuffix(u.Host, ":443"))
+	}
+	return host(a) == host(b)
+}
+
+// usedLast reports whether a target is on the last server that the answers named.
+func (s scope) usedLast(t state.DNSTarget) bool {
+	later := func(other state.DNSTarget) bool { return !other.SameServer(t) && !other.Abandoned && !other.Replaced }
+	return !t.Replaced && !slices.ContainsFunc(s.targets(), later)
+}
+
+// keyOfAnother reports whether a credential is known to be that of another server than t's.
+func (s scope) keyOfAnother(c credential, t state.DNSTarget) bool {
+	return slices.ContainsFunc(s.targets(), func(other state.DNSTarget) bool { return !other.SameServer(t) && other.KeyDigest == c.digest() })
+}
+
+// refuseForeign keeps a key that was left in the answers from going to a new provider.
+// At the same provider it may go to a new URL, which can be another name of the same server.
+func (s scope) refuseForeign(now settings) error {
+	for _, t := range s.targets() {
+		if t.Provider != now.provider && t.KeyDigest == now.digest() {
+			return engine.Refused("%s.key and %[1]s.secret are those of %s, so snowiz does not send them to %s", s.section(), t.Provider, now.provider).
+				WithHint("set both to a key of the new provider")
+		}
+	}
+	return nil
+}
+
+func (s scope) hasCredentialFor(t state.DNSTarget) bool {
+	_, err := s.credentialFor(t, "")
+	return err == nil
+}
+
+func (s scope) missingKey(purpose string) error {
+	return engine.Failed("%s.key and %[1]s.secret are needed to %s", s.section(), purpose).
+		WithHint("make them available again, as the answers refer to them, and run the same command")
+}

@@ -1,0 +1,37 @@
+package records
+
+import (
+	"slices"
+
+	"snowiz/internal/answers"
+	"snowiz/internal/dns"
+	"snowiz/internal/dns/dnsmadeeasy"
+	"snowiz/internal/dns/opnsense"
+)
+
+// driver is one row of the table of providers.
+type driver struct {
+	// name is the value of dns.local.provider or dns.public.provider, and is saved in the state.
+	name string
+	// local means that it can be dns.local.provider, which gives it a check of its own name.
+	local bool
+	dns.Driver
+}
+
+// drivers is the table of providers, local and public.
+func drivers() []driver {
+	return []driver{
+		{name: answers.ProviderOPNsense, local: true, Driver: opnsense.Driver()},
+		{name: answers.ProviderDNSMadeEasy, Driver: dnsmadeeasy.Driver()},
+	}
+}
+
+// driverOf returns a provider's driver. Manual and none have no driver, and
+// neither has a provider that a later release wrote to the state.
+func driverOf(provider string) (driver, bool) {
+	table := drivers()
+	if i := slices.IndexFunc(table, func(d driver) bool { return d.name == provider }); i >= 0 {
+		return table[i], true
+	}
+	return driver{}, false
+}

@@ -1,0 +1,112 @@
+package records
+
+import (
+	"context"
+	"slices"
+
+	"snowiz/internal/answers"
+	"snowiz/internal/dns"
+	"snowiz/internal/engine"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+)
+
+// scope is local DNS or public DNS: one section of the answers, and the targets
+// that hold its records. A target is a server, or a zone on one. It is stale
+// once the answers name another target, or none.
+type scope struct {
+	name    state.DNSScope
+	cluster *cluster.Cluster
+	needs   Needs
+}
+
+// settings is the part of the answers that both scopes have.
+type settings struct {
+	provider string
+	answers.Endpoint
+	credential
+}
+
+func settingsIn(section answers.DNS, name state.DNSScope) settings {
+	if public := section.Public; name == state.PublicDNS {
+		return settings{public.Provider, answers.Endpoint{URL: public.URL}, credential{public.Key, public.Secret}}
+	}
+	local := section.Local
+	return settings{local.Provider, local.Endpoint, credential{local.Key, local.Secret}}
+}
+
+// enabled reports whether the answers name a provider that snowiz writes to.
+func (s settings) enabled() bool {
+	_, ok := driverOf(s.provider)
+	return ok
+}
+
+// names reports whether the answers name a target's server.
+func (s settings) names(t state.DNSTarget) bool { return s.provider == t.Provider && s.URL == t.URL }
+
+func (s scope) settings() settings { return settingsIn(s.cluster.Answers.DNS, s.name) }
+
+// section returns the scope's key in the answers.
+func (s scope) section() string { return "dns." + string(s.name) }
+
+func (s scope) isPublic() bool { return s.name == state.PublicDNS }
+
+// wanted returns the records that the provider should hold, given those that it holds for us.
+func (s scope) wanted(held []dns.Claim) []dns.Record {
+	if s.isPublic() {
+		return wantedBy(s.cluster, s.needs).public(held)
+	}
+	return wantedBy(s.cluster, s.needs).local(held)
+}
+
+// awaitsAddress reports whether the records point to a host whose address is not known yet.
+func (s scope) awaitsAddress() bool { return !s.isPublic() && !s.cluster.APIAddress().IsValid() }
+
+// ask sends real queries for records to a target's DNS servers.
+func (s scope) ask(ctx context.Context, t state.DNSTarget, records []dns.Record) dns.Replies {
+	replies := querier(s.cluster).Ask(ctx, t.Servers, withoutForwards(records))
+	if s.isPublic() { // the LAN's resolver would answer with the local records
+		return replies.Authoritative()
+	}
+	return replies
+}
+
+// notQueried warns that no real query could confirm the records.
+func notQueried(replies dns.Replies) []engine.Warning {
+	if err := replies.Unreached(); err != nil {
+		return []engine.Warning{{Text: "the records are in place, but were not checked by a query: " + err.Error()}}
+	}
+	return nil
+}
+
+func (s scope) targets() []state.DNSTarget { return s.cluster.State.Facts().DNS.In(s.name) }
+
+// saved returns what the state holds for the same server and zone as t.
+func (s scope) saved(t state.DNSTarget) (state.DNSTarget, bool) {
+	targets := s.targets()
+	if i := slices.IndexFunc(targets, t.Same); i >= 0 {
+		return targets[i], true
+	}
+	return t, false
+}
+
+// current returns the target that the answers name, or the zero one. At a provider
+// that has zones, the zone and its claims are known only once it has been opened.
+func (s scope) current() state.DNSTarget {
+	settings := s.settings()
+	if !settings.enabled() {
+		return state.DNSTarget{}
+	}
+	t, _ := s.saved(state.DNSTarget{Scope: s.name, Provider: settings.provider, URL: settings.URL})
+	t.Abandoned, t.Replaced = false, false
+	return t
+}
+
+// stale returns every target but the one in use.
+func (s scope) stale(current state.DNSTarget) []state.DNSTarget {
+	return slices.DeleteFunc(s.targets(), current.Same)
+}
+
+// inUse reports whether a target is on the server that the answers name.
+// Only such a target can hold up a destroy: an earlier one may be long gone.
+func (s scope) inUse(t state.DNSTarget) bool { return s.settings().names(t) && !t.Abandoned }
