@@ -107,7 +107,8 @@ func expectStrictness(t *testing.T, cp *controlPlane) {
 			t.Errorf("patching %v gave %v, want %s", spec, err, want)
 		}
 	}
-	misspelt := kube.NewObject("imageregistry.operator.openshift.io/v1", "Config", "", "cluster", kube.Object{"spec": kube.Object{"replica": 1}})
+	misspelt := kube.NewObject("imageregistry.operator.openshift.io/v1", "Config", "", "cluster")
+	misspelt["spec"] = kube.Object{"replica": 1}
 	if err := cp.Client.Apply(t.Context(), misspelt); err == nil || !strings.Contains(err.Error(), ".spec.replica: field not declared in schema") {
 		t.Errorf("applying a misspelt field gave %v", err)
 	}
