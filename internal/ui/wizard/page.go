@@ -175,7 +175,7 @@ func (w *wizard) field(f answers.Field) prompt.Field {
 	switch {
 	case f.Kind == answers.KindSecret:
 		field.Secret = true
-		field.Help += "\nPaste it, or name its place: file:PATH or env:NAME."
+		field.Help += secretHelp
 	case f.Placeholder != "" && field.Default == "" && field.Value != f.Placeholder:
 		field.Help += "\nFor example: " + f.Placeholder
 	}
