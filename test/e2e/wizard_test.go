@@ -236,7 +236,7 @@ func TestPanesFollowAResizeAndQuitOnQ(t *testing.T) {
 	term.Type("/vm 102")
 	term.at("found", st.Enter, "q")
 	term.exits(130)
-	term.Await("stopped", "run the same command again")
+	term.Await("stopped", "Run the same command again")
 }
 
 func TestDumbTerminalGetsLinePrompts(t *testing.T) {
