@@ -17,10 +17,10 @@ import (
 // handshakeLimit ends the wait on a port that does not speak TLS and stays silent.
 const handshakeLimit = 5 * time.Second
 
-// Presented returns the certificate that a pod shows on a port, or nil if it
+// ServedCertificate returns the certificate that a pod shows on a port, or nil if it
 // shows none. It makes a TLS handshake through a port-forward, since the workstation has
 // no route to pods, and sends no request.
-func (c *Client) Presented(ctx context.Context, b Backend, serverName string) (cert *x509.Certificate, err error) {
+func (c *Client) ServedCertificate(ctx context.Context, b Backend, serverName string) (cert *x509.Certificate, err error) {
 	err = c.call(ctx, fmt.Sprintf("forward port %d of the pod %s/%s", b.Port, b.Namespace, b.Pod), func(ctx context.Context) error {
 		conn, err := c.forward(ctx, b)
 		if err != nil {

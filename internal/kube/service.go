@@ -64,9 +64,9 @@ func (c *Client) Backends(ctx context.Context, namespace, service string) ([]Bac
 	return backends, err
 }
 
-// Aggregated sends a request through the API server to the backend of a group
+// ProbeAggregatedAPI sends a request through the API server to the backend of a group
 // version. If the backend forbids it, it still got there.
-func (c *Client) Aggregated(ctx context.Context, group, version string) error {
+func (c *Client) ProbeAggregatedAPI(ctx context.Context, group, version string) error {
 	_, err := c.Raw(ctx, "/apis/"+group+"/"+version)
 	if apierrors.IsForbidden(err) {
 		return nil

@@ -21,7 +21,7 @@ clusters: [{name: c, cluster: {server: "`+server.URL+`"}}]`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := client.Aggregated(t.Context(), "toys.test", "v1"); err == nil || !strings.Contains(err.Error(), reason) {
+	if err := client.ProbeAggregatedAPI(t.Context(), "toys.test", "v1"); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -38,7 +38,7 @@ func (s *securedNode) requestAggregatedAPI(t *testing.T) func(context.Context) e
 	if err != nil {
 		t.Fatal(err)
 	}
-	return func(ctx context.Context) error { return client.Aggregated(ctx, "toys.test", "v1") }
+	return func(ctx context.Context) error { return client.ProbeAggregatedAPI(ctx, "toys.test", "v1") }
 }
 
 // underTraffic runs work while requests go through the aggregated API without a break.

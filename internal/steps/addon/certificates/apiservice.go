@@ -68,7 +68,7 @@ func verifyAPIServices(ctx context.Context, r *addon.Reconciler, certs []answers
 			continue
 		}
 		err = r.Wait(ctx, servingHint(cert), func(ctx context.Context) error {
-			if err := r.Client.Aggregated(ctx, cert.APIService.Group, cert.APIService.Version); err != nil {
+			if err := r.Client.ProbeAggregatedAPI(ctx, cert.APIService.Group, cert.APIService.Version); err != nil {
 				return fmt.Errorf("APIService %s: %w", apiServiceName(cert), err)
 			}
 			return nil

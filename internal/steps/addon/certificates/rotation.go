@@ -145,7 +145,7 @@ func countTLSPorts(ctx context.Context, r *addon.Reconciler, cert answers.Certif
 		return 0, err
 	}
 	for _, b := range backends {
-		switch served, err := r.Client.Presented(ctx, b, ca.ServiceName(cert)); {
+		switch served, err := r.Client.ServedCertificate(ctx, b, ca.ServiceName(cert)); {
 		case err != nil:
 			return 0, err
 		case served == nil:
