@@ -44,18 +44,16 @@ func startControlPlane(t *testing.T) *controlPlane {
 	t.Helper()
 	ports := unusedPorts(t, 3)
 	cp := &controlPlane{dir: t.TempDir(), port: ports[0], operators: map[string]bool{}}
-	token := rand.Text()
 	cert, key := controlPlaneCertificate(t)
 	cp.Kubeconfig = fmt.Appendf(nil, `apiVersion: v1
 kind: Config
 current-context: admin
 clusters: [{name: sno, cluster: {server: "https://%s:%s", certificate-authority-data: %s}}]
-users: [{name: admin, user: {token: %s}}]
+users: [{name: admin, user: {client-certificate-data: %[3]s, client-key-data: %[4]s}}]
 contexts: [{name: admin, context: {cluster: sno, user: admin}}]
-`, controlPlaneName, cp.port, base64.StdEncoding.EncodeToString(cert), token)
+`, controlPlaneName, cp.port, base64.StdEncoding.EncodeToString(cert), base64.StdEncoding.EncodeToString(key))
 	for name, content := range map[string]string{
 		"tls.crt": string(cert), "tls.key": string(key), "kubeconfig": string(cp.Kubeconfig),
-		"tokens.csv": token + ",admin,admin,system:masters\n",
 		"audit.yaml": `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [ResponseStarted, ResponseComplete]
@@ -70,7 +68,7 @@ rules: [{level: Metadata, users: [admin], verbs: [create, update, patch, delete,
 		"--listen-peer-urls=http://127.0.0.1:"+ports[2])
 	cp.start(t, "kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--secure-port="+cp.port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.30.0.0/24",
-		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
+		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--client-ca-file=tls.crt", "--authorization-mode=RBAC",
 		"--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key", "--service-account-issuer=https://"+controlPlaneName,
 		"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log",
 		"--enable-aggregator-routing") // with no endpoints, the aggregator then dials no Service address
@@ -100,6 +98,8 @@ func unusedPorts(t *testing.T, n int) (ports []string) {
 	return ports
 }
 
+// controlPlaneCertificate is at once the CA, the server's certificate and the administrator's.
+// snowiz takes a kubeconfig without a client certificate for damaged.
 func controlPlaneCertificate(t *testing.T) (certPEM, keyPEM []byte) {
 	t.Helper()
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -107,7 +107,7 @@ func controlPlaneCertificate(t *testing.T) (certPEM, keyPEM []byte) {
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
 		DNSNames: []string{controlPlaneName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 	}
-	template.Subject.CommonName = controlPlaneName
+	template.Subject.CommonName, template.Subject.Organization = "admin", []string{"system:masters"}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		t.Fatal(err)
