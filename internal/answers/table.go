@@ -88,12 +88,13 @@ func proxmoxPages(a *Answers, c conditions) []Page {
 
 func servicePages(a *Answers, c conditions) []Page {
 	local, public := &a.DNS.Local, &a.DNS.Public
+	localProviders, publicProviders := dnsProviderNames()
 	return []Page{
 		{ID: "extras", Title: "DNS, backup and registry", Fields: []Field{
 			{Key: "dns.local.provider", Label: "Local DNS", Help: "With manual, snowiz shows the records to add and checks them.",
-				Value: field.Choice(&local.Provider, ProviderManual, ProviderOPNsense), Default: field.Default{Text: ProviderManual}},
+				Value: field.Choice(&local.Provider, localProviders...), Default: field.Default{Text: ProviderManual}},
 			{Key: "dns.public.provider", Label: "Public DNS", Help: "Publishes api and *.apps on the internet.",
-				Value: field.Choice(&public.Provider, ProviderNone, ProviderDNSMadeEasy), Default: field.Default{Text: ProviderNone}},
+				Value: field.Choice(&public.Provider, publicProviders...), Default: field.Default{Text: ProviderNone}},
 			{Key: "backup.dir", Label: "Backup folder", Help: "Gets a copy of the credentials, here or on an SSH host. Empty is none.", Placeholder: "~/backups/sno",
 				Value: backupDir(&a.Backup)},
 			{Key: "registry.enabled", Label: "Image registry", Help: "Sets up a registry with storage and a certificate after the install.",

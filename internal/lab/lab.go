@@ -70,7 +70,7 @@ func Open(o Options) (*Lab, error) {
 	}
 	l := &Lab{options: o, settings: settings, store: world.NewStore(settings.Dir, node.NextEvent(settings.Fault))}
 	l.tap = &tap.Tap{Log: l.path("requests.jsonl"), Latency: settings.Latency, Points: points}
-	l.firewall = &opnsense.Server{Store: l.store, Fault: settings.Fault}
+	l.firewall = &opnsense.Server{Store: l.store, Fault: settings.Fault, InstallTime: settings.InstallTime}
 	if err := l.prepare(); err != nil {
 		return nil, fmt.Errorf("open the demo lab in %s: %w", settings.Dir, err)
 	}

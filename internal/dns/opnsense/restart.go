@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"time"
 
 	"snowiz/internal/dns"
 	"snowiz/internal/engine"
@@ -100,14 +101,14 @@ func (u *unbound) restart(ctx context.Context, r *engine.Reporter) (broken strin
 		return "", err
 	}
 	// OPNsense starts Unbound in the background, and calls it stopped until it is up.
-	// At the real pace, the pauses between these tries add up to 32 seconds.
+	// The pauses between these tries add up to 32 polls, which at the real pace are seconds.
 	waited := engine.Wait(ctx, r, engine.Poll{Every: 4 * u.config.Poll, Tries: 12}, func(ctx context.Context) error {
 		status, unknown := u.client.Status(ctx)
 		if broken = "Unbound stopped"; status != Stopped {
 			broken = u.regression(ctx)
 		}
 		if broken != "" {
-			return errors.New("waiting for Unbound to start, for up to half a minute")
+			return fmt.Errorf("waiting for Unbound to start, for up to %s", (32 * u.config.Poll).Round(100*time.Millisecond))
 		}
 		return engine.Stop(unknown)
 	})

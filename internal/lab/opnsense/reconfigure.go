@@ -15,6 +15,9 @@ import (
 
 const defaultTTL = 3600
 
+// realInstall is the length that the lab's install time stands for.
+const realInstall = 45 * time.Minute
+
 // Reconfigure restarts Unbound on every saved row, whoever saved it.
 func (s *Server) Reconfigure(w *world.World) {
 	o := &w.OPNsense
@@ -28,7 +31,8 @@ func (s *Server) Reconfigure(w *world.World) {
 		o.Unbound.Running = resolver.Starts(o.Unbound) && (s.Fault != world.UnboundDown || !ours)
 	}
 	if o.StartDelay > 0 {
-		o.Unbound.Ready = time.Now().Add(o.StartDelay)
+		scale := min(max(float64(s.InstallTime)/float64(realInstall), 0.1), 1)
+		o.Unbound.Ready = time.Now().Add(time.Duration(scale * float64(o.StartDelay)))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"snowiz/internal/lab/tap"
 	"snowiz/internal/lab/world"
@@ -17,6 +18,8 @@ import (
 type Server struct {
 	Store *world.Store
 	Fault world.Fault
+	// InstallTime is how long an install takes in the lab. A slow start is shortened in proportion.
+	InstallTime time.Duration
 	// Restart, if set, restarts a real Unbound on these lines and reports whether it runs.
 	Restart func(config string) bool
 }

@@ -124,6 +124,7 @@ type OPNsense struct {
 	// TXTComments is the setting "TXT Comment Support", which serves each description as a TXT record.
 	TXTComments bool `json:"txtComments,omitempty"`
 	// StartDelay is how long Unbound is still starting, in the background, after a reconfigure has answered.
+	// It is a real firewall's time, which the lab shortens with the install, to no less than a tenth.
 	StartDelay time.Duration `json:"startDelay,omitempty"`
 	// Mappings are registered static DHCP mappings: local data that is in no table of the Unbound API.
 	Mappings []RR    `json:"mappings,omitempty"`

@@ -25,7 +25,8 @@ func (o otherVMs) sameCluster() conflictRule {
 			return nil
 		}
 		return engine.Refused("%s already runs %s, from an install that the state folder %s does not know", vm, domain, o.cluster.State.Dir).
-			WithHint("bring its state back with `snowiz restore %s`, or point --state-dir at it; to start over, delete that VM in Proxmox", cluster.RestoreSource(o.cluster.Answers.Backup))
+			WithHint("bring its state back with `snowiz restore %s`, or point --state-dir at it; to start over, delete that VM in Proxmox, "+
+				"and any DNS records that its install made, since a new install would use them and never remove them", cluster.RestoreSource(o.cluster.Answers.Backup))
 	}
 }
 

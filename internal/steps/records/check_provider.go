@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/dns"
 	"snowiz/internal/engine"
 	"snowiz/internal/steps/stepid"
@@ -23,7 +24,7 @@ func (d DNS) providerChecks() []engine.Check {
 	local := localReader{d.local, new(singleflight.Group)}
 	var checks []engine.Check
 	for _, driver := range drivers() {
-		if driver.local {
+		if answers.DNSProviderNamed(driver.name).Local {
 			checks = append(checks, engine.Check{
 				Name: driver.name, Steps: []string{stepid.LocalDNS}, Keys: login,
 				NotNeeded: d.local.settings().provider != driver.name, Run: local.check(engine.VerdictStop, (*session).readiness),

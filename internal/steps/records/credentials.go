@@ -3,10 +3,12 @@ package records
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
@@ -94,4 +96,20 @@ func (s scope) hasCredentialFor(t state.DNSTarget) bool {
 func (s scope) missingKey(purpose string) error {
 	return engine.Failed("%s.key and %[1]s.secret are needed to %s", s.section(), purpose).
 		WithHint("make them available again, as the answers refer to them, and run the same command")
+}
+
+// KeysToKeep returns, by answer key, the saved credentials that the given answers
+// should take over: those of a provider that they switch off, while it holds records of ours.
+func KeysToKeep(facts state.DNS, saved, given answers.DNS) map[string]secret.Value {
+	keys := map[string]secret.Value{}
+	for _, name := range []state.DNSScope{state.LocalDNS, state.PublicDNS} {
+		before := settingsIn(saved, name)
+		holdsRecords := slices.ContainsFunc(facts.In(name), func(t state.DNSTarget) bool { return before.names(t) || !before.enabled() })
+		if holdsRecords && !settingsIn(given, name).enabled() {
+			section := scope{name: name}.section()
+			keys[section+".key"], keys[section+".secret"] = before.key, before.secret
+		}
+	}
+	maps.DeleteFunc(keys, func(_ string, value secret.Value) bool { return value.IsZero() })
+	return keys
 }

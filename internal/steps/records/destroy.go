@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"snowiz/internal/dns"
 	"snowiz/internal/engine"
@@ -63,6 +65,12 @@ func (s scope) planClear(ctx context.Context, t state.DNSTarget) ([]string, erro
 // cannot clear elsewhere it names and keeps on record. A second destroy tries
 // once more, names it again and forgets it, since the server may never come back.
 func (s scope) undo(ctx context.Context, r *engine.Reporter) error {
+	if !slices.ContainsFunc(s.targets(), s.inUse) && s.settings().enabled() && !s.cluster.Phase().Destroyed() {
+		// Nothing of ours is there, so a provider that cannot be read holds nothing up.
+		if se, err := s.open(ctx, nil, s.current(), "list the records"); err == nil {
+			se.warnOfUnclaimed(r)
+		}
+	}
 	for _, t := range s.targets() {
 		t, _ = s.saved(t) // clearing an earlier target may have marked this one as replaced
 		left, err := s.clear(ctx, r, t)
@@ -92,6 +100,27 @@ func (s scope) undo(ctx context.Context, r *engine.Reporter) error {
 		}
 	}
 	return nil
+}
+
+// warnOfUnclaimed names the cluster's records that stay because snowiz did not make them.
+func (se *session) warnOfUnclaimed(r *engine.Reporter) {
+	if !se.scope.inUse(se.target()) {
+		return
+	}
+	wanted := se.scope.wanted(nil)
+	var left []string
+	for _, row := range se.Rows {
+		claimed := slices.ContainsFunc(se.plan.Changes, func(c dns.Change) bool { return c.Row.ID == row.ID })
+		if !claimed && !row.Disabled && slices.Contains(dns.Values(wanted, row.Record), row.Value) {
+			left = append(left, fmt.Sprintf("%s (%s)", row.Label(), row.Value))
+		}
+	}
+	if left != nil {
+		r.Warn(engine.Warning{
+			Text: fmt.Sprintf("snowiz leaves %s at %s, which this install did not make", strings.Join(left, ", "), se.ledger.Place()),
+			Hint: "delete by hand whatever nothing else needs",
+		})
+	}
 }
 
 // Left says, from the saved facts, how to clear by hand each record that is still on record.

@@ -169,3 +169,23 @@ func TestTwoStateFoldersAtOnceDoNotDoubleRecords(t *testing.T) {
 		})
 	}
 }
+
+func TestDestroyNamesRecordsThatWereThereAlready(t *testing.T) {
+	t.Parallel()
+	const left = "snowiz leaves api.sno.lab.example"
+	g := newRig(t)
+	g.addRows(overrideRow("api", "sno.lab.example", nodeAddr))
+	before := g.describeWorld()
+	g.must(g.run())
+
+	// An install that starts over in a new folder finds every record in place.
+	again := g.fromAnotherFolder()
+	g.must(again.run())
+	g.must(again.destroy())
+	g.wantText(again.warnings(), "*.apps.sno.lab.example ("+nodeAddr+") at https://gate.lab.example", "*.apps.sno.lab.example ("+publicAddr+") at lab.example")
+
+	g.wantDestroyedTo(before)
+	if text := g.warnings(); !strings.Contains(text, left+" ("+nodeAddr+") at https://") || strings.Contains(text, "apps") {
+		t.Errorf("warnings: %s", text)
+	}
+}

@@ -13,16 +13,14 @@ import (
 type driver struct {
 	// name is the value of dns.local.provider or dns.public.provider, and is saved in the state.
 	name string
-	// local means that it can be dns.local.provider, which gives it a check of its own name.
-	local bool
 	dns.Driver
 }
 
 // drivers is the table of providers, local and public.
 func drivers() []driver {
 	return []driver{
-		{name: answers.ProviderOPNsense, local: true, Driver: opnsense.Driver()},
-		{name: answers.ProviderDNSMadeEasy, Driver: dnsmadeeasy.Driver()},
+		{answers.ProviderOPNsense, opnsense.Driver()},
+		{answers.ProviderDNSMadeEasy, dnsmadeeasy.Driver()},
 	}
 }
 

@@ -275,8 +275,8 @@ func TestUnboundThatDiesIsRolledBack(t *testing.T) {
 func TestUnboundThatStartsSlowlyIsNotTakenForACrash(t *testing.T) {
 	t.Parallel()
 	g := newRig(t).localOnly()
-	g.Pace.Poll = 10 * time.Millisecond // stands for a second
-	g.edit(func(w *world.World) { w.OPNsense.StartDelay = 28 * g.Pace.Poll })
+	g.Pace.Poll = 10 * time.Millisecond                                            // stands for a second
+	g.edit(func(w *world.World) { w.OPNsense.StartDelay = 10 * 28 * g.Pace.Poll }) // the lab shortens it to a tenth
 	g.must(g.run())
 	g.wantOurs(localRows()...)
 }

@@ -106,6 +106,7 @@ func (s scope) clear(ctx context.Context, r *engine.Reporter, t state.DNSTarget)
 	err := engine.Retry(ctx, engine.Poll{Every: 16 * s.cluster.Net.Pause, Tries: 2}, func(ctx context.Context) error {
 		se, err := s.open(ctx, r, t, "remove the records at "+nameOf(t))
 		if err == nil {
+			se.warnOfUnclaimed(r)
 			err = se.write(ctx, r, false)
 		}
 		t, _ = s.saved(t)

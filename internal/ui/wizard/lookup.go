@@ -71,15 +71,19 @@ func (w *wizard) list(ctx context.Context, header prompt.Page, f answers.Field) 
 type server struct {
 	section  string
 	endpoint func(*answers.Answers) answers.Endpoint
-	where    string // the user finds its fingerprint
+	where    func(*answers.Answers) string // says where the user finds its fingerprint
 }
 
 func servers() []server {
 	return []server{
 		{"proxmox", func(a *answers.Answers) answers.Endpoint { return a.Proxmox.Endpoint },
-			"compare it with the one that Proxmox shows for the node under System > Certificates"},
+			func(*answers.Answers) string {
+				return "compare it with the one that Proxmox shows for the node under System > Certificates"
+			}},
 		{"dns.local", func(a *answers.Answers) answers.Endpoint { return a.DNS.Local.Endpoint },
-			"compare it with the one that your browser shows for OPNsense's certificate"},
+			func(a *answers.Answers) string {
+				return "compare it with the one that your browser shows for " + answers.DNSProviderNamed(a.DNS.Local.Provider).Title + "'s certificate"
+			}},
 	}
 }
 
@@ -116,7 +120,7 @@ func (w *wizard) confirm(ctx context.Context, header prompt.Page, s server, c Ce
 	if changed {
 		menu.Intro, menu.Chosen = fmt.Sprintf("The certificate of %s is not the one that the answers name.", c.Host), 1
 	}
-	menu.Findings = []engine.Outcome{finding.WithHint("%s", s.where)}
+	menu.Findings = []engine.Outcome{finding.WithHint("%s", s.where(w.answers()))}
 	choice, err := w.ask.Choose(ctx, menu)
 	if err == nil && choice == 1 {
 		return prompt.ErrBack

@@ -21,11 +21,12 @@ func (w *wizard) header(at int) prompt.Page {
 		"proxmox-login": "snowiz needs only an API token. If it lacks a right, snowiz gives you the commands that grant it.",
 		"proxmox-place": "Where the VM goes, from what your Proxmox has.",
 		"vm":            "Enter keeps a default.",
-		"opnsense":      "snowiz adds the cluster's names to Unbound, tests them, and takes them out again if the resolver stops.",
-		"dnsmadeeasy":   "The cluster's public names will point to your proxy.",
 		"backup":        "The backup is made before the node first boots, so that its credentials outlive this workstation.",
 		encryptionPage:  "The backup holds the cluster's admin key. Once encrypted, it opens only with a private key, so keep a copy of that key somewhere other than this workstation.",
 		"extras":        "All of these are optional.",
+	}
+	for _, p := range answers.DNSProviders() {
+		intros[p.Name] = p.Intro
 	}
 	if w.draft.Get("host.ssh") != "" && w.uses["host.ssh"].Applies {
 		intros["node"] = "Leave this empty, and snowiz asks the host for its address."
@@ -53,15 +54,14 @@ func choices(f answers.Field) []prompt.Option {
 		{Value: string(answers.OpenShift), Label: "OpenShift", Detail: "needs a pull secret from Red Hat"},
 		{Value: string(answers.OKD), Label: "OKD", Detail: "the community's edition; needs no account"},
 		{Value: string(answers.Kubernetes), Label: "Kubernetes", Detail: "by kubeadm, on a small VM or a host of yours"},
-		{Value: answers.ProviderManual, Label: "Manual", Detail: "you add the records"},
-		{Value: answers.ProviderOPNsense, Label: "OPNsense", Detail: "snowiz adds them to Unbound"},
-		{Value: answers.ProviderNone, Label: "None"},
-		{Value: answers.ProviderDNSMadeEasy, Label: "DNS Made Easy"},
 		{Value: answers.AppsWildcard, Label: "Wildcard"},
 		{Value: answers.AppsForward, Label: "Forward"},
 	}
 	if f.Kind == answers.KindBool {
 		return known[:2]
+	}
+	for _, p := range answers.DNSProviders() {
+		known = append(known, prompt.Option{Value: p.Name, Label: p.Title, Detail: p.Detail})
 	}
 	var options []prompt.Option
 	for _, value := range f.Choices {

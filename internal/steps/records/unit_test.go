@@ -4,7 +4,18 @@ import (
 	"fmt"
 	"net/netip"
 	"testing"
+
+	"snowiz/internal/answers"
 )
+
+func TestEveryProviderOfTheAnswersHasADriver(t *testing.T) {
+	for _, p := range answers.DNSProviders() {
+		d, ok := driverOf(p.Name)
+		if writes := p.Name != answers.ProviderManual && p.Name != answers.ProviderNone; ok != writes || ok && d.Title != p.Title {
+			t.Errorf("%s has the driver %q", p.Name, d.Title)
+		}
+	}
+}
 
 func TestTheAPIAndTheIngressHaveTheirOwnAddresses(t *testing.T) {
 	w := wanted{
