@@ -18,7 +18,7 @@ import (
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
-	stepscluster "snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
 	"snowiz/internal/wire"
 )
@@ -47,7 +47,7 @@ type app struct {
 
 	console  ui.Console
 	sources  answers.Sources
-	world    steps.World
+	world    cluster.World
 	store    state.Store
 	withheld proc.Withheld // the variables that env: answers name
 	lab      *lab.Lab      // nil outside the demo
@@ -59,13 +59,13 @@ func newApp(version string) *app {
 		version: version,
 		console: ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, Mode: ui.ModePlain, Failure: &ui.WriteFailure{}},
 		sources: answers.SystemSources(),
-		world:   steps.World{Redactor: redactor, VMs: &proxmox.Cache{}},
+		world:   cluster.World{Redactor: redactor, VMs: &proxmox.Cache{}},
 	}
 	readFile := a.sources.ReadFile
 	a.sources.ReadFile = func(path string) ([]byte, error) {
 		return interruptible(a.interrupted, func() ([]byte, error) { return readFile(path) })
 	}
-	a.console.Redact = func(text string) string { return a.aim(redactor.Redact(text)) }
+	a.console.Redact = func(text string) string { return a.addStateFlags(redactor.Redact(text)) }
 	return a
 }
 
@@ -92,7 +92,7 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 	if a.world.Self, err = os.Executable(); err != nil {
 		return err
 	}
-	a.world.Net, a.world.Run, a.world.Pace, a.world.FreeSpace = wire.System(), a.withheld.From(proc.Real(a.world.Self)), steps.RealPace(), steps.FreeSpace
+	a.world.Net, a.world.Run, a.world.Pace, a.world.FreeSpace = wire.System(), a.withheld.From(proc.Real(a.world.Self)), cluster.RealPace(), cluster.FreeSpace
 
 	home, _ := os.UserHomeDir()
 	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state"))
@@ -115,18 +115,6 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 	return refuseDemoState(a.store)
 }
 
-// newInstall joins answers and a cluster's folder to the world.
-func (a *app) newInstall(resolved *answers.Answers, cluster *state.Cluster) *steps.Install {
-	a.world.Redactor.Add(resolved.Secrets()...)
-	resolved.Cluster.KeepVersion(cluster.Facts().Seal.Answers, cluster.Facts().Replacing.Answers)
-	in := &steps.Install{Cluster: &stepscluster.Cluster{World: a.world, Answers: resolved, State: cluster, Yes: a.yes, SkipChecks: a.skipChecks}}
-	in.Pace.Stall = cmp.Or(a.stallTimeout, min(in.Pace.Stall, resolved.Install.StallTimeout))
-	if password, err := in.Credential(state.Password); err == nil {
-		a.world.Redactor.Add(secret.New(string(password)))
-	}
-	return in
-}
-
 // confirm asks before something that cannot be taken back, unless --yes has answered.
 func (a *app) confirm(ctx context.Context, question string, lines []string) error {
 	if a.yes || a.nonInteractive || !a.console.CanPrompt() {
@@ -143,4 +131,16 @@ func (a *app) confirm(ctx context.Context, question string, lines []string) erro
 		return engine.Refused("not confirmed, so nothing was changed")
 	}
 	return err
+}
+
+// newRunbook joins answers and a cluster's folder to the world.
+func (a *app) newRunbook(resolved *answers.Answers, folder *state.Cluster) *steps.Runbook {
+	a.world.Redactor.Add(resolved.Secrets()...)
+	resolved.Cluster.KeepVersion(folder.Facts().Seal.Answers, folder.Facts().Replacing.Answers)
+	c := &cluster.Cluster{World: a.world, Answers: resolved, State: folder, Yes: a.yes, SkipChecks: a.skipChecks}
+	c.Pace.Stall = cmp.Or(a.stallTimeout, min(c.Pace.Stall, resolved.Install.StallTimeout))
+	if password, err := c.Credential(state.Password); err == nil {
+		a.world.Redactor.Add(secret.New(string(password)))
+	}
+	return steps.New(c)
 }

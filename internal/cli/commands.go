@@ -16,9 +16,9 @@ const (
 )
 
 // Commands returns the command tree, for generating manuals.
-func Commands(version string) *cobra.Command { return newApp(version).commands() }
+func Commands(version string) *cobra.Command { return rootCommand(newApp(version)) }
 
-func (a *app) commands() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "snowiz [FILE]",
 		Short: "Install a single-node OpenShift, OKD or Kubernetes cluster on Proxmox",
@@ -33,18 +33,18 @@ After any interruption, run it again: it carries on where the world has got to.`
 		PersistentPreRunE: a.setUp,
 		RunE: func(command *cobra.Command, args []string) error {
 			if a.nonInteractive {
-				return a.installFile(command.Context(), args)
+				return installFile(command.Context(), a, args)
 			}
-			return a.wizard(command.Context(), args)
+			return runWizard(command.Context(), a, args)
 		},
 	}
 	root.SetVersionTemplate("snowiz {{.Version}}\n")
-	a.globalFlags(root)
-	a.runFlags(root)
+	globalFlags(a, root)
+	runFlags(a, root)
 	root.AddGroup(&cobra.Group{ID: groupAnswers, Title: "Answers:"}, &cobra.Group{ID: groupCluster, Title: "A cluster's life:"})
-	addGroup(root, groupAnswers, a.validateCommand(), a.renderCommand(), a.planCommand(), a.importCommand(), a.schemaCommand())
-	addGroup(root, groupCluster, a.listCommand(), a.statusCommand(), a.logsCommand(), a.credentialsCommand(), a.kubeconfigCommand(), a.certsCommand(),
-		a.stopCommand(), a.startCommand(), a.rebuildCommand(), a.destroyCommand(), a.restoreCommand())
+	addGroup(root, groupAnswers, validateCommand(a), renderCommand(a), planCommand(a), importCommand(a), schemaCommand(a))
+	addGroup(root, groupCluster, listCommand(a), statusCommand(a), logsCommand(a), credentialsCommand(a), kubeconfigCommand(a), certsCommand(a),
+		stopCommand(a), startCommand(a), rebuildCommand(a), destroyCommand(a), restoreCommand(a))
 	return root
 }
 
@@ -69,7 +69,7 @@ func (a *app) rootArgs(root *cobra.Command, args []string) error {
 	return cobra.MaximumNArgs(1)(root, args)
 }
 
-func (a *app) globalFlags(root *cobra.Command) {
+func globalFlags(a *app, root *cobra.Command) {
 	f := root.PersistentFlags()
 	f.StringVarP(&a.output, "output", "o", "", "`FORM` of the output: tui, plain or json (default: tui on a terminal)")
 	f.StringVar(&a.stateDir, "state-dir", "", "`DIR` that holds the clusters' state (default: ~/.local/state/snowiz)")
@@ -89,7 +89,7 @@ func (a *app) globalFlags(root *cobra.Command) {
 }
 
 // runFlags belong to the commands that run or plan an install.
-func (a *app) runFlags(command *cobra.Command) *cobra.Command {
+func runFlags(a *app, command *cobra.Command) *cobra.Command {
 	f := command.Flags()
 	f.StringSliceVar(&a.only, "only", nil, "run only these `STEPS` or groups")
 	f.StringSliceVar(&a.skip, "skip", nil, "leave out these `STEPS` or groups")

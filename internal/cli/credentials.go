@@ -25,31 +25,28 @@ type credentials struct {
 	Registry *registry.Access `json:"registry,omitempty"`
 }
 
-func (a *app) credentialsCommand() *cobra.Command {
-	return a.clusterCommand("credentials", "Show the console's address and the password", func(_ *cobra.Command, args []string) error {
-		in, err := a.peekFor("credentials", args)
+func credentialsCommand(a *app) *cobra.Command {
+	return clusterCommand(a, "credentials", "Show the console's address and the password", func(_ *cobra.Command, args []string) error {
+		rb, err := a.openNamed(steps.CredentialKeys(), args)
 		if err != nil {
 			return err
 		}
-		kubeconfig, err := in.CredentialFile(state.Kubeconfig)
+		kubeconfig, err := rb.CredentialFile(state.Kubeconfig)
 		if err != nil {
 			return err
 		}
-		c := credentials{API: in.APIURL(), Kubeconfig: in.State.Path(kubeconfig)}
-		if in.Answers.IsOpenShift() {
-			password, err := in.Credential(state.Password)
-			if err != nil {
-				return err
-			}
-			c.Console, c.User, c.Password = in.ConsoleURL(), "kubeadmin", string(password)
+		console, err := rb.Console()
+		if err != nil {
+			return err
 		}
-		if c.Registry, err = in.RegistryAccess(); err != nil {
+		c := credentials{API: rb.APIURL(), Console: console.URL, User: console.User, Password: console.Password, Kubeconfig: rb.State.Path(kubeconfig)}
+		if c.Registry, err = rb.RegistryAccess(); err != nil {
 			return err
 		}
 		if a.console.Mode == ui.ModeJSON {
 			return a.console.Unredacted().JSON(c)
 		}
-		summary := ui.Summary{Title: in.Answers.Cluster.Domain()}
+		summary := ui.Summary{Title: rb.Answers.Cluster.Domain()}
 		rows := [][2]string{{"Console", c.Console}, {"User", c.User}, {"Password", c.Password}, {"API", c.API}, {"Kubeconfig", c.Kubeconfig}}
 		if r := c.Registry; r != nil {
 			rows = append(rows, [][2]string{{"Registry", r.Host}, {"Its user", r.User}, {"Its password", r.Password}, {"Its login", r.Login}, {"CA file", r.CA}}...)
@@ -64,17 +61,17 @@ func (a *app) credentialsCommand() *cobra.Command {
 	})
 }
 
-func (a *app) kubeconfigCommand() *cobra.Command {
+func kubeconfigCommand(a *app) *cobra.Command {
 	var merge bool
-	command := a.clusterCommand("kubeconfig", "Print a cluster's kubeconfig, or add it to your own", func(command *cobra.Command, args []string) error {
+	command := clusterCommand(a, "kubeconfig", "Print a cluster's kubeconfig, or add it to your own", func(command *cobra.Command, args []string) error {
 		if merge {
-			return a.lockedFor("kubeconfig --merge", args, func(in *steps.Install, _ input) error { return a.merge(command.Context(), in) })
+			return a.withLock("kubeconfig --merge", steps.MergeKeys(), args, func(rb *steps.Runbook, _ input) error { return mergeKubeconfig(command.Context(), a, rb) })
 		}
-		in, err := a.peekFor("kubeconfig", args)
+		rb, err := a.openNamed(steps.CredentialKeys(), args)
 		if err != nil {
 			return err
 		}
-		config, err := in.AdminKubeconfig()
+		config, err := rb.AdminKubeconfig()
 		if err == nil {
 			_, err = a.console.Write(config)
 		}
@@ -84,17 +81,17 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) merge(ctx context.Context, in *steps.Install) error {
+func mergeKubeconfig(ctx context.Context, a *app, rb *steps.Runbook) error {
 	path, err := filepath.Abs(a.ownKubeconfig())
 	if err != nil {
 		return err
 	}
-	if edited := kubecontext.Edited(in.Cluster, path); edited != "" {
+	if edited := kubecontext.Edited(rb.Cluster, path); edited != "" {
 		if err := a.confirm(ctx, "Replace the context "+edited+", which was edited?", []string{"replace its cluster and user in " + path + ", and keep a copy of that file"}); err != nil {
 			return err
 		}
 	}
-	name, backup, err := kubecontext.Merge(in.Cluster, path)
+	name, backup, err := kubecontext.Merge(rb.Cluster, path)
 	if err != nil {
 		return err
 	}
@@ -109,7 +106,7 @@ func (a *app) merge(ctx context.Context, in *steps.Install) error {
 		summary.Rows = append(summary.Rows, ui.Row{Label: "Old file", Value: backup})
 	}
 	// A restored state must know of the context, or destroy would leave it.
-	if err := in.Backups().Renew(ctx); err != nil {
+	if err := rb.Backups.Renew(ctx); err != nil {
 		summary.Notes = append(summary.Notes, "The backup will not know of this context until the next run: "+err.Error())
 	}
 	a.console.Summary(summary)

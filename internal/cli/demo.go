@@ -8,7 +8,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/lab"
-	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/wire"
 )
 
@@ -59,11 +59,11 @@ func (a *app) enterDemo(installing bool, usualRoot string) (err error) {
 
 // LabWorld returns a world whose outside is the lab, and whose times are
 // shortened to suit an install of the given length.
-func LabWorld(w steps.World, l *lab.Lab, installTime time.Duration) steps.World {
+func LabWorld(w cluster.World, l *lab.Lab, installTime time.Duration) cluster.World {
 	scaled := func(real, least time.Duration) time.Duration {
 		return max(least, time.Duration(float64(real)*float64(installTime)/float64(realInstall)))
 	}
-	pace := steps.RealPace()
+	pace := cluster.RealPace()
 	pace.Poll, pace.Watch = min(pace.Poll, scaled(pace.Poll, 100*time.Millisecond)), min(pace.Watch, max(20*time.Millisecond, installTime/100))
 	pace.Silence, pace.Validation = scaled(pace.Silence, 2*time.Second), scaled(pace.Validation, 1500*time.Millisecond)
 	pace.Stall, pace.Stable = scaled(30*time.Minute, 6*time.Second), scaled(pace.Stable, 0)

@@ -11,12 +11,12 @@ import (
 // keepDNSKeys carries a provider's keys over from the saved answers when the
 // given ones have dropped it and it still holds records of ours. Without them
 // those records could not be removed.
-func (a *app) keepDNSKeys(given input, cluster *state.Cluster) (input, error) {
-	books := cluster.Facts().DNS
+func (a *app) keepDNSKeys(given input, folder *state.Cluster) (input, error) {
+	books := folder.Facts().DNS
 	if books.IsZero() {
 		return given, nil
 	}
-	saved, err := a.saved(cluster.Name, answers.Needs{"dns"})
+	saved, err := a.saved(folder.Name, answers.Needs{"dns"})
 	if err != nil {
 		return given, nil //nolint:nilerr // the steps then say which records are left
 	}

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +20,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/openshift"
 	"snowiz/internal/state"
+	"snowiz/internal/steps"
 	"snowiz/internal/tarball"
 	"snowiz/internal/ui"
 )
@@ -24,15 +28,15 @@ import (
 // defaultBundle is the value of a --bundle that names no file.
 const defaultBundle = "FILE"
 
-func (a *app) logsCommand() *cobra.Command {
+func logsCommand(a *app) *cobra.Command {
 	var bundle string
-	command := a.clusterCommand("logs", "Print all that snowiz did for a cluster, or pack it for a bug report", func(command *cobra.Command, args []string) error {
+	command := clusterCommand(a, "logs", "Print all that snowiz did for a cluster, or pack it for a bug report", func(command *cobra.Command, args []string) error {
 		name, err := a.chooseName(a.store.NamesWithLogs, args)
 		if err != nil {
 			return err
 		}
 		if bundle != "" {
-			return a.writeBundle(command.Context(), name, bundle)
+			return writeBundle(command.Context(), a, name, bundle)
 		}
 		return readLog(filepath.Join(a.store.Dir(name), state.LogFile), func(e engine.Event) {
 			if a.console.Mode == ui.ModeJSON {
@@ -57,7 +61,7 @@ func logLine(e engine.Event) string {
 
 // writeBundle packs named files only, so that no credential gets in by being
 // in the folder. It works with a damaged state too: that is when it is wanted.
-func (a *app) writeBundle(ctx context.Context, name, path string) error {
+func writeBundle(ctx context.Context, a *app, name, path string) error {
 	dir := a.store.Dir(name)
 	files := map[string][]byte{"about.txt": fmt.Appendf(nil, "snowiz %s on %s/%s, demo: %t\n", a.version, runtime.GOOS, runtime.GOARCH, a.lab != nil)}
 	// Every secret that can be had without waiting is read, in order to redact it.
@@ -65,9 +69,9 @@ func (a *app) writeBundle(ctx context.Context, name, path string) error {
 	draft, resolved, _ := answers.Load(filepath.Join(dir, state.AnswersFile), a.sources)
 	a.world.Redactor.Add(resolved.PossibleSecrets()...)
 	files["answers.json"] = draft.JSON(answers.Sources{})
-	if in, err := a.peek([]string{name}); err == nil {
-		files["status.json"], _ = json.MarshalIndent(in.Status(ctx), "", "  ")
-		files["installer.log"], _ = in.State.ReadFile(state.BuildFile(in.State.Facts().Build.ID, openshift.LogFile))
+	if rb, err := a.openNamed(steps.StatusKeys(), []string{name}); err == nil {
+		files["status.json"], _ = json.MarshalIndent(rb.Status(ctx), "", "  ")
+		files["installer.log"], _ = rb.State.ReadFile(state.BuildFile(rb.State.Facts().Build.ID, openshift.LogFile))
 	}
 	files[state.FactsFile], _ = os.ReadFile(filepath.Join(dir, state.FactsFile))
 	if err := readLog(filepath.Join(dir, state.LogFile), func(e engine.Event) {
@@ -94,5 +98,74 @@ func (a *app) writeBundle(ctx context.Context, name, path string) error {
 		Title: "The bundle is written", Rows: []ui.Row{{Label: "File", Value: path}},
 		Notes: []string{"Secrets are left out or redacted. Names and addresses are not: read it before you share it."},
 	})
+	return nil
+}
+
+// A log that has reached maxLog becomes the one older log that is kept.
+const (
+	maxLog    = 16 << 20
+	olderPart = ".1"
+)
+
+// eventLog appends events to a file. It drops its errors: a log that cannot be
+// written must not stop an install.
+type eventLog struct {
+	path string
+	file *os.File
+	size int64
+}
+
+func openLog(path string) *eventLog {
+	l := &eventLog{path: path}
+	l.open()
+	return l
+}
+
+func (l *eventLog) open() {
+	l.file, _ = os.OpenFile(l.path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	l.size = 0
+	if info, err := l.file.Stat(); err == nil {
+		l.size = info.Size()
+	}
+}
+
+func (l *eventLog) close() { _ = l.file.Close() }
+
+func (l *eventLog) append(e engine.Event) {
+	if e.Unit == engine.UnitBytes && e.Done != e.Total {
+		return
+	}
+	if l.size >= maxLog {
+		l.close()
+		_ = os.Rename(l.path, l.path+olderPart)
+		l.open()
+	}
+	line, _ := json.Marshal(e)
+	n, _ := l.file.Write(append(line, '\n'))
+	l.size += int64(n)
+}
+
+// readLog hands over each saved event, oldest first. A line that a kill cut short is passed over.
+func readLog(path string, visit func(engine.Event)) error {
+	for _, part := range []string{path + olderPart, path} {
+		file, err := os.Open(part)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		lines := bufio.NewScanner(file)
+		lines.Buffer(nil, maxLog)
+		for lines.Scan() {
+			var e engine.Event
+			if json.Unmarshal(lines.Bytes(), &e) == nil {
+				visit(e)
+			}
+		}
+		if err := errors.Join(lines.Err(), file.Close()); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -38,7 +39,7 @@ func Main(args []string, version string) int {
 	a := newApp(buildVersion(version))
 	defer a.close()
 	a.interrupted = ctx.Done()
-	root := a.commands()
+	root := rootCommand(a)
 	root.SetOut(a.console)
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteContextC(ctx)
@@ -110,4 +111,37 @@ func buildVersion(set string) string {
 		set = strings.TrimPrefix(info.Main.Version, "v")
 	}
 	return cmp.Or(set, "(devel)")
+}
+
+// catchSignals returns a context that ends on Ctrl+C, SIGTERM or a hang-up.
+func catchSignals() (context.Context, context.CancelFunc) {
+	// With a handler, a write to a closed pipe fails and the work goes on. Ignoring
+	// the signal would do the same, but children would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // nohup has asked for it to be ignored
+		ending = append(ending, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(context.Background(), ending...)
+}
+
+// interruptible runs a read that may block for ever, as on a FIFO or a terminal,
+// and gives it up when interrupted closes. The program is then about to end.
+func interruptible[T any](interrupted <-chan struct{}, read func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := read()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-interrupted:
+		var none T
+		return none, context.Canceled
+	}
 }

@@ -8,21 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"snowiz/internal/answers"
+	"snowiz/internal/answers/importer"
 	"snowiz/internal/engine"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
 )
 
-func everything(string) bool { return true }
-
-func (a *app) validateCommand() *cobra.Command {
+func validateCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "validate FILE", Short: "Check an answers file, offline", Args: cobra.MaximumNArgs(1),
 		Long: "Check an answers file, offline. With --output json, print it normalised and with its defaults.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			given, err := a.readFile(args)
 			if err == nil {
-				err = given.require(everything)
+				err = given.unavailable.Err()
 			}
 			if err != nil {
 				return err
@@ -41,17 +40,7 @@ func (a *app) validateCommand() *cobra.Command {
 	}
 }
 
-// imagine returns the install that a file describes, on a state that lives only in memory.
-func (a *app) imagine(given input) (*steps.Install, error) {
-	cluster, err := a.store.OpenReadOnly(given.resolved.Cluster.Name)
-	if err != nil {
-		return nil, err
-	}
-	in := a.newInstall(given.resolved, cluster)
-	return in, in.EnsureIdentity()
-}
-
-func (a *app) renderCommand() *cobra.Command {
+func renderCommand(a *app) *cobra.Command {
 	var dir string
 	command := &cobra.Command{
 		Use: "render FILE --dir OUT", Short: "Write install-config.yaml and agent-config.yaml, offline", Args: cobra.MaximumNArgs(1),
@@ -61,21 +50,18 @@ func (a *app) renderCommand() *cobra.Command {
 			}
 			given, err := a.readFile(args)
 			if err == nil {
-				err = given.require(steps.GoesIntoImage)
+				err = steps.RequireForRender(given.unavailable)
 			}
 			if err != nil {
 				return err
-			}
-			if !given.resolved.IsOpenShift() {
-				return engine.Invalid("the kubernetes distribution has no installer files").WithHint("`snowiz plan` shows what its install would do")
 			}
 			// No identity is drawn, so that the same answers always give the same files.
-			cluster, err := a.store.OpenReadOnly(given.resolved.Cluster.Name)
+			folder, err := a.store.OpenReadOnly(given.resolved.Cluster.Name)
 			if err != nil {
 				return err
 			}
-			in := a.newInstall(given.resolved, cluster)
-			files, err := in.Render()
+			rb := a.newRunbook(given.resolved, folder)
+			files, err := rb.Render()
 			if err == nil {
 				err = a.writeUserFiles(dir, files)
 			}
@@ -86,7 +72,7 @@ func (a *app) renderCommand() *cobra.Command {
 				a.console.Print("%s", filepath.Join(dir, name))
 			}
 			a.console.Note("install-config.yaml holds your pull secret.")
-			if !in.State.Facts().Started() {
+			if !rb.State.Facts().Started() {
 				a.console.Note("The disk's serial number, and the MAC unless node.mac gives it, are examples: an install chooses its own.")
 			}
 			return nil
@@ -94,4 +80,45 @@ func (a *app) renderCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&dir, "dir", "", "`OUT`, the folder to write to")
 	return command
+}
+
+func schemaCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the JSON schema of the answers file, for editors", Args: cobra.NoArgs,
+		Example: "  snowiz schema > answers.schema.json",
+		RunE: func(*cobra.Command, []string) error {
+			_, err := a.console.Write(answers.Schema())
+			return err
+		},
+	}
+}
+
+func importCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "import PATH...", Short: "Turn installer or Ansible files into answers", Args: cobra.MinimumNArgs(1),
+		Long: `Turn install-config.yaml and agent-config.yaml, or Ansible variable files and
+inventories, into answers. A PATH may be a folder.
+
+The answers go to standard output, with a reference in place of each secret.
+What was changed, dropped or is still needed goes to standard error.`,
+		Example: `  snowiz import install-config.yaml agent-config.yaml > answers.yaml
+  snowiz answers.yaml    the wizard asks for the rest`,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			files, err := interruptible(a.interrupted, func() ([]importer.File, error) { return importer.ReadFiles(paths...) })
+			if err != nil {
+				return err
+			}
+			imported, notes, err := importer.Import(files)
+			if err != nil {
+				return err
+			}
+			if _, err := a.console.Write(imported); err != nil {
+				return err
+			}
+			for _, note := range notes {
+				a.console.Note("%s", note)
+			}
+			return nil
+		},
+	}
 }

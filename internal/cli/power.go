@@ -1,35 +1,28 @@
 package cli
 
 import (
-	"strings"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"snowiz/internal/engine"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
 )
 
-func (a *app) stopCommand() *cobra.Command {
-	return a.powerCommand("stop", "Shut a cluster down cleanly", "is off", (*steps.Install).StopSteps)
+func stopCommand(a *app) *cobra.Command {
+	return powerCommand(a, "stop", "Shut a cluster down cleanly", "is off", (*steps.Runbook).Stop)
 }
 
-func (a *app) startCommand() *cobra.Command {
-	return a.powerCommand("start", "Power a cluster on, approve its node's CSRs and wait until it is healthy", "is up and healthy", (*steps.Install).StartSteps)
+func startCommand(a *app) *cobra.Command {
+	return powerCommand(a, "start", "Power a cluster on, approve its node's CSRs and wait until it is healthy", "is up and healthy", (*steps.Runbook).Start)
 }
 
-func (a *app) powerCommand(name, short, outcome string, stepsOf func(*steps.Install) ([]engine.Step, error)) *cobra.Command {
-	return a.clusterCommand(name, short, func(command *cobra.Command, args []string) error {
-		return a.locked(command, args, func(in *steps.Install, saved input) error {
-			list, err := stepsOf(in)
+func powerCommand(a *app, name, short, outcome string, run func(*steps.Runbook, context.Context, steps.Request) error) *cobra.Command {
+	return clusterCommand(a, name, short, func(command *cobra.Command, args []string) error {
+		return a.withLock(name, steps.StatusKeys(), args, func(rb *steps.Runbook, saved input) error {
+			err := run(rb, command.Context(), a.request(rb, saved))
 			if err == nil {
-				err = saved.require(func(key string) bool { return strings.HasPrefix(key, "proxmox.") })
-			}
-			if err == nil {
-				err = a.run(command.Context(), in, list)
-			}
-			if err == nil {
-				a.console.Summary(ui.Summary{Title: in.Answers.Cluster.Domain() + " " + outcome})
+				a.console.Summary(ui.Summary{Title: rb.Answers.Cluster.Domain() + " " + outcome})
 			}
 			return err
 		})

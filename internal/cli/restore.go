@@ -14,10 +14,11 @@ import (
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/backups"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
 )
 
-func (a *app) restoreCommand() *cobra.Command {
+func restoreCommand(a *app) *cobra.Command {
 	var identities []string
 	command := &cobra.Command{
 		Use: "restore SOURCE [NAME]", Short: "Bring a cluster's folder back from its backup", Args: cobra.RangeArgs(1, 2),
@@ -36,23 +37,23 @@ whole domain, chooses among several. An encrypted backup needs --identity.`,
 			if err != nil {
 				return err
 			}
-			return a.restore(command.Context(), found)
+			return restore(command.Context(), a, found)
 		},
 	}
 	command.Flags().StringArrayVarP(&identities, "identity", "i", nil, "open an encrypted backup with the age or SSH private key in this `FILE`")
 	return command
 }
 
-func (a *app) restore(ctx context.Context, found backups.Found) error {
+func restore(ctx context.Context, a *app, found backups.Found) error {
 	if err := a.refuseOtherWorld(found.Facts, found.Files[state.AnswersFile]); err != nil {
 		return err
 	}
 	reopen := func(name string) (*backups.Backups, error) {
-		in, err := a.openSaved(name, needsOf("credentials"))
+		rb, err := a.openSaved(name, steps.CredentialKeys())
 		if err != nil {
 			return nil, err
 		}
-		return in.Backups(), nil
+		return rb.Backups, nil
 	}
 	restored, err := backups.Restorer{Store: a.store, Confirm: a.confirm, Reopen: reopen}.Restore(ctx, found)
 	if err != nil {
@@ -77,5 +78,5 @@ func (a *app) restoreHint(dir string) string {
 	if err != nil {
 		return "snowiz restore SOURCE"
 	}
-	return steps.RestoreCommand(saved.resolved)
+	return cluster.RestoreCommand(saved.resolved)
 }

@@ -10,14 +10,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
 )
 
-func (a *app) listCommand() *cobra.Command {
+func listCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "Show every cluster as it is now", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			all, err := a.statuses(command.Context())
+			all, err := statuses(command.Context(), a)
 			switch {
 			case err != nil:
 				return err
@@ -43,19 +44,19 @@ func (a *app) listCommand() *cobra.Command {
 const listedAtOnce = 8
 
 // statuses reads all clusters. One that cannot be opened still gets a row.
-func (a *app) statuses(ctx context.Context) ([]steps.Status, error) {
+func statuses(ctx context.Context, a *app) ([]steps.Status, error) {
 	names, err := a.store.Names()
 	all := make([]steps.Status, len(names))
 	var wg errgroup.Group
 	wg.SetLimit(listedAtOnce)
 	for i, name := range names {
 		wg.Go(func() error {
-			in, err := a.peek([]string{name})
+			rb, err := a.openNamed(steps.StatusKeys(), []string{name})
 			if err == nil {
-				all[i] = in.Status(ctx)
+				all[i] = rb.Status(ctx)
 				return ctx.Err()
 			}
-			const u = steps.Unknown
+			const u = cluster.Unknown
 			all[i] = steps.Status{
 				Name: name, Domain: u, Distribution: u, State: "unreadable", VM: u, DNS: u, Node: u, Operators: u, Version: u, CertificateExpiry: u,
 				Notes: []string{err.Error()},
@@ -66,18 +67,18 @@ func (a *app) statuses(ctx context.Context) ([]steps.Status, error) {
 	return all, cmp.Or(wg.Wait(), err)
 }
 
-func (a *app) statusCommand() *cobra.Command {
-	return a.clusterCommand("status", "Show a cluster's VM, DNS, node, operators, version and certificate", func(command *cobra.Command, args []string) error {
-		in, err := a.peek(args)
+func statusCommand(a *app) *cobra.Command {
+	return clusterCommand(a, "status", "Show a cluster's VM, DNS, node, operators, version and certificate", func(command *cobra.Command, args []string) error {
+		rb, err := a.openNamed(steps.StatusKeys(), args)
 		if err != nil {
 			return err
 		}
-		return a.showStatus(command.Context(), in)
+		return showStatus(command.Context(), a, rb)
 	})
 }
 
-func (a *app) showStatus(ctx context.Context, in *steps.Install) error {
-	s := in.Status(ctx)
+func showStatus(ctx context.Context, a *app, rb *steps.Runbook) error {
+	s := rb.Status(ctx)
 	if a.console.Mode == ui.ModeJSON {
 		return a.console.JSON(s)
 	}

@@ -21,22 +21,22 @@ import (
 // action is what follows once the questions have left the screen.
 type action func(context.Context) error
 
-// wizard asks what to do, and does it.
-func (a *app) wizard(ctx context.Context, args []string) error {
+// runWizard asks what to do, and does it.
+func runWizard(ctx context.Context, a *app, args []string) error {
 	if !a.console.CanPrompt() {
 		return engine.Invalid("the wizard needs a terminal").WithHint("without one, use `snowiz --non-interactive FILE`")
 	}
-	talk := a.startMenu
+	firstMenu := menus{a}.startMenu
 	if len(args) > 0 {
 		file, err := a.openDraft(args[0])
 		if err != nil {
 			return err
 		}
-		talk = a.fileMenu(args[0], file)
+		firstMenu = menus{a}.fileMenu(args[0], file)
 	}
 	var next action
 	err := a.console.Converse(ctx, func(ctx context.Context, ask prompt.Asker) (err error) {
-		next, err = talk(ctx, ask)
+		next, err = firstMenu(ctx, ask)
 		return err
 	})
 	switch {
@@ -97,13 +97,13 @@ func clusterOf(draft string) string {
 // freeName returns the name to save under. Another draft of the same cluster may
 // hold secrets that cannot be had again, so it is never replaced.
 func (d *draft) freeName() string {
-	cluster := d.clusterName()
-	if clusterOf(d.savedAs) == cluster {
+	clusterName := d.clusterName()
+	if clusterOf(d.savedAs) == clusterName {
 		return d.savedAs
 	}
-	name, taken := cluster, d.app.store.Drafts()
+	name, taken := clusterName, d.app.store.Drafts()
 	for n := 2; slices.Contains(taken, name); n++ {
-		name = fmt.Sprintf("%s.%d", cluster, n)
+		name = fmt.Sprintf("%s.%d", clusterName, n)
 	}
 	return name
 }
@@ -132,17 +132,17 @@ func (d *draft) drop() {
 
 // fill runs the wizard. isNew means that the user does not have an existing cluster in mind.
 func (d *draft) fill(ctx context.Context, ask prompt.Asker, start wizard.Start, isNew bool) (action, error) {
-	world := d.app.wizardWorld(isNew)
+	world := wizardWorld(d.app, isNew)
 	world.Save = d.save
 	result, err := wizard.Run(ctx, ask, world, d.Draft, start)
 	if !result.Install {
-		return d.tellWhere, err
+		return d.printLocation, err
 	}
 	return func(ctx context.Context) error { return d.install(ctx, result) }, err
 }
 
-func (d *draft) tellWhere(context.Context) error {
-	path, call := filepath.Join(d.app.store.DraftDir(d.savedAs), state.AnswersFile), "snowiz"+d.app.placeFlags()
+func (d *draft) printLocation(context.Context) error {
+	path, call := filepath.Join(d.app.store.DraftDir(d.savedAs), state.AnswersFile), "snowiz"+d.app.stateFlags()
 	d.app.console.Summary(ui.Summary{Title: "The answers are saved; nothing was changed", Rows: []ui.Row{
 		{Label: "Answers", Value: path},
 		{Label: "To go on", Value: call},
@@ -158,15 +158,15 @@ func (d *draft) install(ctx context.Context, decided wizard.Result) error {
 	if err != nil {
 		return err
 	}
-	in, err := a.imagine(given)
+	rb, err := a.openReadOnly(given)
 	if err != nil {
 		return err
 	}
-	for _, check := range in.Checks() { // the wizard's own checks are not the run's to skip
+	for _, check := range rb.Checks() { // the wizard's own checks are not the run's to skip
 		if slices.Contains(decided.SkipChecks, check.Name) {
 			a.skipChecks = append(a.skipChecks, check.Name)
 		}
 	}
 	a.yes, given.saved = a.yes || decided.Consent, d.drop
-	return a.install(ctx, given)
+	return install(ctx, a, given)
 }

@@ -11,7 +11,7 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
-	stepscluster "snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui/prompt"
 	"snowiz/internal/ui/wizard"
 )
@@ -50,47 +50,50 @@ func then(next action) func(context.Context, prompt.Asker) (action, error) {
 	return func(context.Context, prompt.Asker) (action, error) { return next, nil }
 }
 
+// menus are the wizard's menus, which lead to its forms or to a command.
+type menus struct{ *app }
+
 // startMenu offers what was left unfinished first. It reads only the state
 // folder, so that it is there at once.
-func (a *app) startMenu(ctx context.Context, ask prompt.Asker) (action, error) {
+func (m menus) startMenu(ctx context.Context, ask prompt.Asker) (action, error) {
 	return choose(ctx, ask, "What would you like to do?", func() ([]entry, error) {
-		names, err := a.store.Names()
+		names, err := m.store.Names()
 		var unfinished, drafts, clusters, discard []entry
 		for _, name := range names {
-			title, standing := name, "its state cannot be read"
-			if cluster, err := a.store.OpenReadOnly(name); err == nil {
-				facts := cluster.Facts()
-				title, standing = cmp.Or(facts.Domain, name), (&steps.Install{Cluster: &stepscluster.Cluster{State: cluster}}).Stage()
-				switch {
-				case facts.Replacing.Build != "":
-					unfinished = append(unfinished, entry{"Resume rebuilding " + title, "asks before it erases anything", then(a.resumeRebuild(name))})
-				case facts.Completed.IsZero() && facts.Destroyed.IsZero():
-					unfinished = append(unfinished, entry{"Resume " + title, "carries on where the install stopped", then(a.resume(name))})
+			title, detail := name, "its state cannot be read"
+			if folder, err := m.store.OpenReadOnly(name); err == nil {
+				facts := folder.Facts()
+				title, detail = cmp.Or(facts.Domain, name), steps.StateOf(facts)
+				switch phase := cluster.PhaseOf(facts); {
+				case phase.Rebuilding():
+					unfinished = append(unfinished, entry{"Resume rebuilding " + title, "asks before it erases anything", then(m.resumeRebuild(name))})
+				case !phase.Installed() && !phase.Destroyed():
+					unfinished = append(unfinished, entry{"Resume " + title, "carries on where the install stopped", then(m.resume(name))})
 				}
 			}
-			clusters = append(clusters, entry{title, standing, a.clusterMenu(name, title)})
+			clusters = append(clusters, entry{title, detail, m.clusterMenu(name, title)})
 		}
-		for _, name := range a.store.Drafts() {
-			drafts = append(drafts, a.draftEntry(name))
+		for _, name := range m.store.Drafts() {
+			drafts = append(drafts, m.draftEntry(name))
 			discard = append(discard, entry{"Discard " + draftTitle(name), "and the secrets typed into it", func(context.Context, prompt.Asker) (action, error) {
-				return nil, cmp.Or(a.store.DropDraft(name), prompt.ErrBack)
+				return nil, cmp.Or(m.store.DropDraft(name), prompt.ErrBack)
 			}})
 		}
-		return slices.Concat(unfinished, drafts, []entry{{"New cluster", "", a.newCluster}}, clusters, discard), err
+		return slices.Concat(unfinished, drafts, []entry{{"New cluster", "", m.newCluster}}, clusters, discard), err
 	})
 }
 
 // fileMenu starts from a file, and first offers the drafts that may have come from it.
-func (a *app) fileMenu(path string, file *draft) func(context.Context, prompt.Asker) (action, error) {
+func (m menus) fileMenu(path string, file *draft) func(context.Context, prompt.Asker) (action, error) {
 	var list []entry
 	given, _ := filepath.Abs(path)
-	cluster := file.clusterName()
-	for _, name := range a.store.Drafts() {
+	clusterName := file.clusterName()
+	for _, name := range m.store.Drafts() {
 		switch {
-		case given == filepath.Join(a.store.DraftDir(name), state.AnswersFile):
-			return a.continueDraft(name)
-		case cluster == unnamed || cluster == clusterOf(name):
-			list = append(list, a.draftEntry(name))
+		case given == filepath.Join(m.store.DraftDir(name), state.AnswersFile):
+			return m.continueDraft(name)
+		case clusterName == unnamed || clusterName == clusterOf(name):
+			list = append(list, m.draftEntry(name))
 		}
 	}
 	list = append(list, entry{"Start from " + path, "any draft is kept", func(ctx context.Context, ask prompt.Asker) (action, error) {
@@ -105,32 +108,32 @@ func draftTitle(name string) string {
 	return strings.TrimSpace("the draft " + strings.TrimPrefix(name, unnamed))
 }
 
-func (a *app) draftEntry(name string) entry {
-	return entry{"Go on with " + draftTitle(name), "your answers so far", a.continueDraft(name)}
+func (m menus) draftEntry(name string) entry {
+	return entry{"Go on with " + draftTitle(name), "your answers so far", m.continueDraft(name)}
 }
 
-func (a *app) resume(name string) action {
+func (m menus) resume(name string) action {
 	return func(ctx context.Context) error {
-		return a.installFile(ctx, []string{filepath.Join(a.store.Dir(name), state.AnswersFile)})
+		return installFile(ctx, m.app, []string{filepath.Join(m.store.Dir(name), state.AnswersFile)})
 	}
 }
 
-func (a *app) resumeRebuild(name string) action {
+func (m menus) resumeRebuild(name string) action {
 	return func(ctx context.Context) error {
-		return a.lockedFor("rebuild", []string{name}, func(in *steps.Install, given input) error { return a.rebuild(ctx, in, given) })
+		return m.withLock("rebuild", nil, []string{name}, func(rb *steps.Runbook, given input) error { return rebuild(ctx, m.app, rb, given) })
 	}
 }
 
-func (a *app) clusterMenu(name, title string) func(context.Context, prompt.Asker) (action, error) {
+func (m menus) clusterMenu(name, title string) func(context.Context, prompt.Asker) (action, error) {
 	status := func(ctx context.Context) error {
-		in, err := a.peek([]string{name})
+		rb, err := m.openNamed(steps.StatusKeys(), []string{name})
 		if err != nil {
 			return err
 		}
-		return a.showStatus(ctx, in)
+		return showStatus(ctx, m.app, rb)
 	}
 	change := func(ctx context.Context, ask prompt.Asker) (action, error) {
-		d, err := a.openDraft(filepath.Join(a.store.Dir(name), state.AnswersFile))
+		d, err := m.openDraft(filepath.Join(m.store.Dir(name), state.AnswersFile))
 		if err != nil {
 			return nil, err
 		}
@@ -141,14 +144,14 @@ func (a *app) clusterMenu(name, title string) func(context.Context, prompt.Asker
 			return append([]entry{
 				{"Show its status", "VM, DNS, node, operators and certificate, as they are now", then(status)},
 				{"Review its answers", "change them if you like, then run the steps again", change},
-			}, a.certificateEntries(name)...), nil
+			}, m.certificateEntries(name)...), nil
 		})
 	}
 }
 
-func (a *app) continueDraft(name string) func(context.Context, prompt.Asker) (action, error) {
+func (m menus) continueDraft(name string) func(context.Context, prompt.Asker) (action, error) {
 	return func(ctx context.Context, ask prompt.Asker) (action, error) {
-		d, err := a.openDraft(filepath.Join(a.store.DraftDir(name), state.AnswersFile))
+		d, err := m.openDraft(filepath.Join(m.store.DraftDir(name), state.AnswersFile))
 		if err != nil {
 			return nil, err
 		}
@@ -157,14 +160,41 @@ func (a *app) continueDraft(name string) func(context.Context, prompt.Asker) (ac
 	}
 }
 
-func (a *app) newCluster(ctx context.Context, ask prompt.Asker) (action, error) {
-	d := &draft{Draft: answers.NewDraft(), app: a}
-	if a.lab != nil {
+func (m menus) newCluster(ctx context.Context, ask prompt.Asker) (action, error) {
+	d := &draft{Draft: answers.NewDraft(), app: m.app}
+	if m.lab != nil {
 		var err error
-		if d, err = a.openDraft(a.lab.AnswersPath()); err != nil {
+		if d, err = m.openDraft(m.lab.AnswersPath()); err != nil {
 			return nil, err
 		}
 		d.Set("proxmox.fingerprint", "") // so that the demo shows how one is confirmed
 	}
 	return d.fill(ctx, ask, wizard.FromFirstPage, true)
+}
+
+// certificateEntries are the lines of a cluster's menu that concern certificates.
+func (m menus) certificateEntries(name string) []entry {
+	add := func(ctx context.Context, ask prompt.Asker) (action, error) {
+		d, err := m.openDraft(filepath.Join(m.store.Dir(name), state.AnswersFile))
+		if err != nil {
+			return nil, err
+		}
+		if d.Draft, err = wizard.AddCertificate(ctx, ask, d.Draft); err != nil {
+			return nil, err
+		}
+		return d.fill(ctx, ask, wizard.OnlyMissing, false)
+	}
+	rotate := func(ctx context.Context, ask prompt.Asker) (action, error) {
+		const withCA = 1
+		chosen, err := ask.Choose(ctx, prompt.Menu{Page: prompt.Page{Title: "What shall be replaced?"}, NoTypeAhead: true, Options: []prompt.Option{
+			{Label: "The certificates", Detail: "the pods that use them roll once"},
+			{Label: "The CA too", Detail: "clients outside the cluster will need the new one"},
+		}})
+		return func(ctx context.Context) error { return rotate(ctx, m.app, []string{name}, chosen == withCA) }, err
+	}
+	entries := []entry{{"Add a certificate", "for one of your own Services", add}}
+	if folder, err := m.store.OpenReadOnly(name); err == nil && folder.Has(state.CAFile) {
+		entries = append(entries, entry{"Rotate its certificates", "with or without their CA", rotate})
+	}
+	return entries
 }

@@ -21,24 +21,24 @@ import (
 )
 
 // wizardWorld hands the wizard its look-ups. All of them only read.
-func (a *app) wizardWorld(isNew bool) wizard.World {
-	list := func(of string, load func(context.Context, *steps.Install) ([]prompt.Option, error)) wizard.List {
+func wizardWorld(a *app, isNew bool) wizard.World {
+	list := func(of string, load func(context.Context, *steps.Runbook) ([]prompt.Option, error)) wizard.List {
 		return wizard.List{Of: of, Load: func(ctx context.Context, given *answers.Answers) ([]prompt.Option, error) {
-			in, err := a.imagine(input{resolved: given})
+			rb, err := a.openReadOnly(input{resolved: given})
 			if err != nil {
 				return nil, err
 			}
-			ctx, cancel := context.WithTimeout(ctx, in.Pace.Check)
+			ctx, cancel := context.WithTimeout(ctx, rb.Pace.Check)
 			defer cancel()
-			options, err := load(ctx, in)
+			options, err := load(ctx, rb)
 			if err == nil && len(options) == 0 {
-				err = whyNone(ctx, in, of)
+				err = explainEmptyList(ctx, rb, of)
 			}
 			return options, err
 		}}
 	}
 	return wizard.World{
-		Sources: a.wizardSources(), Found: a.findOnWorkstation(), Inspect: a.inspect,
+		Sources: wizardSources(a), Found: findOnWorkstation(a), Inspect: a.inspect,
 		Lists: map[string]wizard.List{
 			"proxmox.node":       list("nodes", listNodes),
 			"proxmox.storage":    list("storages for disks", listDiskStorages),
@@ -46,22 +46,22 @@ func (a *app) wizardWorld(isNew bool) wizard.World {
 			"proxmox.bridge":     list("bridges", listBridges),
 		},
 		Check: func(ctx context.Context, given *answers.Answers, wanted func([]string) bool) []engine.Outcome {
-			in, err := a.imagine(input{resolved: given})
+			rb, err := a.openReadOnly(input{resolved: given})
 			if err != nil {
 				return []engine.Outcome{engine.VerdictStop.Because(a.explain(err))}
 			}
-			checks := append(engine.SelectChecks(in.Checks(), nil, a.skipChecks), existingChecks(in, isNew)...)
-			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), in.Pace.Check)
+			checks := append(engine.SelectChecks(rb.Checks(), nil, a.skipChecks), existingChecks(rb, isNew)...)
+			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), rb.Pace.Check)
 		},
 	}
 }
 
-// whyNone explains an empty list by the token's rights, taking Proxmox's usual
+// explainEmptyList explains an empty list by the token's rights, taking Proxmox's usual
 // names for what could not be chosen yet.
-func whyNone(ctx context.Context, in *steps.Install, of string) error {
-	p := &in.Answers.Proxmox
+func explainEmptyList(ctx context.Context, rb *steps.Runbook, of string) error {
+	p := &rb.Answers.Proxmox
 	p.Storage, p.ISOStorage, p.Bridge = cmp.Or(p.Storage, "local-lvm"), cmp.Or(p.ISOStorage, "local"), cmp.Or(p.Bridge, "vmbr0")
-	for _, check := range in.Checks() {
+	for _, check := range steps.New(rb.Cluster).Checks() { // a new runbook, for the changed answers
 		if check.Name != "rights" {
 			continue
 		}
@@ -73,12 +73,12 @@ func whyNone(ctx context.Context, in *steps.Install, of string) error {
 }
 
 // existingChecks tell what the answers mean for a cluster that already has their name.
-func existingChecks(in *steps.Install, isNew bool) []engine.Check {
-	if !in.State.Has(state.AnswersFile) || !in.State.Facts().Started() {
+func existingChecks(rb *steps.Runbook, isNew bool) []engine.Check {
+	if !rb.State.Has(state.AnswersFile) || !rb.State.Facts().Started() {
 		return nil
 	}
 	checks := []engine.Check{{Name: "frozen", Unskippable: true, Run: func(context.Context) engine.Outcome {
-		if _, err := in.Drift(); err != nil {
+		if _, err := rb.CompareFrozen(); err != nil {
 			return engine.VerdictStop.Because(err)
 		}
 		return engine.VerdictPass.Say("the answers fit the cluster")
@@ -87,7 +87,7 @@ func existingChecks(in *steps.Install, isNew bool) []engine.Check {
 		return checks
 	}
 	return append(checks, engine.Check{Name: "name", Keys: []string{"cluster.name"}, Run: func(context.Context) engine.Outcome {
-		return engine.VerdictAsk.Say("there is a cluster named %s already, and these answers will replace its own", in.State.Name).
+		return engine.VerdictAsk.Say("there is a cluster named %s already, and these answers will replace its own", rb.State.Name).
 			WithHint("for a second cluster, choose another name")
 	}})
 }
@@ -101,7 +101,7 @@ func (a *app) inspect(ctx context.Context, e answers.Endpoint) (*wizard.Certific
 }
 
 // findOnWorkstation looks where SSH keys and a downloaded pull secret usually are.
-func (a *app) findOnWorkstation() map[string]string {
+func findOnWorkstation(a *app) map[string]string {
 	present := func(dirs []string, names ...string) (found []string) {
 		for _, dir := range dirs {
 			for _, name := range names {
@@ -129,8 +129,8 @@ func option(name string, details ...string) prompt.Option {
 	return prompt.Option{Label: name, Value: name, Detail: strings.Join(details, ", ")}
 }
 
-func listNodes(ctx context.Context, in *steps.Install) (options []prompt.Option, err error) {
-	nodes, err := in.Proxmox().Nodes(ctx)
+func listNodes(ctx context.Context, rb *steps.Runbook) (options []prompt.Option, err error) {
+	nodes, err := rb.Proxmox().Nodes(ctx)
 	for _, n := range nodes {
 		switch {
 		case !n.Online():
@@ -144,34 +144,30 @@ func listNodes(ctx context.Context, in *steps.Install) (options []prompt.Option,
 	return options, err
 }
 
-func listDiskStorages(ctx context.Context, in *steps.Install) ([]prompt.Option, error) {
-	return listStorages(ctx, in, proxmox.ContentDisks)
+func listDiskStorages(ctx context.Context, rb *steps.Runbook) ([]prompt.Option, error) {
+	return listStorages(ctx, rb, proxmox.ContentDisks)
 }
 
-func listImageStorages(ctx context.Context, in *steps.Install) ([]prompt.Option, error) {
-	content := proxmox.ContentISO
-	if !in.Answers.IsOpenShift() {
-		content = proxmox.ContentImport
-	}
-	return listStorages(ctx, in, content)
+func listImageStorages(ctx context.Context, rb *steps.Runbook) ([]prompt.Option, error) {
+	return listStorages(ctx, rb, rb.UploadContent())
 }
 
-func listStorages(ctx context.Context, in *steps.Install, content string) (options []prompt.Option, err error) {
-	storages, err := in.Proxmox().Storages(ctx, in.Answers.Proxmox.Node)
+func listStorages(ctx context.Context, rb *steps.Runbook, content string) (options []prompt.Option, err error) {
+	storages, err := rb.Proxmox().Storages(ctx, rb.Answers.Proxmox.Node)
 	for _, s := range storages {
 		if s.Holds(content) && s.Active.Bool() {
 			options = append(options, option(s.Name, engine.Size(s.Free.Int())+" free", s.Type))
 		}
 	}
 	if len(storages) > 0 && len(options) == 0 {
-		return nil, engine.Failed("no storage on %s that the token sees takes the content %q", in.Answers.Proxmox.Node, content).
+		return nil, engine.Failed("no storage on %s that the token sees takes the content %q", rb.Answers.Proxmox.Node, content).
 			WithHint("add that content to one under Datacenter > Storage")
 	}
 	return options, err
 }
 
-func listBridges(ctx context.Context, in *steps.Install) (options []prompt.Option, err error) {
-	bridges, err := in.Proxmox().Bridges(ctx, in.Answers.Proxmox.Node)
+func listBridges(ctx context.Context, rb *steps.Runbook) (options []prompt.Option, err error) {
+	bridges, err := rb.Proxmox().Bridges(ctx, rb.Answers.Proxmox.Node)
 	for _, b := range bridges {
 		vlans := ""
 		if b.VLANAware.Bool() || b.VnetVLANAware.Bool() {
@@ -180,4 +176,11 @@ func listBridges(ctx context.Context, in *steps.Install) (options []prompt.Optio
 		options = append(options, option(b.Name, b.CIDR, vlans, strings.TrimSpace(b.Comment)))
 	}
 	return options, err
+}
+
+// wizardSources lets the wizard review such a cluster's answers too.
+func wizardSources(a *app) answers.Sources {
+	sources := a.sources
+	sources.Built = a.isBuilt
+	return sources
 }

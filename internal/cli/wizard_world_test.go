@@ -17,7 +17,7 @@ func TestFindsPublicKeysAndADownloadedPullSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := (&app{sources: answers.Sources{Home: home}}).findOnWorkstation()
+	got := findOnWorkstation(&app{sources: answers.Sources{Home: home}})
 	want := map[string]string{
 		"cluster.sshKeys":    "file:~/.ssh/id_ed25519.pub, file:~/.ssh/id_rsa.pub",
 		"cluster.pullSecret": "file:~/Downloads/pull-secret.txt",

@@ -1,141 +1,127 @@
 package steps
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/stepid"
 )
 
-// Teardown is all that a destroy would do, worked out before it does any of it.
-type Teardown struct {
-	cluster *state.Cluster
-	removed []engine.Removal
-	skipped []engine.Removal // only those that have, or may have, something left
-	named   []string         // what --skip was given
-}
-
-// NewTeardown splits a plan into the steps that are selected and those that --skip named.
-func NewTeardown(cluster *state.Cluster, plan []engine.Removal, selected engine.Selection, skip []string) Teardown {
-	t := Teardown{cluster: cluster, named: skip}
-	for _, r := range plan {
-		switch {
-		case selected[r.ID]:
-			t.removed = append(t.removed, r)
-		case len(r.Owned) > 0 || r.Err != nil:
-			t.skipped = append(t.skipped, r)
-		}
+// DestroySteps returns the steps of the install that made something, each with the answers that its Undo uses.
+func (rb *Runbook) DestroySteps() []engine.Step {
+	facts := rb.State.Facts()
+	uploads := keysIf(len(facts.Volumes) > 0, "proxmox")
+	uses := map[string][]string{
+		stepid.VM:         keysIf(facts.VM.ID != 0, "proxmox"),
+		stepid.Upload:     uploads,
+		stepid.CloudImage: uploads,
+		stepid.LocalDNS:   keysIf(len(facts.DNS.In(state.LocalDNS)) > 0, "dns.local"),
+		stepid.PublicDNS:  keysIf(len(facts.DNS.In(state.PublicDNS)) > 0, "dns.public"),
+		stepid.Host:       {"host.sshConfig"},
+		stepid.Registry:   {"host.sshConfig"},
 	}
-	return t
-}
-
-// Steps returns the steps to undo, in the order of an install.
-func (t Teardown) Steps() []engine.Step {
 	var list []engine.Step
-	for _, r := range slices.Backward(t.removed) {
-		list = append(list, r.Step)
+	for _, s := range engine.Sort(rb.Steps(nil)) {
+		if s.Undo != nil {
+			list = append(list, engine.Step{ID: s.ID, Title: s.Title, Groups: s.Groups, Node: s.Node, Uses: uses[s.ID], Owns: s.Owns, Undo: s.Undo})
+		}
 	}
 	return list
 }
 
-// Refusal returns every reason why the destroy must not begin, or nil.
-func (t Teardown) Refusal() error {
-	var reasons []error
-	var stuck []string
-	for _, r := range t.removed {
-		if r.Err == nil {
-			continue
+// Destroy removes all that the install of a locked cluster made. It changes nothing unless every part can go.
+func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
+	teardown, refusal := rb.planDestroy(ctx, req)
+	notes, stale := rb.Backups.RefuseStaleErase(ctx)
+	if err := cmp.Or(stale, refusal); err != nil { // an outdated state explains the other reasons
+		return teardown, err
+	}
+	domain := rb.Answers.Cluster.Domain()
+	if lines := teardown.actions(); len(lines) > 0 {
+		for _, line := range teardown.Left() {
+			lines = append(lines, "left to you: "+line)
 		}
-		stuck = append(stuck, r.ID)
-		each := []error{r.Err}
-		if joined, ok := r.Err.(interface{ Unwrap() []error }); ok && r.Err.Error() == errors.Join(joined.Unwrap()...).Error() {
-			each = joined.Unwrap()
-		}
-		for _, err := range each {
-			reasons = append(reasons, errors.New(withFix(r.ID+": "+err.Error(), engine.HintOf(err))))
-		}
-	}
-	if reasons == nil {
-		return nil
-	}
-	return engine.Refused("%s", errors.Join(reasons...)).WithHint("nothing was changed; %s", WayOut(t.cluster.Name, t.named, stuck...))
-}
-
-// WayOut says how to destroy a cluster without the stuck steps, beside those already skipped.
-func WayOut(name string, skipped []string, stuck ...string) string {
-	return fmt.Sprintf("to remove the rest and leave that part to you, run `snowiz destroy %s --skip %s`",
-		name, strings.Join(slices.Concat(skipped, stuck), ","))
-}
-
-// Actions lists what the destroy would do.
-func (t Teardown) Actions() []string {
-	var lines []string
-	for _, r := range t.removed {
-		lines = append(lines, r.Owned...)
-	}
-	if !t.KeepsCluster() && len(t.cluster.Credentials()) > 0 {
-		lines = append(lines, "delete the cluster's credentials from this workstation")
-	}
-	return lines
-}
-
-// Left lists what the skipped steps leave to be done by hand.
-func (t Teardown) Left() []string {
-	var lines []string
-	for _, r := range t.skipped {
-		switch {
-		case len(r.Owned) > 0:
-			lines = append(lines, r.Owned...)
-		case r.ID == VM:
-			lines = append(lines, fmt.Sprintf("remove the cluster from VM %d, if it is still there (%v)", t.cluster.Facts().VM.ID, r.Err))
-		default:
-			lines = append(lines, fmt.Sprintf("undo the step %s, whose work could not be listed (%v)", r.ID, r.Err))
+		if err := req.Confirm(ctx, "Destroy "+domain+"?", append(notes, lines...)); err != nil {
+			return teardown, err
 		}
 	}
-	return lines
-}
-
-func (t Teardown) leaves(ids ...string) bool {
-	return slices.ContainsFunc(t.skipped, func(r engine.Removal) bool { return slices.Contains(ids, r.ID) })
-}
-
-// KeepsCluster reports whether the machine is skipped, so that the cluster may go on running.
-func (t Teardown) KeepsCluster() bool { return t.leaves(VM, Host) }
-
-// Begin records the intent. On a full disk it fails, before anything is removed.
-func (t Teardown) Begin() error {
-	if err := t.cluster.Commit(); err != nil {
-		return err
+	if err := teardown.begin(); err != nil {
+		return teardown, fmt.Errorf("this destroy removed nothing: %w", err)
 	}
-	return t.cluster.Update(func(f *state.Facts) { f.Destroying = f.Destroyed.IsZero() })
-}
-
-// Finish forgets the cluster and deletes its credentials, unless it may still run.
-// What was skipped stays on record, so that a later destroy can remove it.
-func (t Teardown) Finish() error {
-	if t.KeepsCluster() {
-		return nil
-	}
-	err := t.cluster.Update(func(f *state.Facts) {
-		kept := state.Facts{Demo: f.Demo, Domain: f.Domain, Keys: f.Keys, Volumes: f.Volumes, Destroyed: f.Destroyed}
-		if kept.Destroyed.IsZero() {
-			kept.Destroyed = time.Now()
-		}
-		if !f.DNS.IsZero() { // the records carry the install's ID
-			kept.DNS, kept.InstallID = f.DNS, f.InstallID
-		}
-		if t.leaves(stepid.Context) {
-			kept.Merged = f.Merged
-		}
-		*f = kept
-	})
+	list := teardown.steps()
+	err := req.Watch(ctx, Job{Steps: engine.Removable(list), Work: func(ctx context.Context, stream *engine.Stream) error {
+		return engine.Undo(ctx, list, stream, rb.Net.Pause)
+	}})
 	if err != nil {
-		return err
+		hint := "run `snowiz destroy " + rb.State.Name + "` again"
+		if failed, ok := errors.AsType[*engine.StepError](err); ok {
+			hint += "; or, " + skipHint(rb.State.Name, req.Skip, failed.Step)
+		}
+		// This comes first to set the exit code: a late refusal is a failure, since something may have changed.
+		return teardown, errors.Join(engine.Failed("%s is only partly destroyed; its credentials are kept", domain).WithHint("%s", hint), err)
 	}
-	return t.cluster.RemoveCredentials()
+	if err := teardown.finish(); err != nil {
+		return teardown, fmt.Errorf("%s is destroyed, but its state folder is not cleaned up yet: %w", domain, err)
+	}
+	return teardown, nil
+}
+
+// planDestroy works out what a destroy would do, or returns every reason to refuse it.
+func (rb *Runbook) planDestroy(ctx context.Context, req Request) (Teardown, error) {
+	list, name := rb.DestroySteps(), rb.State.Name
+	selected, err := engine.Select(engine.Removable(list), nil, req.Skip)
+	if err != nil {
+		return Teardown{}, err
+	}
+	if err := requireFor(req.Unavailable, list, selected); err != nil {
+		stuck := slices.DeleteFunc(slices.Sorted(maps.Keys(selected)), func(id string) bool {
+			return requireFor(req.Unavailable, list, engine.Selection{id: true}) == nil
+		})
+		return Teardown{}, engine.Invalid("%w", err).WithHint("nothing was changed; %s", skipHint(name, req.Skip, stuck...))
+	}
+	// An interrupted run may have left the resolver stopped, and then no name resolves.
+	if selected[stepid.LocalDNS] && rb.State.Facts().DNS.Unverified() {
+		err := req.Watch(ctx, Job{Work: func(ctx context.Context, stream *engine.Stream) error {
+			return rb.dns.RecoverResolver(ctx, stream.Reporter(stepid.LocalDNS))
+		}})
+		if err != nil {
+			return Teardown{}, errors.Join(err, engine.Failed("nothing was removed").WithHint("%s", skipHint(name, req.Skip, stepid.LocalDNS)))
+		}
+	}
+	rb.State.Hold()
+	if err := rb.refuseOrphans(ctx); err != nil {
+		return Teardown{}, err
+	}
+	plan, err := engine.PlanUndo(ctx, list, rb.Net.Pause)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return Teardown{}, err
+	}
+	teardown := newTeardown(rb.State, plan, selected, req.Skip)
+	return teardown, teardown.refusal()
+}
+
+// refuseOrphans keeps a destroy from passing over a VM, or deleting credentials,
+// whose facts were lost: their cluster may well run.
+// A run saves a build's release or ID before its files, so files without either mean lost facts.
+func (rb *Runbook) refuseOrphans(ctx context.Context) error {
+	facts := rb.State.Facts()
+	if facts.VM.ID == 0 && !rb.Phase().Destroyed() && rb.FirstNode().IsVM() {
+		// With nothing of its own on Proxmox, a destroy does not depend on reaching it.
+		if err := rb.vm.RefuseDuplicate(ctx); cluster.IsRefusal(err) {
+			return err
+		}
+	}
+	if len(rb.State.Builds()) == 0 || facts.Release.Version != "" || facts.Build.ID != "" || rb.Phase() != cluster.PhaseNew {
+		return nil
+	}
+	builds := rb.State.Path(state.BuildsDir)
+	return engine.Refused("%s holds credentials that %s does not know, so their cluster cannot be found; nothing was changed", builds, state.FactsFile).
+		WithHint("bring the state back with `%s`; or remove the cluster by hand, and then %s", rb.RestoreCommand(), builds)
 }

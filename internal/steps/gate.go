@@ -7,36 +7,37 @@ import (
 	"time"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/stepid"
 )
 
-// Gate is the point in a run before which nothing changes. It opens once the
+// gate is the point in a run before which nothing changes. It opens once the
 // checks have passed and no selected step reports a conflict.
-type Gate struct {
-	Selected engine.Selection // nil selects every step
-	// Survey asks for all steps to be observed first. Before anything exists,
+type gate struct {
+	selected engine.Selection // nil selects every step
+	// observeFirst asks for all steps to be observed first. Before anything exists,
 	// the checks have already found what could be in the way.
-	Survey bool
-	Limit  time.Duration // for the survey
-	// Require, if set, is a last condition, for when no step has a conflict to explain.
-	Require func(context.Context) error
-	Open    func() error // saves what the run has held back
+	observeFirst bool
+	limit        time.Duration // for that observation
+	// require, if set, is a last condition, for when no step has a conflict to explain.
+	require func(context.Context) error
+	open    func() error // saves what the run has held back
 
 	opened  bool
-	settled map[string]engine.Finding // every finding of the survey, if it found nothing to do
+	allDone map[string]engine.Finding // every finding of that observation, if it found nothing to do
 }
 
-// Guard returns the list with the gate at the end of its preflight step.
-func (g *Gate) Guard(list []engine.Step) []engine.Step {
+// guard returns the list with the gate at the end of its preflight step.
+func (g *gate) guard(list []engine.Step) []engine.Step {
 	guarded := slices.Clone(list)
 	for i, step := range list {
 		guarded[i].Observe = func(ctx context.Context) (engine.Finding, error) {
-			// A run with nothing to do need not look twice. The backup depends on what Open saved.
-			if found, ok := g.settled[step.ID]; ok && step.ID != Backup && step.ID != FinalBackup {
+			// A run with nothing to do need not look twice. The backup depends on what open saved.
+			if found, ok := g.allDone[step.ID]; ok && step.ID != stepid.Backup && step.ID != stepid.FinalBackup {
 				return found, nil
 			}
 			found, err := step.Observe(ctx)
-			if step.ID == Preflight && err == nil && found.Status == engine.StatusDone {
-				err = g.Pass(ctx, list)
+			if step.ID == stepid.Preflight && err == nil && found.Status == engine.StatusDone {
+				err = g.pass(ctx, list)
 			}
 			return found, err
 		}
@@ -44,43 +45,43 @@ func (g *Gate) Guard(list []engine.Step) []engine.Step {
 	return guarded
 }
 
-// Pass opens the gate, or returns every conflict that keeps it shut.
-func (g *Gate) Pass(ctx context.Context, list []engine.Step) error {
+// pass opens the gate, or returns every conflict that keeps it shut.
+func (g *gate) pass(ctx context.Context, list []engine.Step) error {
 	if g.opened {
 		return nil
 	}
-	if g.Survey {
-		limited, cancel := context.WithTimeout(ctx, g.Limit)
+	if g.observeFirst {
+		limited, cancel := context.WithTimeout(ctx, g.limit)
 		defer cancel()
 		plan, err := engine.Plan(limited, engine.Subset(list, func(s engine.Step) bool {
-			return s.ID != Preflight && (g.Selected == nil || g.Selected[s.ID])
+			return s.ID != stepid.Preflight && (g.selected == nil || g.selected[s.ID])
 		}))
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := Conflicts(plan); err != nil {
+		if err := conflicts(plan); err != nil {
 			return err
 		}
 		if !slices.ContainsFunc(plan, func(p engine.Planned) bool { return p.Err != nil || p.Status != engine.StatusDone }) {
-			g.settled = map[string]engine.Finding{}
+			g.allDone = map[string]engine.Finding{}
 			for _, p := range plan {
-				g.settled[p.ID] = p.Finding
+				g.allDone[p.ID] = p.Finding
 			}
 		}
 	}
-	if g.Require != nil {
-		if err := g.Require(ctx); err != nil {
+	if g.require != nil {
+		if err := g.require(ctx); err != nil {
 			return err
 		}
 	}
-	err := g.Open()
+	err := g.open()
 	g.opened = err == nil
 	return err
 }
 
-// Conflicts returns one refusal with every conflict of a plan, or nil. A step
+// conflicts returns one refusal with every conflict of a plan, or nil. A step
 // that could not be observed is none: an earlier step may have to run first.
-func Conflicts(plan []engine.Planned) error {
+func conflicts(plan []engine.Planned) error {
 	var outcomes []engine.Outcome
 	for _, p := range plan {
 		repeated := slices.ContainsFunc(outcomes, func(o engine.Outcome) bool { return o.Text == p.Why })

@@ -2,57 +2,62 @@ package steps
 
 import (
 	"slices"
+	"strings"
 
 	"snowiz/internal/engine"
-	"snowiz/internal/steps/addon/kubecontext"
 	"snowiz/internal/steps/machine"
+	"snowiz/internal/steps/stepid"
 )
 
 // Steps returns the whole install, each step after those that it needs. The
 // preflight step runs the checks that it is given.
-func (in *Install) Steps(checks []engine.Check) []engine.Step {
-	steps := []engine.Step{in.preflight(checks)}
-	if in.Answers.IsOpenShift() {
-		steps = append(steps, in.openShiftSteps()...)
-	} else {
-		steps = append(steps, in.kubernetesSteps()...)
+func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
+	list := rb.distro.steps(preflightStep(rb.Cluster, checks))
+	list = append(list, rb.addonSteps(list[len(list)-1].ID)...)
+	if rb.Answers.Backup.Dir == "" {
+		return list
 	}
-	last := steps[len(steps)-1].ID
-	steps = append(steps, in.addonSteps(last)...)
-	if len(in.State.Facts().Merged) > 0 {
-		merged := kubecontext.Step(in.Cluster)
-		merged.Needs = []string{last}
-		steps = append(steps, merged)
+	final := entry(rb.Backups.FinalStep(), groupSNO, rb.openKeys().all, stepid.Backup)
+	for _, step := range list {
+		final.After = append(final.After, step.ID)
 	}
-	if in.Answers.Backup.Dir != "" {
-		steps = append(steps, in.finalBackup(steps))
-	}
-	return steps
+	return append(list, final)
 }
 
-func (in *Install) openShiftSteps() []engine.Step {
-	// A rebuild has its image ready before it touches the old cluster's disks.
-	vm := in.vm()
-	if in.State.Facts().Replacing.Build != "" {
-		vm.Needs = append(vm.Needs, Upload)
-	}
-	return engine.Sort(withRootFS(in, []engine.Step{
-		in.tools(),
-		vm,
-		in.localDNS(),
-		in.publicDNS(),
-		in.image(),
-		in.upload(),
-		in.attach(),
-		in.seal(),
-		in.backup(),
-		in.boot(),
-		in.install(),
-		in.tidy(),
-	}))
+// Checks returns every check of an install. Those with nothing left to protect are marked so.
+func (rb *Runbook) Checks() []engine.Check {
+	return slices.Concat(machine.Checks(rb.vm), rb.distro.Checks(), rb.dns.Checks(), []engine.Check{
+		machine.AddressCheck(rb.vm), rangesCheck(rb.Cluster), rb.Backups.WritableCheck(), rb.Backups.CredentialsCheck(),
+	})
 }
 
-// Checks returns every check that has something left to protect.
-func (in *Install) Checks() []engine.Check {
-	return slices.Concat(machine.Checks(in.machine()), in.openShiftChecks(), in.kubernetesChecks(), in.dnsChecks(), in.commonChecks(), []engine.Check{in.Backups().CredentialsCheck()})
+// groups are the further names by which --only and --skip select a step, separated by spaces.
+type groups string
+
+// The groups. Their names are a public contract.
+const (
+	noGroup       groups = ""
+	groupProxmox  groups = "proxmox"
+	groupOPNsense groups = "opnsense" // the local DNS, whatever its provider
+	groupDNS      groups = "dns"
+	groupSNO      groups = "sno"
+	groupKubeadm  groups = "kubeadm" // all that is done on and in a Kubernetes node
+)
+
+// entry is one line of a list: a step, its groups, the answers that it uses, and the steps that it needs.
+func entry(step engine.Step, in groups, uses []string, needs ...string) engine.Step {
+	step.Groups, step.Uses, step.Needs = strings.Fields(string(in)), uses, needs
+	return step
+}
+
+// chain builds a list in which each step needs all before it. A step that is
+// done only because nothing is wanted of it then hides no earlier one from --only.
+type chain struct {
+	list  []engine.Step
+	needs []string
+}
+
+func (c *chain) add(step engine.Step, in groups, uses []string) {
+	c.list = append(c.list, entry(step, in, uses, slices.Clone(c.needs)...))
+	c.needs = append(c.needs, step.ID)
 }

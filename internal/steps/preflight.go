@@ -4,21 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
 )
 
-func (in *Install) preflight(checks []engine.Check) engine.Step {
+// preflightStep returns the step that runs the checks.
+func preflightStep(c *cluster.Cluster, checks []engine.Check) engine.Step {
 	result := engine.Todo("check the answers against the world")
 	if len(checks) == 0 {
 		result = engine.Done("nothing to check")
 	}
 	return engine.Step{
-		ID: Preflight, Title: "Checks",
+		ID: stepid.Preflight, Title: "Checks",
 		Observe: func(context.Context) (engine.Finding, error) { return result, nil },
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
-			outcomes := engine.RunChecks(ctx, checks, in.Pace.Check)
+			outcomes := engine.RunChecks(ctx, checks, c.Pace.Check)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -36,7 +42,7 @@ func (in *Install) preflight(checks []engine.Check) engine.Step {
 					r.Log("%s: skipped", o.Check)
 				}
 			}
-			if err := in.Refusal(outcomes); err != nil {
+			if err := refusalOf(outcomes, c.Yes); err != nil {
 				return err
 			}
 			result = engine.Done("%d of %d passed", passed, len(outcomes))
@@ -45,17 +51,15 @@ func (in *Install) preflight(checks []engine.Check) engine.Step {
 	}
 }
 
-// Refusal returns one error with every outcome that holds up a run, or nil.
-func (in *Install) Refusal(outcomes []engine.Outcome) error { return refusalOf(outcomes, in.Yes) }
-
+// refusalOf returns one error with every outcome that holds up a run, or nil.
 func refusalOf(outcomes []engine.Outcome, consent bool) error {
 	var found []error
 	var stopped []string
-	binding := false
+	unskippable := false
 	for _, o := range outcomes {
 		switch {
 		case o.Verdict == engine.VerdictStop:
-			stopped, binding = append(stopped, o.Check), binding || o.Unskippable
+			stopped, unskippable = append(stopped, o.Check), unskippable || o.Unskippable
 		case o.Verdict != engine.VerdictAsk || consent:
 			continue
 		case !strings.Contains(o.Hint, "--yes"):
@@ -67,7 +71,7 @@ func refusalOf(outcomes []engine.Outcome, consent bool) error {
 		return nil
 	}
 	hint := "this run changed nothing"
-	if stopped != nil && !binding {
+	if stopped != nil && !unskippable {
 		hint += fmt.Sprintf("; to go on regardless, add --skip-check %s", strings.Join(stopped, ","))
 	}
 	return engine.Refused("%s", errors.Join(found...)).WithHint("%s", hint)
@@ -79,4 +83,39 @@ func withFix(reason, hint string) string {
 		return reason
 	}
 	return reason + "\n  fix: " + strings.ReplaceAll(hint, "\n", "\n    ")
+}
+
+// rangesCheck returns the check that the cluster's own ranges do not hide the workstation.
+func rangesCheck(c *cluster.Cluster) engine.Check {
+	return engine.Check{
+		Name: "ranges", Steps: []string{stepid.Seal}, Keys: []string{"node.address", "network.pods", "network.services"}, NotNeeded: c.Phase().Sealed(),
+		Run: func(context.Context) engine.Outcome { return checkRanges(c) },
+	}
+}
+
+// checkRanges looks at the workstation; validation has covered the node and its resolvers.
+func checkRanges(c *cluster.Cluster) engine.Outcome {
+	n := c.Answers.Network
+	local := c.Net.LocalAddrs()
+	taken := slices.Concat(n.Machine, n.Pods, n.Services)
+	for _, addr := range local {
+		taken = append(taken, netip.PrefixFrom(addr, addr.BitLen()))
+	}
+	var f cluster.Faults
+	for _, r := range []struct {
+		key    string
+		ranges []netip.Prefix
+	}{{"network.pods", n.Pods}, {"network.services", n.Services}} {
+		for _, prefix := range r.ranges {
+			if i := slices.IndexFunc(local, prefix.Contains); i >= 0 {
+				hint := "set " + r.key + " to a free range"
+				if free := answers.FreeRange(prefix, 132, taken); free.IsValid() {
+					taken, hint = append(taken, free), hint+", such as "+free.String()
+				}
+				f.Add(engine.VerdictStop, hint,
+					"this workstation's address %s lies in %s (%s), so the cluster could not answer it", local[i], r.key, prefix)
+			}
+		}
+	}
+	return f.OrPass("the cluster's ranges do not hide this workstation")
 }

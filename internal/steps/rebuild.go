@@ -1,35 +1,86 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
+	"slices"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
 )
 
-// generations is as many as fit a disk's serial number. The next is drawn by
-// chance: counting on from an outdated state would name the disk that is in use.
+// Rebuild installs a locked cluster again, on new disks. Its list is the install's.
+// openCopy opens the same cluster read-only, so that the rebuild can be tried out in memory.
+func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*Runbook, error)) (Result, error) {
+	rb.State.Hold()
+	notes, err := rb.Backups.RefuseStaleErase(ctx)
+	if err == nil && rb.Phase().Sealed() {
+		err = dryRunRebuild(ctx, req, openCopy)
+	}
+	if err == nil && rb.Phase().Built() {
+		err = req.Confirm(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", append(notes,
+			"erase the cluster with its workloads, volumes and images", "make new credentials", "keep the machine, its DNS records and the old backup",
+		))
+	}
+	if err == nil {
+		err = rb.beginRebuild()
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := rb.runInstall(ctx, req, false)
+	if engine.IsTransient(err) || errors.Is(err, context.Canceled) || !rb.State.Facts().Rebuilding {
+		return result, err
+	}
+	// This rebuild has failed or ended. Once its build has booted, the next one starts anew.
+	return result, errors.Join(err, rb.State.Update(func(f *state.Facts) { f.Rebuilding = false }))
+}
+
+// dryRunRebuild runs a rebuild's checks and plan on a copy of the state, so that
+// a refusal leaves the old cluster sealed, as it was.
+func dryRunRebuild(ctx context.Context, req Request, openCopy func() (*Runbook, error)) error {
+	rb, err := openCopy()
+	if err == nil {
+		err = rb.beginRebuild()
+	}
+	if err != nil {
+		return err
+	}
+	s, err := rb.scopeOf(req)
+	if err != nil {
+		return err
+	}
+	if err := refusalOf(engine.RunChecks(ctx, s.checks, rb.Pace.Check), rb.Yes); err != nil {
+		return err
+	}
+	plan, err := engine.Plan(ctx, rb.Steps(nil))
+	return cmp.Or(err, conflicts(plan))
+}
+
+// generations is as many as fit a disk's serial number. The next is drawn at
+// random: counting on from an outdated state would name the disk that is in use.
 const generations = 10000
 
-// BeginRebuild unseals the cluster, so that running the steps installs it
+// beginRebuild unseals the cluster, so that running the steps installs it
 // again on new disks. The old credentials stay until those disks are gone.
-func (in *Install) BeginRebuild() error {
-	facts := in.State.Facts()
+func (rb *Runbook) beginRebuild() error {
+	facts := rb.State.Facts()
 	for _, seal := range []state.Seal{facts.Seal, facts.Replacing} {
-		for _, c := range in.Answers.Changed(seal.Answers) {
+		for _, c := range rb.Answers.Changed(seal.Answers) {
 			if c.Key == "host.ssh" || c.Key == "vm.existing" ||
-				c.Key == "cluster.distribution" && (c.Was == string(answers.Kubernetes) || !in.Answers.IsOpenShift()) {
+				c.Key == "cluster.distribution" && slices.Contains([]string{c.Was, c.Now}, string(answers.Kubernetes)) {
 				return engine.Refused("%s was %q and is now %q, which takes another machine", c.Key, c.Was, c.Now).
-					WithHint("run `snowiz destroy %s` first", in.State.Name)
+					WithHint("run `snowiz destroy %s` first", rb.State.Name)
 			}
 		}
 	}
-	if facts.Rebuilding && facts.Completed.IsZero() && len(in.Answers.Changed(facts.Seal.Answers)) == 0 {
+	if facts.Rebuilding && !rb.Phase().Installed() && len(rb.Answers.Changed(facts.Seal.Answers)) == 0 {
 		return nil // an interrupted rebuild carries on
 	}
-	return in.State.Update(func(f *state.Facts) {
+	return rb.State.Update(func(f *state.Facts) {
 		if f.Sealed() {
 			f.Unseal((f.Generation + 1 + rand.IntN(generations-1)) % generations)
 		}
@@ -37,28 +88,26 @@ func (in *Install) BeginRebuild() error {
 	})
 }
 
-// EndRebuild is for a rebuild that has failed or ended. Once its build has
-// booted, the next rebuild then starts anew.
-func (in *Install) EndRebuild() error {
-	return in.State.Update(func(f *state.Facts) { f.Rebuilding = false })
-}
-
-// CallOffRebuild is for an install that meets an unfinished rebuild. Only
+// callOffRebuild is for an install, or its plan, that meets an unfinished rebuild. Only
 // `rebuild` may erase a cluster, so while the old one still has its disks, it
 // is sealed again. Once they are gone, the install carries on with the new one.
-func (in *Install) CallOffRebuild(ctx context.Context) (calledOff bool, err error) {
-	former := in.State.Facts()
-	if !former.Reseal() {
+func (rb *Runbook) callOffRebuild(ctx context.Context, req *Request) (calledOff bool, err error) {
+	previous := rb.State.Facts()
+	if !previous.Reseal() {
 		return false, nil
 	}
-	if in.Answers.UsesProxmox() {
-		if intact, err := in.machine().HasSystemDisk(ctx, former.Generation); !intact {
+	if rb.FirstNode().IsVM() {
+		if intact, err := rb.vm.HasSystemDisk(ctx, previous.Generation); !intact {
 			return false, err
 		}
 	}
-	if _, err := in.drift(former); err != nil {
-		return false, engine.Refused("a rebuild of %s is unfinished, and has not erased the old cluster yet\n%s", in.State.Name, err).
-			WithHint("`snowiz rebuild %s` carries on with it; to keep the old cluster, put those answers back and run again", in.State.Name)
+	if _, err := rb.compareFrozen(previous); err != nil {
+		return false, engine.Refused("a rebuild of %s is unfinished, and has not erased the old cluster yet\n%s", rb.State.Name, err).
+			WithHint("`snowiz rebuild %s` carries on with it; to keep the old cluster, put those answers back and run again", rb.State.Name)
 	}
-	return true, in.State.Update(func(f *state.Facts) { f.Reseal() })
+	req.Warnings = []engine.Warning{{
+		Text: "an unfinished rebuild had not erased the cluster yet; this run calls it off, and keeps the cluster",
+		Hint: "`snowiz rebuild " + rb.State.Name + "` begins it anew",
+	}}
+	return true, rb.State.Update(func(f *state.Facts) { f.Reseal() })
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"snowiz/internal/kube"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // statusLimit is how long a part may take before it is Unknown.
@@ -31,41 +33,40 @@ type Status struct {
 	Notes             []string `json:"notes,omitempty"` // why a part is unknown, and what to mind
 }
 
-// Stage words how far the saved facts say that the install has come.
-func (in *Install) Stage() string {
-	switch facts := in.State.Facts(); {
-	case !facts.Destroyed.IsZero():
+// StateOf names a cluster's phase for the user. The names are a public contract.
+func StateOf(facts state.Facts) string {
+	switch phase := cluster.PhaseOf(facts); {
+	case phase.Destroyed():
 		return "destroyed"
 	case facts.Destroying:
 		return "partly destroyed"
-	case facts.Replacing.Build != "":
+	case phase.Rebuilding():
 		return "rebuilding"
-	case !facts.Completed.IsZero():
+	case phase.Installed():
 		return "installed"
-	case facts.Started():
-		return "unfinished"
+	case phase == cluster.PhaseNew:
+		return "not started"
 	}
-	return "not started"
+	return "unfinished"
 }
 
 // Status reads all parts at once.
-func (in *Install) Status(ctx context.Context) Status {
+func (rb *Runbook) Status(ctx context.Context) Status {
 	const none = "-"
 	s := Status{
-		Name: in.State.Name, Domain: in.Answers.Cluster.Domain(), Distribution: string(in.Answers.Cluster.Distribution), State: in.Stage(),
-		VMID: in.State.Facts().VM.ID, VM: none, DNS: none, Node: none, Operators: none, Version: none, CertificateExpiry: none,
+		Name: rb.State.Name, Domain: rb.Answers.Cluster.Domain(), Distribution: string(rb.Answers.Cluster.Distribution), State: StateOf(rb.State.Facts()),
+		VMID: rb.State.Facts().VM.ID, VM: none, DNS: none, Node: none, Operators: none, Version: none, CertificateExpiry: none,
 	}
-	facts := in.State.Facts()
-	if !facts.Started() || !facts.Destroyed.IsZero() {
+	if phase := rb.Phase(); phase == cluster.PhaseNew || phase.Destroyed() {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusLimit)
 	defer cancel()
 	var wg sync.WaitGroup
 	var why [3]error
-	wg.Go(func() { s.VM, why[0] = in.machine().Status(ctx, &s.VMID) })
-	wg.Go(func() { s.DNS, why[1] = in.dnsStatus(ctx) })
-	wg.Go(func() { why[2] = in.clusterStatus(ctx, &s) })
+	wg.Go(func() { s.VM, why[0] = rb.vm.Status(ctx, &s.VMID) })
+	wg.Go(func() { s.DNS, why[1] = rb.dns.Status(ctx) })
+	wg.Go(func() { why[2] = rb.clusterStatus(ctx, &s) })
 	wg.Wait()
 	for i, part := range []string{"VM", "DNS", "cluster"} {
 		if errors.Is(why[i], context.DeadlineExceeded) {
@@ -75,18 +76,18 @@ func (in *Install) Status(ctx context.Context) Status {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s: %v", part, why[i]))
 		}
 	}
-	if end := in.firstExpiry(); !end.IsZero() {
-		s.Notes = append(s.Notes, "The first day's certificates expire "+when(end)+"; keep the node on until "+keepOnUntil(end)+".")
+	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
+		s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the node on until "+keepOnUntil(end)+".")
 	}
 	return s
 }
 
-func (in *Install) clusterStatus(ctx context.Context, s *Status) error {
-	s.Node, s.Version, s.CertificateExpiry = Unknown, Unknown, Unknown
-	if in.Answers.IsOpenShift() {
-		s.Operators = Unknown
+func (rb *Runbook) clusterStatus(ctx context.Context, s *Status) error {
+	s.Node, s.Version, s.CertificateExpiry = cluster.Unknown, cluster.Unknown, cluster.Unknown
+	if rb.distro.hasOperators {
+		s.Operators = cluster.Unknown
 	}
-	client, err := in.kube()
+	client, err := rb.Kube()
 	if err != nil {
 		return err
 	}
@@ -95,26 +96,22 @@ func (in *Install) clusterStatus(ctx context.Context, s *Status) error {
 		return err
 	}
 	s.Node, s.CertificateExpiry = nodeStatus(nodes), client.ServerExpiry().UTC().Format(time.RFC3339)
-	if !in.Answers.IsOpenShift() {
-		if len(nodes) > 0 {
-			s.Version = nodes[0].Status.NodeInfo.KubeletVersion
-		}
-		return nil
-	}
-	version, err := client.ClusterVersion(ctx)
+	version, err := rb.distro.Version(ctx, client, nodes)
 	if err != nil {
 		return err
 	}
-	s.Version = version.Status.Desired.Version
+	if s.Version = version; !rb.distro.hasOperators {
+		return nil
+	}
 	operators, err := client.Operators(ctx)
 	if err != nil {
 		return err
 	}
-	waiting, _ := sighting{operators: operators}.waitingFor()
+	waiting, _ := cluster.UnhealthyOperators(operators)
 	s.OperatorsHealthy, s.OperatorsTotal = len(operators)-len(waiting), len(operators)
 	s.Operators = fmt.Sprintf("%d/%d", s.OperatorsHealthy, s.OperatorsTotal)
 	if len(waiting) > 0 {
-		s.Notes = append(s.Notes, "Operators that are not healthy: "+some(waiting))
+		s.Notes = append(s.Notes, "Operators that are not healthy: "+cluster.ShortList(waiting))
 	}
 	return nil
 }

@@ -1,35 +1,42 @@
 package steps
 
-import "snowiz/internal/state"
+import (
+	"slices"
 
-// ConsoleURL returns the address of OpenShift's web console.
-func (in *Install) ConsoleURL() string {
-	return "https://console-openshift-console.apps." + in.Answers.Cluster.Domain()
-}
+	"snowiz/internal/state"
+	"snowiz/internal/steps/addon/ca"
+	"snowiz/internal/steps/cluster"
+)
 
 // Summary says how to use the finished cluster. It holds no secret.
-func (in *Install) Summary() (rows []Row, notes []string) {
-	name := in.State.Name
-	rows = []Row{{"API", in.APIURL()}}
-	if in.Answers.IsOpenShift() {
-		rows = append(rows, Row{"Console", in.ConsoleURL()}, Row{"Login", "kubeadmin; `snowiz credentials " + name + "` shows the password"})
+func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
+	usage := rb.distro.Usage()
+	rows, notes = append([]cluster.Row{{Label: "API", Value: rb.APIURL()}}, usage.Login...), usage.Notes
+	if file, err := rb.CredentialFile(state.Kubeconfig); err == nil {
+		rows = append(rows, cluster.Row{Label: "Kubeconfig", Value: rb.State.Path(file)})
 	}
-	if file, err := in.CredentialFile(state.Kubeconfig); err == nil {
-		rows = append(rows, Row{"Kubeconfig", in.State.Path(file)})
-	}
-	if !in.Answers.IsOpenShift() {
-		more, advice := in.kubernetesSummary()
-		rows, notes = append(rows, more...), append(notes, advice...)
-	}
-	rows = append(rows, Row{"Answers", in.State.Path(state.AnswersFile)})
-	rows = append(rows, in.addonSummary()...)
-	if in.Answers.Backup.Dir != "" {
-		rows = append(rows, Row{"Backup", in.Backups().BuildLocation().String()})
+	rows = slices.Concat(rows, usage.Access, []cluster.Row{{Label: "Answers", Value: rb.State.Path(state.AnswersFile)}}, rb.addonSummary())
+	if rb.Answers.Backup.Dir != "" {
+		rows = append(rows, cluster.Row{Label: "Backup", Value: rb.Backups.BuildLocation().String()})
 	} else {
 		notes = append(notes, "There is no backup: the cluster's credentials are only on this machine. Set backup.dir and run again to make one.")
 	}
-	if end := in.firstExpiry(); !end.IsZero() {
+	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
 		notes = append(notes, "Keep the node on until "+keepOnUntil(end)+", so that its first certificates rotate.")
 	}
-	return rows, append(notes, "`snowiz kubeconfig "+name+" --merge` adds the cluster to your own kubeconfig.")
+	return rows, append(notes, "`snowiz kubeconfig "+rb.State.Name+" --merge` adds the cluster to your own kubeconfig.")
 }
+
+// addonSummary says how to use the registry and the CA. It holds no secret.
+func (rb *Runbook) addonSummary() (rows []cluster.Row) {
+	if access, _ := rb.RegistryAccess(); access != nil {
+		rows = []cluster.Row{{Label: "Registry", Value: access.Host}, {Label: "Registry login", Value: access.Login}}
+	}
+	if rb.Certificates().NeedsCA() && rb.State.Has(state.CAFile) {
+		rows = append(rows, ca.SummaryRow(rb.Cluster))
+	}
+	return rows
+}
+
+// Console returns the cluster's web console with its password, or zero if it has none.
+func (rb *Runbook) Console() (cluster.Console, error) { return rb.distro.Console() }

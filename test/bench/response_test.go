@@ -11,7 +11,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/lab/world"
-	"snowiz/internal/steps"
+	"snowiz/internal/steps/stepid"
 	"snowiz/test/rig"
 )
 
@@ -20,7 +20,7 @@ func midInstall(b *testing.B) *rig.Rig {
 	r := rig.New(b)
 	r.Flags = append(r.Flags, realPace)
 	r.Env = append(r.Env, setting[time.Duration]("BUILD_TIME", 0), setting[time.Duration]("TASK_TIME", 0), setting("LATENCY", latency))
-	runUntil(r, steps.Boot, engine.KindDone)
+	runUntil(r, stepid.Boot, engine.KindDone)
 	r.Stage(func(w *world.World) { w.Pass(30 * time.Minute) })
 	return r
 }
@@ -33,7 +33,7 @@ func rerunAndResume(b *testing.B, t *table) {
 	times := medians(11,
 		stopwatch(func() { finished.Install(realPace).Exits(0) }),
 		func() time.Duration {
-			return runUntil(installing, steps.Installed, engine.KindProgress).first(steps.Installed, engine.KindProgress)
+			return runUntil(installing, stepid.Install, engine.KindProgress).first(stepid.Install, engine.KindProgress)
 		},
 	)
 	for i, measure := range []string{"run on a finished cluster", "resume to live progress"} {
@@ -46,8 +46,8 @@ func allChecks(b *testing.B, t *table) {
 	r := rig.New(b)
 	r.Env = append(r.Env, setting("LATENCY", roundTrip))
 	took := medians(runs, func() time.Duration {
-		run := runUntil(r, steps.Preflight, engine.KindDone, realPace, "--only", steps.Preflight, "--state-dir", b.TempDir())
-		return run.first(steps.Preflight, engine.KindDone)
+		run := runUntil(r, stepid.Preflight, engine.KindDone, realPace, "--only", stepid.Preflight, "--state-dir", b.TempDir())
+		return run.first(stepid.Preflight, engine.KindDone)
 	})[0]
 	requests, err := r.Requests()
 	r.Check(err)

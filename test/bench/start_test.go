@@ -18,7 +18,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/lab/tap"
-	"snowiz/internal/steps"
+	"snowiz/internal/steps/stepid"
 	"snowiz/test/rig"
 )
 
@@ -59,7 +59,7 @@ func confirmToStart(b *testing.B, t *table) {
 		r := rig.New(b)
 		realSizes(r)
 		// The lab hashes its archives when first asked, as no real mirror has to.
-		runUntil(r, steps.Tools, engine.KindProgress, "--only", steps.Tools)
+		runUntil(r, stepid.Tools, engine.KindProgress, "--only", stepid.Tools)
 		r.Check(errors.Join(os.RemoveAll(r.CacheDir()), os.RemoveAll(r.StateDir())))
 		syscall.Sync()
 
@@ -68,7 +68,7 @@ func confirmToStart(b *testing.B, t *table) {
 		if args == nil {
 			r.Env = append(r.Env, setting("PROFILE", *startProfile))
 		}
-		run := runUntil(r, steps.Boot, engine.KindDone, append(args, realPace)...)
+		run := runUntil(r, stepid.Boot, engine.KindDone, append(args, realPace)...)
 		requests, err := r.Requests()
 		r.Check(err)
 		start := slices.IndexFunc(requests, func(q tap.Entry) bool { return strings.HasSuffix(q.Path, "/status/start") })
@@ -76,8 +76,8 @@ func confirmToStart(b *testing.B, t *table) {
 
 		// Each stage can start only when the one before it has ended.
 		download, upload := transferTime(installerSize+clientSize, downloadRate), transferTime(isoSize, uploadRate)
-		built := run.last(steps.Image, engine.KindLog)
-		build := built - run.first(steps.Image, engine.KindLog)
+		built := run.last(stepid.Image, engine.KindLog)
+		build := built - run.first(stepid.Image, engine.KindLog)
 		limit := download + build + upload + taskTime
 		measured := row{
 			measure: "confirm to VM start, cold cache", result: fmt.Sprintf("%s = %.3f x", show(took), ratio(took, limit)), baseline: show(limit) + " unavoidable",
@@ -86,8 +86,8 @@ func confirmToStart(b *testing.B, t *table) {
 		if args != nil {
 			measured.measure, measured.target = "  with --parallel 1", ""
 		} else {
-			checked, fetched := run.first(steps.Preflight, engine.KindDone), run.first(steps.Tools, engine.KindDone)
-			hashed, uploaded := run.first(steps.Image, engine.KindDone), run.first(steps.Upload, engine.KindDone)
+			checked, fetched := run.first(stepid.Preflight, engine.KindDone), run.first(stepid.Tools, engine.KindDone)
+			hashed, uploaded := run.first(stepid.Image, engine.KindDone), run.first(stepid.Upload, engine.KindDone)
 			t.note("Unavoidable: download %s + the installer's own run %s + upload %s + Proxmox's copy %s.", show(download), show(build), show(upload), show(taskTime))
 			t.note("Beyond that: checks %s, tools %s, starting the installer %s, hashing the ISO %s, upload %s, attach to start %s.",
 				show(checked), show(fetched-checked-download), show(built-build-fetched), show(hashed-built), show(uploaded-hashed-upload-taskTime), show(took-uploaded))

@@ -19,7 +19,7 @@ import (
 	"snowiz/internal/lab/mirror"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/proxmox"
-	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/wire"
 	"snowiz/test/rig"
 )
@@ -40,7 +40,7 @@ func unshapedUpload(b *testing.B, t *table) {
 	r.Check(problems.Err())
 	p := resolved.Proxmox
 	client := proxmox.New(wire.Network{Dial: r.Dial, Timeout: time.Minute},
-		proxmox.Login{URL: p.URL, TokenID: p.TokenID, Secret: p.TokenSecret, Trust: wire.Trust{Fingerprint: p.Fingerprint}}, steps.RealPace().Poll)
+		proxmox.Login{URL: p.URL, TokenID: p.TokenID, Secret: p.TokenSecret, Trust: wire.Trust{Fingerprint: p.Fingerprint}}, cluster.RealPace().Poll)
 	volume := proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":iso/bench.iso"}
 	server, err := r.Loopback("tcp", netip.AddrPortFrom(netip.MustParseAddr(world.ProxmoxAddr), 8006))
 	r.Check(err)

@@ -16,6 +16,7 @@ import (
 
 	"snowiz/internal/lab/world"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
 	"snowiz/test/rig"
 )
 
@@ -46,7 +47,7 @@ func TestStatusStopAndStart(t *testing.T) {
 	r.Run("list").Exits(0).Says("sno", "33/33").Omits(passwordOf(r))
 
 	r.Run("stop").Exits(0).Says("first day's certificates", "expire")
-	if s := statusOf(r); s.VM != "stopped" || s.Node != steps.Unknown {
+	if s := statusOf(r); s.VM != "stopped" || s.Node != cluster.Unknown {
 		t.Errorf("status when off: %+v", s)
 	}
 	r.WritesNothing(func() {
@@ -62,7 +63,7 @@ func TestStatusStopAndStart(t *testing.T) {
 	}
 
 	r.Stage(func(w *world.World) { w.Proxmox.Token.SecretHash = "" })
-	if s := statusOf(r); s.VM != steps.Unknown || s.Node != "Ready" {
+	if s := statusOf(r); s.VM != cluster.Unknown || s.Node != "Ready" {
 		t.Errorf("status without Proxmox: %+v", s)
 	}
 }

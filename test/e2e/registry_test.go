@@ -14,8 +14,8 @@ import (
 	"snowiz/internal/lab/cluster"
 	"snowiz/internal/pki"
 	"snowiz/internal/state"
-	"snowiz/internal/steps"
 	"snowiz/internal/steps/addon/certificates"
+	"snowiz/internal/steps/stepid"
 	st "snowiz/internal/ui/screen/screentest"
 	"snowiz/test/rig"
 )
@@ -61,7 +61,7 @@ func expectTrusted(r *rig.Rig) []byte {
 	return caBundle
 }
 
-func isWork(e engine.Event) bool { return e.Step != steps.Preflight }
+func isWork(e engine.Event) bool { return e.Step != stepid.Preflight }
 
 func registryDisks(r *rig.Rig) (n int) {
 	for _, setting := range r.OwnVMs()[0].Config {

@@ -25,6 +25,8 @@ import (
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
 )
 
 // startSSHD serves the host "vault" on loopback. The user's side is as people
@@ -100,13 +102,13 @@ func TestBackupOverRealSSH(t *testing.T) {
 	draft, resolved, problems := answers.Load(l.AnswersPath(), answers.SystemSources())
 	check(problems.Err())
 	resolved.Backup = answers.Backup{SSH: "vault", Dir: vault}
-	cluster, err := state.Store{Root: l.StateDir()}.Open("sno", "a test")
+	folder, err := state.Store{Root: l.StateDir()}.Open("sno", "a test")
 	check(err)
-	defer cluster.Close()
+	defer folder.Close()
 
 	// Everything is simulated except ssh.
 	system := proc.Real(binary)
-	world := cli.LabWorld(steps.World{Self: binary, Run: system, Redactor: &secret.Redactor{}}, l, 0)
+	world := cli.LabWorld(cluster.World{Self: binary, Run: system, Redactor: &secret.Redactor{}}, l, 0)
 	simulated := world.Run
 	world.Run = func(ctx context.Context, c proc.Command) error {
 		if c.Path == "ssh" {
@@ -114,13 +116,13 @@ func TestBackupOverRealSSH(t *testing.T) {
 		}
 		return simulated(ctx, c)
 	}
-	in := &steps.Install{World: world, Answers: resolved, State: cluster}
-	check(in.Begin())
-	check(cluster.WriteFile(state.AnswersFile, draft.Marshal()))
+	in := steps.New(&cluster.Cluster{World: world, Answers: resolved, State: folder})
+	check(in.EnsureIdentity())
+	check(folder.WriteFile(state.AnswersFile, draft.Marshal()))
 	var copies int
 	install := func() error {
 		return engine.Run(t.Context(), in.Steps(engine.SelectChecks(in.Checks(), nil, nil)), engine.NewStream(world.Redactor.Redact, func(e engine.Event) {
-			if e.Kind == engine.KindStart && strings.HasSuffix(e.Step, steps.Backup) {
+			if e.Kind == engine.KindStart && strings.HasSuffix(e.Step, stepid.Backup) {
 				copies++
 			}
 		}), engine.Options{})
@@ -135,7 +137,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	if copies != 2 {
 		t.Errorf("%d copies, want one before boot and one at the end", copies)
 	}
-	first := cluster.Facts().Seal.Build
+	first := folder.Facts().Seal.Build
 	check(in.BeginRebuild())
 	check(install())
 
@@ -159,7 +161,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	resolved.Backup.Encrypted, resolved.Backup.Recipients, copies = true, []string{identity.Recipient().String()}, 0
 	check(install())
 	check(install())
-	if left, err := os.ReadDir(filepath.Join(vault, cluster.Facts().Seal.Build)); copies != 1 || len(left) != 2 {
+	if left, err := os.ReadDir(filepath.Join(vault, folder.Facts().Seal.Build)); copies != 1 || len(left) != 2 {
 		t.Errorf("%d copies, want one; it left %v, want the encrypted archive and its manifest: %v", copies, left, err)
 	}
 
@@ -169,7 +171,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	}
 	want, err := in.Credential(state.Kubeconfig)
 	check(err)
-	if got, _ := os.ReadFile(filepath.Join(dir, "laptop/clusters/sno", state.BuildFile(cluster.Facts().Seal.Build, state.Kubeconfig))); !bytes.Equal(got, want) {
+	if got, _ := os.ReadFile(filepath.Join(dir, "laptop/clusters/sno", state.BuildFile(folder.Facts().Seal.Build, state.Kubeconfig))); !bytes.Equal(got, want) {
 		t.Error("the restored kubeconfig is not the newest build's")
 	}
 }

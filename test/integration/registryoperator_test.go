@@ -26,6 +26,7 @@ import (
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
@@ -56,7 +57,7 @@ items:
 // real. The test simulates the registry's operator and the router.
 type operatedCluster struct {
 	*controlPlane
-	install *steps.Install
+	install *steps.Runbook
 }
 
 func startOperatedCluster(t *testing.T, cp *controlPlane) *operatedCluster {
@@ -88,15 +89,15 @@ func startOperatedCluster(t *testing.T, cp *controlPlane) *operatedCluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.install = &steps.Install{
-		World: steps.World{Net: network, Redactor: &secret.Redactor{}, Pace: steps.Pace{Poll: 100 * time.Millisecond, Watch: 100 * time.Millisecond, Stall: time.Minute}},
+	c.install = steps.New(&cluster.Cluster{
+		World: cluster.World{Net: network, Redactor: &secret.Redactor{}, Pace: cluster.Pace{Poll: 100 * time.Millisecond, Watch: 100 * time.Millisecond, Stall: time.Minute}},
 		State: folder,
 		Answers: &answers.Answers{
 			Cluster:  answers.Cluster{Name: "sno", BaseDomain: "lab.example", Distribution: answers.OpenShift},
 			Node:     answers.Node{Address: netip.MustParsePrefix("127.0.0.1/8")},
 			Registry: answers.Registry{Enabled: true, Hostname: "registry.apps.sno.lab.example", Size: 100 * answers.GiB},
 		},
-	}
+	})
 	return c
 }
 

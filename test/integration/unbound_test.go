@@ -25,6 +25,8 @@ import (
 	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
 
@@ -44,7 +46,7 @@ const unboundConfig = `server:
 
 // firewall is the simulated OPNsense in front of a real Unbound, and an install that uses it.
 type firewall struct {
-	*steps.Install
+	*steps.Runbook
 	t         *testing.T
 	lab       *lab.Lab
 	port, dir string
@@ -68,13 +70,13 @@ func startFirewall(t *testing.T, custom string) *firewall {
 	t.Cleanup(func() { _ = f.lab.Close() })
 	_, a, problems := answers.Load(f.lab.AnswersPath(), answers.SystemSources())
 	f.must(problems.Err())
-	cluster, err := state.Store{Root: f.lab.StateDir()}.Open(a.Cluster.Name, "test")
+	folder, err := state.Store{Root: f.lab.StateDir()}.Open(a.Cluster.Name, "test")
 	f.must(err)
-	t.Cleanup(cluster.Close)
+	t.Cleanup(folder.Close)
 	network := wire.Network{Dial: f.lab.Dial, LookupHost: f.lab.LookupHost, Roots: f.lab.Roots(), Timeout: time.Minute, Pause: time.Millisecond}
-	pace := steps.RealPace()
+	pace := cluster.RealPace()
 	pace.Poll /= 20 // restart has waited for Unbound already
-	f.Install = &steps.Install{World: steps.World{Net: network, Pace: pace}, Answers: a, State: cluster}
+	f.Runbook = steps.New(&cluster.Cluster{World: cluster.World{Net: network, Pace: pace}, Answers: a, State: folder})
 	return f
 }
 
@@ -154,7 +156,7 @@ func (f *firewall) row(host, domain, kind, value string) {
 // localSteps returns preflight, with the conflict check unless that is skipped, and local-dns.
 func (f *firewall) localSteps() []engine.Step {
 	checks := slices.DeleteFunc(f.Checks(), func(c engine.Check) bool { return c.Name != "dns-conflict" || slices.Contains(f.SkipChecks, c.Name) })
-	return slices.DeleteFunc(f.Steps(checks), func(s engine.Step) bool { return s.ID != steps.Preflight && s.ID != steps.LocalDNS })
+	return slices.DeleteFunc(f.Steps(checks), func(s engine.Step) bool { return s.ID != stepid.Preflight && s.ID != stepid.LocalDNS })
 }
 
 func (f *firewall) stream() *engine.Stream {

@@ -27,27 +27,29 @@ import (
 	"snowiz/internal/proc"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
 )
 
 // bootedInstall returns an install that has booted, and whose node is the control
 // plane. Its installer and Proxmox are out of reach: the API alone must decide.
-func bootedInstall(t *testing.T, cp *controlPlane) *steps.Install {
-	cluster, err := state.Store{Root: t.TempDir()}.Open("sno", "a test")
+func bootedInstall(t *testing.T, cp *controlPlane) *steps.Runbook {
+	folder, err := state.Store{Root: t.TempDir()}.Open("sno", "a test")
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(cluster.Close)
-	err = errors.Join(cluster.WriteFile(state.BuildFile("b", state.Kubeconfig), cp.Kubeconfig),
-		cluster.Update(func(f *state.Facts) { f.Seal.Build, f.VM.ID = "b", 100 }))
+	t.Cleanup(folder.Close)
+	err = errors.Join(folder.WriteFile(state.BuildFile("b", state.Kubeconfig), cp.Kubeconfig),
+		folder.Update(func(f *state.Facts) { f.Seal.Build, f.VM.ID = "b", 100 }))
 	if err != nil {
 		t.Fatal(err)
 	}
 	a := &answers.Answers{}
 	a.Node.Address, a.Proxmox.URL, a.Install.StallTimeout = netip.MustParsePrefix("192.0.2.50/24"), "https://pve.lab.example:8006", 2*time.Minute
-	pace := steps.RealPace()
+	pace := cluster.RealPace()
 	pace.Watch, pace.Stable = 100*time.Millisecond, 200*time.Millisecond
-	return &steps.Install{Answers: a, State: cluster, World: steps.World{
+	return steps.New(&cluster.Cluster{Answers: a, State: folder, World: cluster.World{
 		Pace: pace,
 		Run:  func(context.Context, proc.Command) error { return errors.New("there is no installer") },
 		Net: wire.Network{Timeout: time.Minute, Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -56,13 +58,13 @@ func bootedInstall(t *testing.T, cp *controlPlane) *steps.Install {
 			}
 			return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+cp.port)
 		}},
-	}}
+	}})
 }
 
 func testWatcher(t *testing.T, cp *controlPlane) {
 	in := bootedInstall(t, cp)
 	list := in.Steps(nil)
-	install := list[slices.IndexFunc(list, func(s engine.Step) bool { return s.ID == steps.Installed })]
+	install := list[slices.IndexFunc(list, func(s engine.Step) bool { return s.ID == stepid.Install })]
 
 	said, ended := make(chan string, 1000), make(chan error, 1)
 	stream := engine.NewStream(func(s string) string { return s }, func(e engine.Event) {

@@ -17,7 +17,7 @@ type lists struct {
 // listsOf is this package's only use of internal/steps. The binary prints no
 // step's needs or groups, and no check's steps. Nothing in the lists is run.
 func listsOf(given *answers.Answers, folder *state.Cluster) lists {
-	in := &steps.Install{Cluster: &cluster.Cluster{Answers: given, State: folder}}
+	in := steps.New(&cluster.Cluster{Answers: given, State: folder})
 	l := lists{install: in.Steps(nil), checks: in.Checks()}
 	if stop, err := in.StopSteps(); err == nil {
 		l.stop = stop

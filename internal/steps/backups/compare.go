@@ -55,7 +55,7 @@ func (bs *Backups) compare(ctx context.Context, files backup.Files) (b compariso
 		return b, err
 	}
 	if b.newer = b.newerBuild(); b.newer != nil {
-		b.rolledBack = bs.onMachine(ctx) == cluster.ThisBuild
+		b.rolledBack = bs.machineBuild(ctx) == cluster.ThisBuild
 	}
 	return b, nil
 }

@@ -27,7 +27,7 @@ func (bs *Backups) RefuseStale(ctx context.Context) (notes []string, err error) 
 // RefuseStaleErase is RefuseStale for destroy and rebuild, whose question must show the
 // notes. A rebuild that left no backup cannot be restored, so it is named and not refused.
 func (bs *Backups) RefuseStaleErase(ctx context.Context) (notes []string, err error) {
-	if notes, err = bs.RefuseStale(ctx); err == nil && bs.onMachine(ctx) == cluster.AnotherBuild {
+	if notes, err = bs.RefuseStale(ctx); err == nil && bs.machineBuild(ctx) == cluster.AnotherBuild {
 		notes = append(notes, "the cluster has been rebuilt since this state was saved, perhaps from another workstation, and that is the one to be erased")
 	}
 	return notes, err
@@ -96,4 +96,12 @@ func (b comparison) order() int {
 		order = max(order, other.Order+1)
 	}
 	return max(order, 1)
+}
+
+// machineBuild compares the sealed build, if there is one, with the one that the VM or host has.
+func (bs *Backups) machineBuild(ctx context.Context) cluster.MachineBuild {
+	if !bs.cluster.Phase().Sealed() {
+		return cluster.UnknownBuild
+	}
+	return bs.onMachine(ctx)
 }

@@ -5,8 +5,6 @@ package cluster
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"time"
@@ -62,13 +60,6 @@ func (c *Cluster) StallTimeout() time.Duration {
 		return c.Pace.Stall
 	}
 	return c.Answers.Install.StallTimeout
-}
-
-// NewBuildID returns an ID that sorts by time, and is unique across machines.
-func NewBuildID() string {
-	suffix := make([]byte, 3)
-	_, _ = rand.Read(suffix)
-	return time.Now().UTC().Format("20060102-150405") + "-" + hex.EncodeToString(suffix)
 }
 
 // AskedRelease returns the distribution and version as the answers give them.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"net/netip"
+	"time"
 
 	"snowiz/internal/answers"
 )
@@ -82,3 +83,6 @@ func (c *Cluster) IngressAddress() netip.Addr { return c.FirstNode().Address }
 func (c *Cluster) APIURL() string {
 	return fmt.Sprintf("https://api.%s:%d", c.Answers.Cluster.Domain(), APIPort)
 }
+
+// ClockSlack allows for a node's clock that is behind the workstation's.
+const ClockSlack = 2 * time.Minute

@@ -23,3 +23,13 @@ func ShortList(names []string) string {
 
 // LocalTime formats a moment in the workstation's zone.
 func LocalTime(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006 15:04 MST") }
+
+// Usage is a distribution's part of the summary of a finished install.
+type Usage struct {
+	Login  []Row // shown before the kubeconfig
+	Access []Row // shown after it
+	Notes  []string
+}
+
+// Console is a cluster's web console and its first account. It is zero if there is none.
+type Console struct{ URL, User, Password string }

@@ -15,14 +15,14 @@ import (
 
 func TestAFailedHotPlugIsNotDone(t *testing.T) {
 	machine.AFailedHotPlugIsNotDone(t, func(c *cluster.Cluster) engine.Step {
-		list := (&steps.Install{Cluster: c}).Steps(nil)
+		list := steps.New(c).Steps(nil)
 		return list[slices.IndexFunc(list, func(s engine.Step) bool { return s.ID == stepid.RegistryDisk })]
 	})
 }
 
 func TestAbsenceFromAnotherProxmoxProvesNothing(t *testing.T) {
 	machine.AbsenceFromAnotherProxmoxProvesNothing(t, func(c *cluster.Cluster) error {
-		_, err := (&steps.Install{Cluster: c}).Drift()
+		_, err := steps.New(c).CompareFrozen()
 		return err
 	})
 }

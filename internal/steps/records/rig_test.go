@@ -23,8 +23,9 @@ import (
 	"snowiz/internal/lab/world"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
-	"snowiz/internal/steps"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/distro/kubernetes"
+	"snowiz/internal/steps/distro/openshift"
 	"snowiz/internal/steps/records"
 	"snowiz/internal/steps/stepid"
 	"snowiz/internal/wire"
@@ -103,7 +104,10 @@ func newRig(t *testing.T, options ...func(*lab.Options)) *rig {
 }
 
 func (g *rig) dns() records.DNS {
-	needs := steps.DNSNeeds(g.Answers)
+	needs := openshift.DNSNeeds(g.Answers)
+	if g.Answers.Cluster.Distribution == answers.Kubernetes {
+		needs = kubernetes.DNSNeeds(g.Answers)
+	}
 	needs.Local, needs.Public = g.extra.Local, g.extra.Public
 	return records.New(g.Cluster, needs)
 }

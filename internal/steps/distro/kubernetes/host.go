@@ -1,0 +1,158 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/kubeadm"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
+)
+
+// HostStep marks the machine as this build's, and prepares its kernel.
+func HostStep(s *Session) engine.Step {
+	step := engine.Step{
+		ID: stepid.Host, Title: "Host",
+		Observe: hostSetup{s}.observe, Apply: s.changeNode(hostSetup{s}.prepare),
+	}
+	if !s.cluster.FirstNode().IsVM() {
+		step.Owns = s.OwnedCluster
+		step.Undo = func(ctx context.Context, r *engine.Reporter) error {
+			if owned, err := s.OwnedCluster(ctx); len(owned) == 0 {
+				return err
+			}
+			return s.changeNode(resetNode)(ctx, r)
+		}
+	}
+	return step
+}
+
+// hostSetup takes the machine over for this build.
+type hostSetup struct{ *Session }
+
+func (h hostSetup) observe(ctx context.Context) (engine.Finding, error) {
+	if !h.SSH.Reachable() {
+		return engine.Todo("prepare the VM's kernel"), nil
+	}
+	report, err := h.inspect(ctx)
+	if conflict, taken := h.foreignCluster(report); taken || err != nil {
+		return conflict, err
+	}
+	facts := h.cluster.State.Facts()
+	work := report.KernelWork
+	switch {
+	case report.Owner == kubeadm.Owner{} && h.cluster.Phase().Installed():
+		return engine.Conflict("the cluster is no longer on %s", report.Hostname).
+			WithHint("check that host.ssh names the right machine, or install again with `snowiz rebuild`"), nil
+	case report.Owner == kubeadm.Owner{}:
+		work = append([]string{"mark " + report.Hostname + " as this cluster's"}, work...)
+	case report.Owner != h.owner():
+		work = append([]string{"reset the earlier cluster on " + report.Hostname}, work...)
+	case facts.Kubeadm.NodeName == "" || h.cluster.Phase().Rebuilding():
+		work = append([]string{"record the node's name and address"}, work...)
+	}
+	if len(work) > 0 {
+		return engine.Todo("%s", strings.Join(work, ", ")), nil
+	}
+	return engine.Done("%s at %s", facts.Kubeadm.NodeName, h.cluster.FirstNode().Address), nil
+}
+
+// foreignCluster finds a cluster on the machine that this run must leave alone.
+func (s *Session) foreignCluster(report kubeadm.Report) (conflict engine.Finding, taken bool) {
+	facts, owner := s.cluster.State.Facts(), report.Owner
+	switch {
+	case owner == kubeadm.Owner{} && report.Cluster == "":
+		return conflict, false
+	case owner == kubeadm.Owner{}:
+		return engine.Conflict("%s already has a cluster that snowiz did not make: %s", report.Hostname, report.Cluster).
+			WithHint("choose another host, or remove that cluster yourself"), true
+	case owner.Install != facts.InstallID:
+		return engine.Conflict("%s has the cluster %s, from another snowiz install", report.Hostname, owner.Domain).
+			WithHint("if it is yours, bring its state back with `snowiz restore %s`, or run `kubeadm reset` there", cluster.RestoreSource(s.cluster.Answers.Backup)), true
+	case owner.Build != facts.Seal.Build && !s.cluster.Phase().Rebuilding():
+		return engine.Conflict("%s has the build %s of this cluster, of which this state knows nothing", report.Hostname, owner.Build).
+			WithHint("bring that build back with `%s`, or replace it with `snowiz rebuild`", s.cluster.RestoreCommand()), true
+	}
+	return conflict, false
+}
+
+func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.Report) error {
+	address, err := h.nodeAddress(seen)
+	if err != nil {
+		return err
+	}
+	if seen.Owner != node.Owner {
+		if seen.Owner.Install == node.Owner.Install {
+			if err := resetNode(ctx, node, seen); err != nil {
+				return err
+			}
+		}
+		if h.cluster.FirstNode().IsVM() {
+			node.Log.Status("Waiting for cloud-init to finish")
+			if err := node.AwaitFirstBoot(ctx); err != nil {
+				return err
+			}
+		}
+		if err := node.Claim(ctx); err != nil {
+			return err
+		}
+	}
+	if err := node.PrepareKernel(ctx, h.sysctls()); err != nil {
+		return err
+	}
+	name := cmp.Or(h.cluster.Answers.Node.Hostname, seen.NodeName(h.cluster.Answers.Kubernetes.DNSDomain))
+	if h.cluster.FirstNode().IsVM() {
+		name = h.cluster.Answers.NodeName() // the guest knows only the VM's name, and the Proxmox host's domain
+	}
+	return h.cluster.State.Update(func(f *state.Facts) {
+		f.Replacing = state.Seal{}
+		if f.Kubeadm.NodeName == "" {
+			f.Kubeadm = state.Kubeadm{NodeName: name, Address: address.String(), SharedEndpoint: true}
+		}
+	})
+}
+
+// nodeAddress returns the address that was answered or, failing that, the
+// machine's first in the family of the pod network.
+func (s *Session) nodeAddress(report kubeadm.Report) (netip.Addr, error) {
+	wanted := s.cluster.Answers.Node.Address.Addr()
+	if s.cluster.Phase().Sealed() {
+		wanted = s.cluster.FirstNode().Address // an earlier build's does not bind a new one
+	}
+	i := slices.IndexFunc(report.Addresses, func(a netip.Addr) bool {
+		return a == wanted || !wanted.IsValid() && a.Is4() == s.cluster.Answers.Network.Pods[0].Addr().Is4()
+	})
+	switch {
+	case i >= 0:
+		return report.Addresses[i], nil
+	case wanted.IsValid():
+		return wanted, engine.Refused("%s does not have the address %s, only %v", report.Hostname, wanted, report.Addresses).
+			WithHint("give it that address, or correct node.address")
+	}
+	return wanted, engine.Refused("%s has no address in the family of %s", report.Hostname, s.cluster.Answers.Network.Pods[0]).
+		WithHint("give it one, or change network.pods and network.services")
+}
+
+// OwnedCluster lists the cluster on an existing host, if this install made it.
+func (s *Session) OwnedCluster(ctx context.Context) ([]string, error) {
+	facts := s.cluster.State.Facts()
+	if !s.cluster.Phase().Built() {
+		return nil, nil
+	}
+	report, err := s.inspect(ctx)
+	if err != nil || report.Owner.Install != facts.InstallID {
+		return nil, err
+	}
+	return []string{"reset the cluster on " + s.cluster.Answers.Host.SSH + ", with its workloads and etcd's data"}, nil
+}
+
+// resetNode removes the build that was seen on the node.
+func resetNode(ctx context.Context, node kubeadm.Node, seen kubeadm.Report) error {
+	node.Owner = seen.Owner
+	return node.Reset(ctx)
+}

@@ -1,0 +1,75 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/kube"
+	"snowiz/internal/kubeadm"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+)
+
+// Reach asks the running node something, with this build's own credentials. It uses
+// SSH, because a run can repair the control plane, and its steps then check the API.
+func (d Distribution) Reach(ctx context.Context) error {
+	if !d.SSH.Reachable() {
+		return nil // the ssh step learns the host's key again first
+	}
+	_, err := d.inspect(ctx)
+	return err
+}
+
+// Restarted returns nil once the cluster's own pods have started since the boot, and otherwise
+// which has not. Until the kubelet reports, the API shows the node and every pod as Ready, from before the shutdown.
+func (d Distribution) Restarted(ctx context.Context, client *kube.Client, poweredOn time.Time) error {
+	return client.SystemPodsReadySince(ctx, d.cluster.State.Facts().Kubeadm.NodeName, bootTime(ctx, d.inspect, poweredOn))
+}
+
+// bootTime returns when the node booted, by its own clock, which is the one that dates its containers.
+// If the node cannot be asked, it estimates that from poweredOn, which is zero for a VM that was already on.
+func bootTime(ctx context.Context, inspect func(context.Context) (kubeadm.Report, error), poweredOn time.Time) time.Time {
+	if report, err := inspect(ctx); err == nil && !report.Booted.IsZero() {
+		return report.Booted
+	}
+	return poweredOn.Add(-cluster.ClockSlack)
+}
+
+// Version returns the first kubelet's version, which stands for the cluster's.
+func (d Distribution) Version(_ context.Context, _ *kube.Client, nodes []kube.Node) (string, error) {
+	if len(nodes) == 0 {
+		return cluster.Unknown, nil
+	}
+	return nodes[0].Status.NodeInfo.KubeletVersion, nil
+}
+
+// FirstCertificatesExpire is zero: kubeadm's certificates last a year.
+func (d Distribution) FirstCertificatesExpire() time.Time { return time.Time{} }
+
+// Console is zero: Kubernetes has none.
+func (d Distribution) Console() (cluster.Console, error) { return cluster.Console{}, nil }
+
+// Render fails, since no installer is given any files.
+func (d Distribution) Render() (map[string][]byte, error) {
+	return nil, engine.Invalid("the kubernetes distribution has no installer files").WithHint("`snowiz plan` shows what its install would do")
+}
+
+// Usage says how to reach the node and join another. It names the token's file, and never the token.
+func (d Distribution) Usage() (usage cluster.Usage) {
+	folder := d.cluster.State
+	path := func(name string) string { return folder.Path(state.BuildFile(folder.Facts().Seal.Build, name)) }
+	if d.cluster.FirstNode().IsVM() {
+		command := fmt.Sprintf("ssh -i %q -o UserKnownHostsFile=%q %s", path(state.SSHKey), path(state.KnownHosts), d.SSH.Target())
+		usage.Access = append(usage.Access, cluster.Row{Label: "SSH", Value: command})
+	}
+	if access, err := d.access(); err == nil {
+		usage.Access = append(usage.Access, cluster.Row{Label: "Join a node", Value: "sudo " + access.JoinCommand()}, cluster.Row{Label: "Token", Value: path(state.BootstrapToken)})
+	}
+	usage.Notes = []string{"The token lasts a day; later, run `sudo kubeadm token create --print-join-command` on the node."}
+	if k := d.cluster.Answers.Kubernetes; k.NetworkChart == nil && k.NetworkManifest == nil {
+		usage.Notes = append(usage.Notes, "The default bridge does not route between nodes: for more than one, install with kubernetes.networkManifest or networkChart.")
+	}
+	return usage
+}

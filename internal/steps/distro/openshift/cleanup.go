@@ -1,0 +1,62 @@
+package openshift
+
+import (
+	"context"
+	"os"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/machine"
+	"snowiz/internal/steps/records"
+	"snowiz/internal/steps/stepid"
+)
+
+// Cleanup removes what only the install needed.
+type Cleanup struct {
+	cluster *cluster.Cluster
+	vm      *machine.VM
+	dns     records.DNS
+	image   *Image
+}
+
+// Step returns the step that ejects and deletes the ISO, and the credentials of other builds.
+func (cl *Cleanup) Step() engine.Step {
+	return engine.Step{
+		ID: stepid.Tidy, Title: "Tidy",
+		Observe: cl.observe,
+		Apply: func(ctx context.Context, r *engine.Reporter) error {
+			if err := recordInstalled(ctx, cl.cluster, r); err != nil {
+				return err
+			}
+			r.Warn(cl.dns.Advice(ctx)...)
+			if err := cl.vm.EjectISOs(ctx); err != nil {
+				return err
+			}
+			if err := cl.cluster.RemoveOtherBuilds(); err != nil {
+				return err
+			}
+			if err := cl.image.removeISOsBut(""); err != nil {
+				return err
+			}
+			return cl.vm.Uploads.DeleteAll(ctx, r)
+		},
+	}
+}
+
+func (cl *Cleanup) observe(ctx context.Context) (engine.Finding, error) {
+	todo, facts := engine.Todo("eject the ISO and delete it, since it holds secrets"), cl.cluster.State.Facts()
+	if _, err := os.Stat(cl.image.Path(facts.Build)); err == nil || !cl.cluster.Phase().Installed() {
+		return todo, nil
+	}
+	if cl.cluster.HasOtherBuilds() {
+		return engine.Todo("delete what is left of other builds"), nil
+	}
+	left, settled, err := cl.vm.Uploads.ObserveDeleted(ctx)
+	switch {
+	case err != nil || !settled:
+		return todo, err
+	case len(left) > 0:
+		return engine.Done("ISO ejected, not deleted").Warn(left...), nil
+	}
+	return engine.Done("ISO deleted"), nil
+}

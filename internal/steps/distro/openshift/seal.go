@@ -1,0 +1,30 @@
+package openshift
+
+import (
+	"context"
+	"time"
+
+	"snowiz/internal/engine"
+	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
+)
+
+// SealStep returns the step that records the current build as the one that boots.
+func SealStep(c *cluster.Cluster) engine.Step {
+	return engine.Step{
+		ID: stepid.Seal, Title: "Seal",
+		Observe: func(context.Context) (engine.Finding, error) {
+			if facts := c.State.Facts(); cluster.PhaseOf(facts).Sealed() {
+				return engine.Done("build %s", facts.Seal.Build), nil
+			}
+			return engine.Todo("record this build as the one that boots"), nil
+		},
+		Apply: func(context.Context, *engine.Reporter) error {
+			return c.State.Update(func(f *state.Facts) {
+				f.Seal = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: f.Build.Answers}
+				f.Replacing, f.PreviousBuild = state.Seal{}, nil
+			})
+		},
+	}
+}

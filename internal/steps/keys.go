@@ -1,0 +1,104 @@
+package steps
+
+import (
+	"slices"
+	"strings"
+
+	"snowiz/internal/answers"
+	"snowiz/internal/engine"
+	"snowiz/internal/steps/addon/ca"
+	"snowiz/internal/steps/cluster"
+)
+
+// An answer may refer to a file or a variable that is not available now. That
+// stops a run only if one of its steps uses the answer.
+
+// keySets are the answers that an install still has a use for. They shrink as the cluster's life goes on.
+type keySets struct {
+	proxmox, localDNS, publicDNS []string
+	cluster                      []string // every other answer that is not yet frozen into the cluster
+	all                          []string // proxmox and cluster
+}
+
+func (rb *Runbook) openKeys() keySets {
+	facts := rb.State.Facts()
+	phase := cluster.PhaseOf(facts)
+	noRecords := facts.DNS.IsZero() && !phase.Sealed() // written records can be checked by queries, without a key
+	keys := keySets{
+		proxmox:  keysIf(!phase.Installed() || len(facts.Volumes) > 0, "proxmox"),
+		localDNS: keysIf(noRecords, "dns.local"), publicDNS: keysIf(noRecords, "dns.public"),
+	}
+	rotating := ca.Rotating(rb.Cluster)
+	for _, field := range answers.Fields() {
+		frozen, open := field.OnChange != answers.ApplyChange, true
+		switch section, _, _ := strings.Cut(field.Key, "."); {
+		case section == "proxmox", section == "dns":
+			open = false
+		case field.Key == "pki.key": // later it is asked for when something must be signed
+			open = !phase.Installed() || rotating
+		case section == "tools", section == "kubernetes" && frozen:
+			open = !phase.Installed()
+		case frozen:
+			open = !phase.Sealed()
+		}
+		keys.cluster = append(keys.cluster, keysIf(open, field.Key)...)
+	}
+	keys.all = slices.Concat(keys.proxmox, keys.cluster)
+	return keys
+}
+
+func keysIf(used bool, keys ...string) []string {
+	if !used {
+		return nil
+	}
+	return keys
+}
+
+// requireFor fails if a selected step uses one of the unavailable answers. A nil selection is every step.
+func requireFor(unavailable answers.Problems, list []engine.Step, selected engine.Selection) error {
+	uses := answers.Needs{}
+	for _, step := range list {
+		if selected == nil || selected[step.ID] {
+			uses = append(uses, step.Uses...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(unavailable), func(p answers.Problem) bool { return !uses.Has(p.Key) }).Err()
+}
+
+// RequireForRender fails if an answer that goes into the installer's files is unavailable.
+func RequireForRender(unavailable answers.Problems) error {
+	return slices.DeleteFunc(slices.Clone(unavailable), func(p answers.Problem) bool { return answers.OnChangeOf(p.Key) == answers.ApplyChange }).Err()
+}
+
+// A command on a saved cluster reads only some of its answers, so that no other
+// answer's file or variable can stop it or make it wait. They are named here and
+// not taken from the steps, because the lists can be made only from the answers.
+
+// CredentialKeys are the saved answers that showing the credentials or the kubeconfig reads.
+func CredentialKeys() answers.Needs {
+	return answers.Needs{
+		"cluster.name", "cluster.baseDomain", "cluster.distribution", "cluster.version",
+		"host", "kubernetes.user", "node.address", "node.hostname", "registry",
+	}
+}
+
+// MergeKeys are those that merging the kubeconfig reads.
+func MergeKeys() answers.Needs { return CredentialKeys().With("backup") }
+
+// CertificateKeys are those that listing the certificates reads.
+func CertificateKeys() answers.Needs { return CredentialKeys().With("certificates", "pki.ca") }
+
+// RotateKeys are those that Rotate reads.
+func RotateKeys() answers.Needs {
+	return CredentialKeys().With("certificates", "pki", "kubernetes.dnsDomain", "backup", "install")
+}
+
+// StatusKeys are those that Status, Stop and Start read.
+func StatusKeys() answers.Needs {
+	return machineKeys().With("dns.local.provider", "dns.public.provider")
+}
+
+// DestroyKeys are those that Destroy reads.
+func DestroyKeys() answers.Needs { return machineKeys().With("dns", "backup.dir", "backup.ssh") }
+
+func machineKeys() answers.Needs { return CredentialKeys().With("proxmox", "vm.existing", "install") }
