@@ -33,6 +33,29 @@ linters:
           list-mode: lax
           files: ["**/internal/steps/**", "!$test"]
           deny: [{pkg: snowiz/internal/ui}, {pkg: snowiz/internal/cli}, {pkg: snowiz/internal/lab}]
+        # Inside steps, a package imports only those that are listed before it.
+        steps-ground:
+          list-mode: lax
+          files: ["**/internal/steps/cluster/**", "**/internal/steps/stepid/**", "!$test"]
+          allow: [snowiz/internal/steps/stepid]
+          deny: [{pkg: snowiz/internal/steps}]
+        steps-parts:
+          list-mode: lax
+          files: ["**/internal/steps/machine/**", "**/internal/steps/records/**", "**/internal/steps/backups/**", "!$test"]
+          allow: [snowiz/internal/steps/stepid, snowiz/internal/steps/cluster]
+          deny: [{pkg: snowiz/internal/steps}]
+        steps-addons:
+          list-mode: lax
+          files: ["**/internal/steps/addon/**", "!$test"]
+          allow: [snowiz/internal/steps/stepid, snowiz/internal/steps/cluster, snowiz/internal/steps/machine, snowiz/internal/steps/records,
+            snowiz/internal/steps/backups, snowiz/internal/steps/addon]
+          deny: [{pkg: snowiz/internal/steps}]
+        steps-distributions:
+          list-mode: lax
+          files: ["**/internal/steps/distro/**", "!$test"]
+          allow: [snowiz/internal/steps/stepid, snowiz/internal/steps/cluster, snowiz/internal/steps/machine, snowiz/internal/steps/records,
+            snowiz/internal/steps/backups, snowiz/internal/steps/addon/charts, snowiz/internal/steps/addon/manifests]
+          deny: [{pkg: snowiz/internal/steps}]
         adapters:
           list-mode: lax
           files: ["**/internal/wire/**", "**/internal/proxmox/**", "**/internal/openshift/**", "**/internal/kube/**", "**/internal/kubeadm/**", "**/internal/helm/**",
