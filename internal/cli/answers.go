@@ -23,6 +23,8 @@ type input struct {
 	newBuild answers.Problems
 	warnings []engine.Warning
 	saved    func() // if set, is told once the cluster's folder has the answers
+	// previousDNS is the DNS section of the saved answers that these replace.
+	previousDNS answers.DNS
 }
 
 // accept returns the input, or all its problems if one of them is a mistake.

@@ -4,38 +4,33 @@ import (
 	"strings"
 
 	"snowiz/internal/answers"
-	"snowiz/internal/secret"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/records"
 )
 
-// keepDNSKeys carries a provider's keys over from the saved answers when the
-// given ones have dropped it and it still holds records of ours. Without them
-// those records could not be removed.
+// keepDNSKeys keeps the keys of the saved answers at hand, since the given answers
+// may drop or replace a provider that still holds records of ours. The key of one
+// that is switched off goes into the given answers, and is saved with them.
 func (a *app) keepDNSKeys(given input, folder *state.Cluster) (input, error) {
-	books := folder.Facts().DNS
-	if books.IsZero() {
+	facts := folder.Facts().DNS
+	if facts.IsZero() {
 		return given, nil
 	}
 	saved, err := a.saved(folder.Name, answers.Needs{"dns"})
 	if err != nil {
 		return given, nil //nolint:nilerr // the steps then say which records are left
 	}
-	draft, old, kept := given.draft.Clone(), saved.resolved.DNS, false
-	for _, k := range []struct {
-		provider, key string
-		value         secret.Value
-	}{
-		{answers.ProviderOPNsense, "dns.local.key", old.Local.Key}, {answers.ProviderOPNsense, "dns.local.secret", old.Local.Secret},
-		{answers.ProviderDNSMadeEasy, "dns.public.key", old.Public.Key}, {answers.ProviderDNSMadeEasy, "dns.public.secret", old.Public.Secret},
-	} {
-		if len(books.Of(k.provider)) == 0 || draft.Get(k.key) != "" || k.value.IsZero() {
+	given.previousDNS = saved.resolved.DNS
+	draft, kept := given.draft.Clone(), false
+	for key, value := range records.KeysToKeep(facts, saved.resolved.DNS, given.resolved.DNS) {
+		if draft.Get(key) != "" {
 			continue
 		}
-		text := saved.draft.Get(k.key)
+		text := saved.draft.Get(key)
 		if strings.HasPrefix(text, "file:"+state.SecretsDir) { // typed, and kept relative to the cluster's folder
-			text = k.value.Reveal()
+			text = value.Reveal()
 		}
-		draft.Set(k.key, text)
+		draft.Set(key, text)
 		kept = true
 	}
 	if !kept {
@@ -46,6 +41,6 @@ func (a *app) keepDNSKeys(given input, folder *state.Cluster) (input, error) {
 	draft.Set("dns.public.provider", given.resolved.DNS.Public.Provider)
 	resolved, problems := draft.Resolve(a.sources)
 	extended, err := a.accept(draft, resolved, problems)
-	extended.saved = given.saved
+	extended.saved, extended.previousDNS = given.saved, given.previousDNS
 	return extended, err
 }

@@ -37,6 +37,7 @@ func install(ctx context.Context, a *app, given input) error {
 	}
 	defer folder.Close()
 	rb := a.newRunbook(given.resolved, folder)
+	rb.PreviousDNS = given.previousDNS
 	result, err := rb.Install(ctx, a.request(rb, given))
 	if err == nil {
 		printSummary(a, rb, result.ClusterChecked)

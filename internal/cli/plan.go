@@ -18,6 +18,11 @@ func planCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			withKeys, err := a.keepDNSKeys(given, rb.State)
+			if err != nil {
+				return err
+			}
+			rb.PreviousDNS = withKeys.previousDNS
 			plan, err := rb.Plan(command.Context(), a.request(rb, given))
 			if err != nil {
 				return err

@@ -40,6 +40,7 @@ func rebuild(ctx context.Context, a *app, rb *steps.Runbook, given input) error 
 	if err := given.newBuild.Err(); err != nil {
 		return err
 	}
+	rb.PreviousDNS = given.previousDNS
 	result, err := rb.Rebuild(ctx, a.request(rb, given), func() (*steps.Runbook, error) { return a.openReadOnly(given) })
 	if err == nil {
 		printSummary(a, rb, result.ClusterChecked)

@@ -7,9 +7,9 @@ import (
 
 // DNS is what snowiz wrote, or set out to write, at the DNS providers.
 type DNS struct {
-	// Books has one entry for each server or zone that holds records of ours. That
+	// Targets has one entry for each server or zone that holds records of ours. That
 	// is more than the answers name when a provider was switched off or moved.
-	Books []DNSTarget `json:"books,omitempty"`
+	Targets []DNSTarget `json:"books,omitempty"`
 }
 
 // DNSScope is a section under dns in the answers.
@@ -68,35 +68,30 @@ type ResolverBaseline struct {
 }
 
 // IsZero reports whether no record is on file.
-func (d DNS) IsZero() bool { return len(d.Books) == 0 }
+func (d DNS) IsZero() bool { return len(d.Targets) == 0 }
 
 // In returns the targets of one scope.
 func (d DNS) In(scope DNSScope) []DNSTarget {
-	return slices.DeleteFunc(slices.Clone(d.Books), func(t DNSTarget) bool { return t.scope() != scope })
-}
-
-// Of returns the targets of one provider.
-func (d DNS) Of(provider string) []DNSTarget {
-	return slices.DeleteFunc(slices.Clone(d.Books), func(t DNSTarget) bool { return t.Provider != provider })
+	return slices.DeleteFunc(slices.Clone(d.Targets), func(t DNSTarget) bool { return t.scope() != scope })
 }
 
 // Unverified reports whether a resolver's restart is left to verify.
 func (d DNS) Unverified() bool {
-	return slices.ContainsFunc(d.Books, func(t DNSTarget) bool { return t.Unverified != nil })
+	return slices.ContainsFunc(d.Targets, func(t DNSTarget) bool { return t.Unverified != nil })
 }
 
 // Put stores a target, or drops it if nothing of ours is left there.
 func (d *DNS) Put(target DNSTarget) {
 	d.Drop(target)
 	if len(target.Claims) > 0 || target.Unverified != nil {
-		d.Books = append(d.Books, target)
+		d.Targets = append(d.Targets, target)
 	}
 }
 
 // Drop forgets a target.
 func (d *DNS) Drop(target DNSTarget) {
-	if d.Books = slices.DeleteFunc(d.Books, target.Same); len(d.Books) == 0 {
-		d.Books = nil
+	if d.Targets = slices.DeleteFunc(d.Targets, target.Same); len(d.Targets) == 0 {
+		d.Targets = nil
 	}
 }
 
@@ -119,6 +114,3 @@ func (t DNSTarget) scope() DNSScope {
 	}
 	return LocalDNS
 }
-
-// DNSBook is the earlier name of DNSTarget.
-type DNSBook = DNSTarget

@@ -55,8 +55,8 @@ func (g *rig) wantOnlyItsOwnKey() {
 // asFormat1 takes out of the state what the first release did not save.
 func (g *rig) asFormat1() {
 	g.must(g.State.Update(func(f *state.Facts) {
-		for i := range f.DNS.Books {
-			f.DNS.Books[i].Scope, f.DNS.Books[i].KeyDigest = "", ""
+		for i := range f.DNS.Targets {
+			f.DNS.Targets[i].Scope, f.DNS.Targets[i].KeyDigest = "", ""
 		}
 	}))
 }
@@ -116,7 +116,7 @@ func TestKeyOfAnotherProviderIsNotSent(t *testing.T) {
 	t.Parallel()
 	g := newRig(t).manual()
 	g.must(g.run())
-	g.must(g.State.Update(func(f *state.Facts) { f.DNS.Books[0].Provider = "elsewhere" }))
+	g.must(g.State.Update(func(f *state.Facts) { f.DNS.Targets[0].Provider = "elsewhere" }))
 	g.requests()
 	g.wantOutcome("public-dns", engine.VerdictStop, "are those of elsewhere")
 	g.wantFailure(g.run(), engine.ClassRefused, "does not send them to dnsmadeeasy")
@@ -147,7 +147,7 @@ func TestStateOfFormat1BehavesAsBefore(t *testing.T) {
 }
 
 func TestKeysToKeep(t *testing.T) {
-	facts := state.DNS{Books: []state.DNSTarget{{Provider: answers.ProviderOPNsense, URL: "https://old"}}}
+	facts := state.DNS{Targets: []state.DNSTarget{{Provider: answers.ProviderOPNsense, URL: "https://old"}}}
 	at := func(provider, url string) answers.DNS {
 		return answers.DNS{Local: answers.LocalDNS{Provider: provider, Endpoint: answers.Endpoint{URL: url}, Key: secret.New("k"), Secret: secret.New("s")}}
 	}

@@ -126,7 +126,7 @@ func (se *session) warnOfUnclaimed(r *engine.Reporter) {
 // Left says, from the saved facts, how to clear by hand each record that is still on record.
 func Left(facts state.DNS) []string {
 	var lines []string
-	for _, t := range facts.Books {
+	for _, t := range facts.Targets {
 		for _, line := range undoLines(t) {
 			lines = append(lines, line+" at "+nameOf(t))
 		}
