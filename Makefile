@@ -25,7 +25,7 @@ race:
 # Every crash point and every injected fault, where `go test` takes a sample.
 proof:
 	SNOWIZ_PROOF=all go test -count=1 -v -timeout 45m ./test/proof
-	SNOWIZ_PROOF=all go test -count=1 -run KilledAtAnyPoint ./internal/steps
+	SNOWIZ_PROOF=all go test -count=1 -run KilledAtAnyPoint ./internal/steps/records
 
 tools:
 	@.ci/install "$(TOOLS)" >&2

@@ -20,6 +20,7 @@ func TestFindsPublicKeysAndADownloadedPullSecret(t *testing.T) {
 	got := findOnWorkstation(&app{sources: answers.Sources{Home: home}})
 	want := map[string]string{
 		"cluster.sshKeys":    "file:~/.ssh/id_ed25519.pub, file:~/.ssh/id_rsa.pub",
+		"backup.recipients":  "file:~/.ssh/id_ed25519.pub",
 		"cluster.pullSecret": "file:~/Downloads/pull-secret.txt",
 	}
 	if !maps.Equal(got, want) {

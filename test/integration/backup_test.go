@@ -138,7 +138,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 		t.Errorf("%d copies, want one before boot and one at the end", copies)
 	}
 	first := folder.Facts().Seal.Build
-	check(in.BeginRebuild())
+	check(folder.Update(func(f *state.Facts) { f.Unseal(f.Generation + 1) }))
 	check(install())
 
 	files := 0
