@@ -86,7 +86,7 @@ func (a *app) isBuilt(resolved *answers.Answers) bool {
 	return facts.Domain == resolved.Cluster.Domain() && cluster.PhaseOf(facts).Built()
 }
 
-// rebuildWarnings words those problems for a cluster that is built.
+// rebuildWarnings turns the problems that stop only a new build into warnings.
 func rebuildWarnings(problems answers.Problems) (warnings []engine.Warning) {
 	for _, p := range problems {
 		warnings = append(warnings, engine.Warning{Text: p.Key + ": " + p.Text, Hint: "the cluster is already built, so this stops only a rebuild"})

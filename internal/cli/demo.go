@@ -69,7 +69,7 @@ func LabWorld(w cluster.World, l *lab.Lab, installTime time.Duration) cluster.Wo
 	pace.Stall, pace.Stable = scaled(30*time.Minute, 6*time.Second), scaled(pace.Stable, 0)
 	w.Net = wire.Network{
 		Dial: l.Dial, LookupHost: l.LookupHost, LocalAddrs: l.LocalAddrs, SearchDomains: l.SearchDomains, Roots: l.Roots(),
-		// Proxmox holds back its answer to a wrong token, a quick lab for less long.
+		// Proxmox delays its answer to a wrong token, and the lab scales that delay.
 		Timeout: 3*time.Second + min(3*time.Second, installTime/10), Pause: 20 * time.Millisecond,
 	}
 	w.Pace, w.Run, w.CacheDir = pace, l.Runner(w.Run), l.CacheDir()

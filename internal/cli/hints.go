@@ -37,8 +37,8 @@ func (a *app) stateFlags() (flags string) {
 	return flags
 }
 
-// quoteFlagValue quotes a path if it needs it. One that quotes alone cannot carry is
-// left for the user to fill in.
+// quoteFlagValue quotes a path if it needs it. A path that single quotes cannot hold becomes DIR, for
+// the user to fill in.
 func quoteFlagValue(path string) string {
 	switch {
 	case strings.ContainsAny(path, "'\"\\`\n"):

@@ -71,7 +71,7 @@ func Main(args []string, version string) int {
 	return int(engine.ClassOf(err))
 }
 
-// RunAsHelper plays the part for which snowiz has started itself, if it has.
+// RunAsHelper runs the helper that the program's name stands for, if snowiz has started itself as one.
 func RunAsHelper(args []string) (code int, ok bool) {
 	switch filepath.Base(args[0]) {
 	case proc.GuardName:

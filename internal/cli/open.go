@@ -82,7 +82,7 @@ func clusterCommand(a *app, name, short string, run func(*cobra.Command, []strin
 	}
 }
 
-// openReadOnly returns the install that a file describes, on a state that lives only in memory.
+// openReadOnly returns the cluster that some answers describe. Changes to its state stay in memory.
 func (a *app) openReadOnly(given input) (*steps.Runbook, error) {
 	folder, err := a.store.OpenReadOnly(given.resolved.Cluster.Name)
 	if err != nil {

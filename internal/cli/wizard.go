@@ -59,7 +59,7 @@ type draft struct {
 }
 
 // openDraft reads an answers file that may be incomplete. What the wizard
-// cannot mend, such as an unknown key, is refused.
+// cannot correct, such as an unknown key, is refused.
 func (a *app) openDraft(path string) (*draft, error) {
 	read, err := interruptible(a.interrupted, func() (*answers.Draft, error) {
 		read, problems := answers.ReadFile(path)

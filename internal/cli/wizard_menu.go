@@ -45,7 +45,7 @@ func choose(ctx context.Context, ask prompt.Asker, title string, entries func() 
 	}
 }
 
-// then is the open of an entry that asks nothing further.
+// then makes an entry that leads straight to an action.
 func then(next action) func(context.Context, prompt.Asker) (action, error) {
 	return func(context.Context, prompt.Asker) (action, error) { return next, nil }
 }

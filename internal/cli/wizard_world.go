@@ -178,7 +178,8 @@ func listBridges(ctx context.Context, rb *steps.Runbook) (options []prompt.Optio
 	return options, err
 }
 
-// wizardSources lets the wizard review such a cluster's answers too.
+// wizardSources lets the wizard review the answers of a built cluster, even those that a new build
+// would refuse.
 func wizardSources(a *app) answers.Sources {
 	sources := a.sources
 	sources.Built = a.isBuilt

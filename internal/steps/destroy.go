@@ -38,7 +38,7 @@ func (rb *Runbook) DestroySteps() []engine.Step {
 
 // Destroy removes all that the install of a locked cluster made. It changes nothing unless every part can go.
 func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
-	teardown, refusal := rb.planDestroy(ctx, req)
+	teardown, refusal := planDestroy(ctx, rb, req)
 	notes, stale := rb.Backups.RefuseStaleErase(ctx)
 	if err := cmp.Or(stale, refusal); err != nil { // an outdated state explains the other reasons
 		return teardown, err
@@ -74,7 +74,7 @@ func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
 }
 
 // planDestroy works out what a destroy would do, or returns every reason to refuse it.
-func (rb *Runbook) planDestroy(ctx context.Context, req Request) (Teardown, error) {
+func planDestroy(ctx context.Context, rb *Runbook, req Request) (Teardown, error) {
 	list, name := rb.DestroySteps(), rb.State.Name
 	selected, err := engine.Select(engine.Removable(list), nil, req.Skip)
 	if err != nil {
@@ -96,7 +96,7 @@ func (rb *Runbook) planDestroy(ctx context.Context, req Request) (Teardown, erro
 		}
 	}
 	rb.State.Hold()
-	if err := rb.refuseOrphans(ctx); err != nil {
+	if err := refuseOrphans(ctx, rb); err != nil {
 		return Teardown{}, err
 	}
 	plan, err := engine.PlanUndo(ctx, list, rb.Net.Pause)
@@ -110,7 +110,7 @@ func (rb *Runbook) planDestroy(ctx context.Context, req Request) (Teardown, erro
 // refuseOrphans keeps a destroy from passing over a VM, or deleting credentials,
 // whose facts were lost: their cluster may well run.
 // A run saves a build's release or ID before its files, so files without either mean lost facts.
-func (rb *Runbook) refuseOrphans(ctx context.Context) error {
+func refuseOrphans(ctx context.Context, rb *Runbook) error {
 	facts := rb.State.Facts()
 	if facts.VM.ID == 0 && !rb.Phase().Destroyed() && rb.FirstNode().IsVM() {
 		// With nothing of its own on Proxmox, a destroy does not depend on reaching it.

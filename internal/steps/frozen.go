@@ -14,15 +14,15 @@ import (
 // CompareFrozen compares the answers with those that are frozen into the cluster. A
 // changed secret or file only warns; anything else is refused by name.
 func (rb *Runbook) CompareFrozen() ([]engine.Warning, error) {
-	return rb.compareFrozen(rb.State.Facts())
+	return compareFrozen(rb, rb.State.Facts())
 }
 
-func (rb *Runbook) compareFrozen(facts state.Facts) ([]engine.Warning, error) {
+func compareFrozen(rb *Runbook, facts state.Facts) ([]engine.Warning, error) {
 	var warnings []engine.Warning
 	var refused []error
 	for _, change := range rb.Answers.Changed(facts.Seal.Answers) {
 		switch key, was, is := change.Key, change.Was, change.Now; {
-		// These two name what the old answer was resolved to.
+		// A MAC or a version is unchanged if it spells out what the old answer was resolved to.
 		case key == "node.mac" && (is == "" || is == facts.MAC):
 		case key == "cluster.version" && openshift.Version(is).Admits(openshift.Version(facts.Release.Version)):
 		case change.OnChange == answers.WarnOfChange:

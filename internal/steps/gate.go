@@ -18,7 +18,7 @@ type gate struct {
 	// the checks have already found what could be in the way.
 	observeFirst bool
 	limit        time.Duration // for that observation
-	// require, if set, is a last condition, for when no step has a conflict to explain.
+	// require, if set, is checked last, so that a step's conflict, which says more, comes first.
 	require func(context.Context) error
 	open    func() error // saves what the run has held back
 
@@ -79,8 +79,8 @@ func (g *gate) pass(ctx context.Context, list []engine.Step) error {
 	return err
 }
 
-// conflicts returns one refusal with every conflict of a plan, or nil. A step
-// that could not be observed is none: an earlier step may have to run first.
+// conflicts returns one refusal with every conflict of a plan, or nil. A step that could not be
+// observed is no conflict, since an earlier step may have to run first.
 func conflicts(plan []engine.Planned) error {
 	var outcomes []engine.Outcome
 	for _, p := range plan {

@@ -20,7 +20,7 @@ type keySets struct {
 	all                          []string // proxmox and cluster
 }
 
-func (rb *Runbook) openKeys() keySets {
+func keysInUse(rb *Runbook) keySets {
 	facts := rb.State.Facts()
 	phase := cluster.PhaseOf(facts)
 	noRecords := facts.DNS.IsZero() && !phase.Sealed() // written records can be checked by queries, without a key
@@ -43,6 +43,8 @@ func (rb *Runbook) openKeys() keySets {
 		}
 		keys.cluster = append(keys.cluster, keysIf(open, field.Key)...)
 	}
+	// The values of the pod network's chart are required in every phase, as those of any other chart are.
+	keys.cluster = append(keys.cluster, "kubernetes.networkChart.values")
 	keys.all = slices.Concat(keys.proxmox, keys.cluster)
 	return keys
 }

@@ -13,11 +13,11 @@ import (
 // preflight step runs the checks that it is given.
 func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
 	list := rb.distro.steps(preflightStep(rb.Cluster, checks))
-	list = append(list, rb.addonSteps(list[len(list)-1].ID)...)
+	list = append(list, addonSteps(rb, list[len(list)-1].ID)...)
 	if rb.Answers.Backup.Dir == "" {
 		return list
 	}
-	final := entry(rb.Backups.FinalStep(), groupSNO, rb.openKeys().all, stepid.Backup)
+	final := entry(rb.Backups.FinalStep(), groupSNO, keysInUse(rb).all, stepid.Backup)
 	for _, step := range list {
 		final.After = append(final.After, step.ID)
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 // addonSteps returns the add-ons that the answers ask for. They follow the install's last step.
-func (rb *Runbook) addonSteps(last string) []engine.Step {
-	keys, certs, wanted := rb.openKeys(), rb.Certificates(), rb.Answers.Registry
+func addonSteps(rb *Runbook, last string) []engine.Step {
+	keys, certs, wanted := keysInUse(rb), rb.Certificates(), rb.Answers.Registry
 	steps := chain{needs: []string{last}} // so that --only cannot skip over a pending change of CA
 	if certs.NeedsCA() {
 		steps.add(ca.Step(rb.Cluster, certs.All()), noGroup, keys.all)

@@ -12,8 +12,8 @@ import (
 )
 
 // kubernetesVMSteps make a VM, and prepare it for kubeadm.
-func (rb *Runbook) kubernetesVMSteps(preflight engine.Step, s *kubernetes.Session) []engine.Step {
-	keys := rb.openKeys()
+func kubernetesVMSteps(rb *Runbook, preflight engine.Step, s *kubernetes.Session) []engine.Step {
+	keys := keysInUse(rb)
 	return []engine.Step{
 		entry(preflight, noGroup, keys.cluster),
 		entry(kubernetes.KeysStep(s), groupProxmox+" "+groupKubeadm, keys.all, stepid.Preflight),
@@ -30,8 +30,8 @@ func (rb *Runbook) kubernetesVMSteps(preflight engine.Step, s *kubernetes.Sessio
 }
 
 // kubernetesHostSteps prepare an existing host. The local records wait for the host step, which learns the address.
-func (rb *Runbook) kubernetesHostSteps(preflight engine.Step, s *kubernetes.Session) []engine.Step {
-	keys := rb.openKeys()
+func kubernetesHostSteps(rb *Runbook, preflight engine.Step, s *kubernetes.Session) []engine.Step {
+	keys := keysInUse(rb)
 	return []engine.Step{
 		entry(preflight, noGroup, keys.cluster),
 		entry(kubernetes.KeysStep(s), groupProxmox+" "+groupKubeadm, keys.all, stepid.Preflight),
@@ -44,8 +44,8 @@ func (rb *Runbook) kubernetesHostSteps(preflight engine.Step, s *kubernetes.Sess
 }
 
 // kubeadmSteps take a prepared machine to a cluster.
-func (rb *Runbook) kubeadmSteps(s *kubernetes.Session) []engine.Step {
-	keys, k := rb.openKeys(), rb.Answers.Kubernetes
+func kubeadmSteps(rb *Runbook, s *kubernetes.Session) []engine.Step {
+	keys, k := keysInUse(rb), rb.Answers.Kubernetes
 	steps := chain{needs: []string{stepid.Host}}
 	steps.add(kubernetes.ToolsStep(s), groupKubeadm, keys.cluster)
 	for _, step := range []engine.Step{

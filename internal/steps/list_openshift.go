@@ -8,8 +8,8 @@ import (
 )
 
 // openShiftSteps is the agent-based install.
-func (rb *Runbook) openShiftSteps(preflight engine.Step, o *openshift.Distribution) []engine.Step {
-	keys := rb.openKeys()
+func openShiftSteps(rb *Runbook, preflight engine.Step, o *openshift.Distribution) []engine.Step {
+	keys := keysInUse(rb)
 	vmNeeds, uploadNeeds := []string{stepid.Preflight}, []string{stepid.Image}
 	if rb.Phase().Rebuilding() { // the new image must be ready before the old cluster's disks are touched
 		vmNeeds = append(vmNeeds, stepid.Upload)

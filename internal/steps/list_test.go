@@ -121,6 +121,7 @@ func TestAnUnavailableAnswerStopsOnlyTheStepsThatUseIt(t *testing.T) {
 		{"kubernetes", "new", "vm", "cluster.sshKeys", true},
 		{"kubernetes", "sealed", "", "kubernetes.config", true},
 		{"kubernetes", "installed", "", "kubernetes.config", false},
+		{"kubernetes", "installed", "", "kubernetes.networkChart.values", true},
 		{"host", "installed", "charts", "kubernetes.charts[0].values", true},
 	} {
 		err := runbook(t, c.setup, c.phase).Validate(Request{Only: strings.Fields(c.only), Unavailable: answers.Problems{{Key: c.key, Unavailable: true}}})

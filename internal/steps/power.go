@@ -30,7 +30,7 @@ func (rb *Runbook) StopSteps() ([]engine.Step, error) {
 			r.Status("Waiting for the node to stop its pods, which can take minutes")
 			return rb.vm.ShutDown(ctx)
 		},
-	}}, rb.canSwitch()
+	}}, refuseSwitch(rb)
 }
 
 // StartSteps power the cluster on, and wait until it is healthy. The error says why it cannot be started.
@@ -47,45 +47,45 @@ func (rb *Runbook) StartSteps() ([]engine.Step, error) {
 		ID: stepid.Healthy, Title: "Cluster", Needs: []string{stepid.PowerOn},
 		Observe: func(context.Context) (engine.Finding, error) { return health, nil },
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
-			err := rb.awaitHealth(ctx, r, poweredOn)
+			err := awaitHealth(ctx, rb, r, poweredOn)
 			if err == nil {
 				health = engine.Done("healthy")
 			}
 			return err
 		},
-	}}, rb.canSwitch()
+	}}, refuseSwitch(rb)
 }
 
 // Stop runs StopSteps.
 func (rb *Runbook) Stop(ctx context.Context, req Request) error {
-	return rb.runPower(ctx, req, rb.StopSteps)
+	return runPower(ctx, rb, req, rb.StopSteps)
 }
 
 // Start runs StartSteps.
 func (rb *Runbook) Start(ctx context.Context, req Request) error {
-	return rb.runPower(ctx, req, rb.StartSteps)
+	return runPower(ctx, rb, req, rb.StartSteps)
 }
 
-func (rb *Runbook) runPower(ctx context.Context, req Request, steps func() ([]engine.Step, error)) error {
+func runPower(ctx context.Context, rb *Runbook, req Request, steps func() ([]engine.Step, error)) error {
 	list, err := steps()
 	if err := cmp.Or(err, requireFor(req.Unavailable, list, nil)); err != nil {
 		return err
 	}
-	return rb.runList(ctx, req, list)
+	return runList(ctx, rb, req, list)
 }
 
 // keepOnUntil is an hour after the first day's certificates expire, when their rotation is surely over.
 func keepOnUntil(expiry time.Time) string { return cluster.LocalTime(expiry.Add(time.Hour)) }
 
-// canSwitch returns why the cluster cannot be stopped or started, or nil.
-func (rb *Runbook) canSwitch() error {
+// refuseSwitch returns why the cluster cannot be stopped or started, or nil.
+func refuseSwitch(rb *Runbook) error {
 	if !rb.FirstNode().IsVM() {
 		return engine.Refused("%s runs on %s, whose power snowiz does not control", rb.State.Name, rb.Answers.Host.SSH).WithHint("switch that host on or off yourself")
 	}
 	return rb.RequireInstalled()
 }
 
-func (rb *Runbook) awaitHealth(ctx context.Context, r *engine.Reporter, poweredOn time.Time) error {
+func awaitHealth(ctx context.Context, rb *Runbook, r *engine.Reporter, poweredOn time.Time) error {
 	client, err := rb.Kube()
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (rb *Runbook) awaitHealth(ctx context.Context, r *engine.Reporter, poweredO
 		if err != nil {
 			return fmt.Errorf("waiting for the API: %w", err)
 		}
-		if err := rb.unhealthy(ctx, client, poweredOn); err != nil {
+		if err := unhealthy(ctx, rb, client, poweredOn); err != nil {
 			return err
 		}
 		// A kubelet asks for its serving certificate only once it has the other.
@@ -120,7 +120,7 @@ func (rb *Runbook) awaitHealth(ctx context.Context, r *engine.Reporter, poweredO
 
 // unhealthy returns what the cluster is waiting for. For a while after a start
 // the API still tells how things were at the shutdown.
-func (rb *Runbook) unhealthy(ctx context.Context, client *kube.Client, poweredOn time.Time) error {
+func unhealthy(ctx context.Context, rb *Runbook, client *kube.Client, poweredOn time.Time) error {
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
 		return err

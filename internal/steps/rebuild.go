@@ -101,7 +101,7 @@ func (rb *Runbook) callOffRebuild(ctx context.Context, req *Request) (calledOff 
 			return false, err
 		}
 	}
-	if _, err := rb.compareFrozen(previous); err != nil {
+	if _, err := compareFrozen(rb, previous); err != nil {
 		return false, engine.Refused("a rebuild of %s is unfinished, and has not erased the old cluster yet\n%s", rb.State.Name, err).
 			WithHint("`snowiz rebuild %s` carries on with it; to keep the old cluster, put those answers back and run again", rb.State.Name)
 	}

@@ -40,7 +40,7 @@ type Job struct {
 }
 
 // runList runs a list of steps that has no checks.
-func (rb *Runbook) runList(ctx context.Context, req Request, list []engine.Step) error {
+func runList(ctx context.Context, rb *Runbook, req Request, list []engine.Step) error {
 	return req.Watch(ctx, Job{Steps: list, Work: func(ctx context.Context, stream *engine.Stream) error {
 		return engine.Run(ctx, list, stream, engine.Options{Pause: rb.Net.Pause})
 	}})

@@ -36,7 +36,7 @@ func (rb *Runbook) Rotate(ctx context.Context, req Request, replaceCA bool) erro
 	if err := cmp.Or(err, conflicts(plan)); err != nil {
 		return err
 	}
-	resumed, err := rb.beginRotation(ctx, replaceCA)
+	resumed, err := beginRotation(ctx, rb, replaceCA)
 	if err == nil {
 		err = rb.State.Commit()
 	}
@@ -46,11 +46,11 @@ func (rb *Runbook) Rotate(ctx context.Context, req Request, replaceCA bool) erro
 	if resumed {
 		req.Note("Carrying on with the rotation that was interrupted.")
 	}
-	return rb.runList(ctx, req, rb.RotationSteps())
+	return runList(ctx, rb, req, rb.RotationSteps())
 }
 
 // beginRotation is certificates.Set.BeginRotation, after a check that the rotation can be finished.
-func (rb *Runbook) beginRotation(ctx context.Context, replaceCA bool) (resumed bool, err error) {
+func beginRotation(ctx context.Context, rb *Runbook, replaceCA bool) (resumed bool, err error) {
 	certs := rb.Certificates()
 	if !certs.NeedsCA() {
 		return false, engine.Failed("the cluster %s has no certificates from snowiz", rb.State.Name).

@@ -68,7 +68,7 @@ func newOpenShift(c *cluster.Cluster) *Runbook {
 	rb.Backups = backups.New(c, openshift.BuildFiles(), rb.vm.Build)
 	rb.distro = distribution{
 		driver: o, boot: boot, hasOperators: true, close: func() {},
-		steps:    func(preflight engine.Step) []engine.Step { return rb.openShiftSteps(preflight, o) },
+		steps:    func(preflight engine.Step) []engine.Step { return openShiftSteps(rb, preflight, o) },
 		registry: registry.Operator{Cluster: c, Device: disk.Device}, registryDisk: &disk,
 	}
 	return rb
@@ -78,16 +78,16 @@ func newKubernetes(c *cluster.Cluster) *Runbook {
 	boot, node := kubernetes.Boot(c.Answers), c.FirstNode()
 	rb := &Runbook{Cluster: c, vm: machine.NewVM(c, node, boot), dns: records.New(c, kubernetes.DNSNeeds(c.Answers))}
 	k := kubernetes.New(c, rb.vm)
-	build, machineSteps := rb.vm.Build, rb.kubernetesVMSteps
+	build, machineSteps := rb.vm.Build, kubernetesVMSteps
 	registryNode := registry.Node{Connect: k.SSH.Host, RequireMarker: k.RequireMarker}
 	if !node.IsVM() {
-		build, machineSteps, registryNode.ToReset = k.HostBuild, rb.kubernetesHostSteps, k.OwnedCluster
+		build, machineSteps, registryNode.ToReset = k.HostBuild, kubernetesHostSteps, k.OwnedCluster
 	}
 	rb.Backups = backups.New(c, kubernetes.BuildFiles(node), build)
 	rb.distro = distribution{
 		driver: k, boot: boot, close: k.SSH.Close, registry: registry.Standalone{Cluster: c, Node: registryNode},
 		steps: func(preflight engine.Step) []engine.Step {
-			return append(machineSteps(preflight, k.Session), rb.kubeadmSteps(k.Session)...)
+			return append(machineSteps(rb, preflight, k.Session), kubeadmSteps(rb, k.Session)...)
 		},
 	}
 	return rb

@@ -66,7 +66,7 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	var why [3]error
 	wg.Go(func() { s.VM, why[0] = rb.vm.Status(ctx, &s.VMID) })
 	wg.Go(func() { s.DNS, why[1] = rb.dns.Status(ctx) })
-	wg.Go(func() { why[2] = rb.clusterStatus(ctx, &s) })
+	wg.Go(func() { why[2] = clusterStatus(ctx, rb, &s) })
 	wg.Wait()
 	for i, part := range []string{"VM", "DNS", "cluster"} {
 		if errors.Is(why[i], context.DeadlineExceeded) {
@@ -82,7 +82,7 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	return s
 }
 
-func (rb *Runbook) clusterStatus(ctx context.Context, s *Status) error {
+func clusterStatus(ctx context.Context, rb *Runbook, s *Status) error {
 	s.Node, s.Version, s.CertificateExpiry = cluster.Unknown, cluster.Unknown, cluster.Unknown
 	if rb.distro.hasOperators {
 		s.Operators = cluster.Unknown

@@ -15,7 +15,7 @@ func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
 	if file, err := rb.CredentialFile(state.Kubeconfig); err == nil {
 		rows = append(rows, cluster.Row{Label: "Kubeconfig", Value: rb.State.Path(file)})
 	}
-	rows = slices.Concat(rows, usage.Access, []cluster.Row{{Label: "Answers", Value: rb.State.Path(state.AnswersFile)}}, rb.addonSummary())
+	rows = slices.Concat(rows, usage.Access, []cluster.Row{{Label: "Answers", Value: rb.State.Path(state.AnswersFile)}}, addonSummary(rb))
 	if rb.Answers.Backup.Dir != "" {
 		rows = append(rows, cluster.Row{Label: "Backup", Value: rb.Backups.BuildLocation().String()})
 	} else {
@@ -28,7 +28,7 @@ func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
 }
 
 // addonSummary says how to use the registry and the CA. It holds no secret.
-func (rb *Runbook) addonSummary() (rows []cluster.Row) {
+func addonSummary(rb *Runbook) (rows []cluster.Row) {
 	if access, _ := rb.RegistryAccess(); access != nil {
 		rows = []cluster.Row{{Label: "Registry", Value: access.Host}, {Label: "Registry login", Value: access.Login}}
 	}

@@ -41,8 +41,8 @@ func (bs *Backups) Step() engine.Step { return bs.step(stepid.Backup, "Backup") 
 func (bs *Backups) FinalStep() engine.Step { return bs.step(stepid.FinalBackup, "Final backup") }
 
 func (bs *Backups) step(id, title string) engine.Step {
-	// Steps that run beside this one go on saving facts, so a copy is judged
-	// against what was copied. The final backup catches up.
+	// Parallel steps go on saving facts, so after Apply the backup is compared with
+	// the files as they were copied. The final backup copies the later changes.
 	var copied backup.Files
 	return engine.Step{
 		ID: id, Title: title,
@@ -86,7 +86,8 @@ func (bs *Backups) Renew(ctx context.Context) error {
 	return engine.Run(ctx, []engine.Step{bs.Step()}, engine.NewStream(bs.cluster.Redactor.Redact), engine.Options{Pause: bs.cluster.Net.Pause})
 }
 
-// BuildLocation returns the sealed build's own folder in the backup. Each build has one, so no other build's is overwritten.
+// BuildLocation returns the sealed build's folder in the backup. Each build has its own, so that none
+// overwrites another.
 func (bs *Backups) BuildLocation() backup.Location {
 	return cluster.BackupPlace(bs.cluster.Answers.Backup, bs.cluster.Run).Join(bs.cluster.State.Facts().Seal.Build)
 }

@@ -73,8 +73,8 @@ func (bs *Backups) RefuseOutdated(ctx context.Context) error {
 	return nil
 }
 
-// RefuseNested keeps the backup out of the cluster's own folder, which it
-// would pack into itself, and go with on destroy.
+// RefuseNested keeps the backup out of the cluster's own folder. There it would be packed into itself,
+// and be deleted by destroy.
 func (bs *Backups) RefuseNested() error {
 	b := bs.cluster.Answers.Backup
 	if b.SSH != "" || !strings.HasPrefix(b.Dir+"/", bs.cluster.State.Dir+"/") {

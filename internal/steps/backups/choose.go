@@ -87,7 +87,8 @@ func FindNewest(ctx context.Context, source Source, name []string) (Found, error
 	return Found{Folder{Facts: facts, Files: snapshot.Files}, snapshot.Cluster, notes}, err
 }
 
-// describe uses a key only for an encrypted archive that has lost its manifest.
+// describe reads what a copy holds. It needs a key only for an encrypted archive that has lost its
+// manifest.
 func describe(ctx context.Context, found backup.Copy, source Source) (candidate, error) {
 	summary, files, err := describeCopy(found)
 	c := candidate{found, summary, files == nil && (!found.Encrypted() || !found.Verified())}

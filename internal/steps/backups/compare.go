@@ -22,8 +22,8 @@ type comparison struct {
 
 	location backup.Location
 	own      backup.Copy     // the build's copy
-	kept     backup.Summary  // of that copy; zero if there is none, or it cannot be read
-	inside   backup.Files    // of that copy, if it is not encrypted
+	summary  backup.Summary  // of that copy; zero if there is none, or it cannot be read
+	contents backup.Files    // of that copy, if it is not encrypted
 	others   []backup.Copy   // all other copies in the location
 	newer    *backup.Summary // the latest build of this install, if that is another one
 	// rolledBack means that the machine has this build although a newer one was made.
@@ -51,7 +51,7 @@ func (bs *Backups) compare(ctx context.Context, files backup.Files) (b compariso
 	if b.own, b.others, err = b.location.Read(ctx, b.build, bs.cluster.Answers.Backup.Encrypted); err != nil {
 		return b, err
 	}
-	if b.kept, b.inside, err = describeCopy(b.own); err != nil {
+	if b.summary, b.contents, err = describeCopy(b.own); err != nil {
 		return b, err
 	}
 	if b.newer = b.newerBuild(); b.newer != nil {
@@ -85,15 +85,15 @@ func (b comparison) finding() (engine.Finding, error) {
 
 // lost lists the damaged credentials of which the backup has, or may have, a whole copy.
 func (b comparison) lost() []string {
-	names := slices.DeleteFunc(b.damaged(b.files, b.kept.Whole...), func(name string) bool {
-		if b.kept.Build == "" {
+	names := slices.DeleteFunc(b.damaged(b.files, b.summary.Whole...), func(name string) bool {
+		if b.summary.Build == "" {
 			return !b.own.Exists()
 		}
 		// The key of a CA that has since been replaced is no better than none.
-		return !slices.Contains(b.kept.Whole, name) || name == state.SignerFile && b.kept.PKIRevision < b.facts.PKI.Revision
+		return !slices.Contains(b.summary.Whole, name) || name == state.SignerFile && b.summary.PKIRevision < b.facts.PKI.Revision
 	})
 	for _, name := range b.unrecorded(b.files) {
-		if slices.Contains(b.kept.Whole, name) && contradicts(name, b.files[name], b.inside[name]) {
+		if slices.Contains(b.summary.Whole, name) && contradicts(name, b.files[name], b.contents[name]) {
 			names = append(names, name)
 		}
 	}
@@ -112,7 +112,7 @@ func (b comparison) refuseDamage() error {
 	if len(lost) == 0 {
 		return nil
 	}
-	if b.inside == nil && !b.own.Verified() {
+	if b.contents == nil && !b.own.Verified() {
 		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Location, cluster.ShortList(lost)).
 			WithHint("try `%s`, or copy what is whole from that folder; once you have moved the folder away, a run writes a new backup", b.restore)
 	}
@@ -123,7 +123,7 @@ func (b comparison) refuseDamage() error {
 	return problem
 }
 
-// toRecord lists the files that get their digest once nothing speaks against them.
+// toRecord lists the files whose digests are to be saved, unless the run is refused.
 func (b comparison) toRecord() []string {
 	changed := slices.DeleteFunc(b.damaged(b.files), func(name string) bool { return !b.accepted(name) })
 	return slices.Concat(changed, b.unrecorded(b.files), b.halfReplaced(b.files))

@@ -32,7 +32,7 @@ func (b comparison) save(ctx context.Context) (backup.Files, error) {
 		host, _ := os.Hostname() // only a courtesy in a message
 		err = b.folder.Update(func(f *state.Facts) {
 			f.Backup.Build, f.Backup.Order = b.build, b.order()
-			f.Backup.Add(state.Copy{ID: rand.Text(), Host: host}, b.kept.CopyID)
+			f.Backup.Add(state.Copy{ID: rand.Text(), Host: host}, b.summary.CopyID)
 		})
 		if err != nil {
 			return nil, err
@@ -49,7 +49,8 @@ func (b comparison) save(ctx context.Context) (backup.Files, error) {
 	return snapshot.Files, b.own.Location.Save(ctx, snapshot, summary, to)
 }
 
-// recipients never lets a key that could not be read turn encryption off.
+// recipients returns the keys to encrypt to. It fails if one could not be read, so that encryption is
+// never turned off by accident.
 func (b comparison) recipients() (backup.Recipients, error) {
 	if given := b.answers.Backup; given.Encrypted && len(given.Recipients) == 0 {
 		return backup.Recipients{}, engine.Invalid("backup.recipients cannot be read, so the backup is left as it is").
@@ -61,7 +62,7 @@ func (b comparison) recipients() (backup.Recipients, error) {
 // replacementWarnings say what is wrong with the copy that is about to be replaced, or what it loses.
 func (b comparison) replacementWarnings(to backup.Recipients) (warnings []engine.Warning) {
 	manifest, described := b.own.Manifest()
-	if b.own.Exists() && b.inside == nil && !b.own.Verified() {
+	if b.own.Exists() && b.contents == nil && !b.own.Verified() {
 		warnings = append(warnings, engine.Warning{Text: "the backup in " + b.own.Location.String() + " is damaged or incomplete, and is written again"})
 	}
 	dropped := slices.DeleteFunc(manifest.Recipients, func(key string) bool { return slices.Contains(to.Fingerprints, key) })

@@ -41,10 +41,10 @@ func (b comparison) refuseStale() error {
 	case b.newer != nil && !b.rolledBack:
 		evidence = b.location.Join(b.newer.Build)
 		problem = engine.Refused("%s has been rebuilt since this state was saved: the backup has the newer build %s, from %s", b.facts.Domain, b.newer.Build, writtenBy(*b.newer))
-	case b.kept.PKIRevision > b.facts.PKI.Revision:
+	case b.summary.PKIRevision > b.facts.PKI.Revision:
 		problem = engine.Refused("the backup has a newer CA or newer certificates than this state folder")
-	case b.kept.CopyID != "" && !b.facts.Backup.Knows(b.kept.CopyID):
-		problem = engine.Refused("the backup has changes that this state folder lacks, from %s", writtenBy(b.kept))
+	case b.summary.CopyID != "" && !b.facts.Backup.Knows(b.summary.CopyID):
+		problem = engine.Refused("the backup has changes that this state folder lacks, from %s", writtenBy(b.summary))
 	default:
 		return nil
 	}
@@ -70,7 +70,7 @@ func (b comparison) newerBuild() (newer *backup.Summary) {
 		if !b.own.Exists() {
 			return nil // it was only just made
 		}
-		order = b.kept.Order
+		order = b.summary.Order
 	}
 	for _, other := range b.builds() {
 		if other.Install == b.facts.InstallID && other.Order > order {
@@ -88,7 +88,7 @@ func (b comparison) order() int {
 	case b.own.Exists() && !b.rolledBack && known:
 		return order
 	case b.own.Exists() && !b.rolledBack:
-		return b.kept.Order
+		return b.summary.Order
 	case !known:
 		order++
 	}

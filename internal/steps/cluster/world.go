@@ -30,8 +30,8 @@ type World struct {
 
 // Pace holds the times that depend on how fast the world moves.
 type Pace struct {
-	Poll       time.Duration // between looks at something that takes seconds
-	Watch      time.Duration // between looks at the install
+	Poll       time.Duration // between polls of something that takes seconds
+	Watch      time.Duration // between polls of the install
 	Check      time.Duration // the limit of each check
 	Probe      time.Duration // how long an address has to answer
 	Silence    time.Duration // from power-on until a silent node is suspect

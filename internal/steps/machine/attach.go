@@ -60,8 +60,8 @@ func AttachStep(m *VM) engine.Step {
 	}
 }
 
-// attachChanges returns the settings that still differ. The empty disk is passed
-// over at first boot; once written it wins, and the ISO does not boot again.
+// attachChanges returns the settings that still differ. The disk comes first in the boot order: the
+// firmware skips it while it is empty, and once it is written the ISO does not boot again.
 func attachChanges(m *VM, vm proxmox.VM) proxmox.Config {
 	cd, iso := cdSlot(vm.Config), m.Uploads.Volume().ID
 	changes := proxmox.Config{"boot": "order=" + m.disks.systemSlot(vm.Config) + ";" + cd}

@@ -125,7 +125,8 @@ func (ch *checker) checkLogin(context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("logged in to Proxmox VE %s", ch.server.Version)
 }
 
-// checkClock matters because a guest starts with its host's time.
+// checkClock compares the clocks of Proxmox and the workstation, because a guest starts with its
+// host's time.
 func (ch *checker) checkClock(context.Context) engine.Outcome {
 	verdict := engine.VerdictStop
 	switch off := ch.offset.Abs(); {
@@ -148,7 +149,8 @@ func (ch *checker) checkLostState(ctx context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("no VM runs %s yet", ch.cluster.Answers.Cluster.Domain())
 }
 
-// checkOwnVM finds the vm step's conflict before the steps beside it have changed anything.
+// checkOwnVM finds the vm step's conflict before the steps that run in parallel with it have changed
+// anything.
 func (ch *checker) checkOwnVM(ctx context.Context) engine.Outcome {
 	switch found, err := (provisioner{ch.VM}).observe(ctx); {
 	case err != nil:
@@ -170,7 +172,8 @@ func (ch *checker) checkExisting(ctx context.Context) engine.Outcome {
 	return engine.VerdictAsk.Say("%s", describeTakeover(vm))
 }
 
-// checkMAC matters after an import, which brings the MAC of the VM that is being replaced.
+// checkMAC looks for another VM with node.mac. Imported answers often have the MAC of the VM that they
+// replace.
 func (ch *checker) checkMAC(ctx context.Context) engine.Outcome {
 	mac, marker := ch.node.Network.MAC, ch.marker()
 	search, err := ch.cluster.Proxmox().Find(ctx, func(vm proxmox.VM) bool { return vm.Config.HasMAC(mac) && vm.Config.UUID() != marker })

@@ -113,7 +113,8 @@ func (ch *checker) checkISOStorage(ctx context.Context) engine.Outcome {
 	return f.OrPass("%s has %s free", st.Name, engine.Size(st.Free.Int()))
 }
 
-// checkCPU finds what no validation does: the guest just dies on its console.
+// checkCPU compares the VM's CPU type and the host's processor with the level that the system needs.
+// On an older one the guest crashes, and only its console shows why.
 func (ch *checker) checkCPU(ctx context.Context) engine.Outcome {
 	n := ch.node
 	model, key := (proxmox.Config{"cpu": n.VM.CPU}).CPUType(), "set vm.cpu: host"

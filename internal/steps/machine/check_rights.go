@@ -67,7 +67,7 @@ func (ch *checker) checkRights(ctx context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("the token has all that it needs")
 }
 
-// grantAdvice offers ways to get the missing privileges that take none from anyone.
+// grantAdvice says how to grant the missing privileges without taking any away from a user or token.
 func (ch *checker) grantAdvice(ctx context.Context, lacks []proxmox.Need, bridgePath string) string {
 	commands, tokenID := proxmox.NewUser(ch.allNeeds(ctx, bridgePath))
 	newUser := fmt.Sprintf("make a user for snowiz alone, as root on Proxmox VE %d:\n%s\nThen set proxmox.tokenID to %s, and proxmox.tokenSecret to the value that is shown.",

@@ -11,7 +11,7 @@ import (
 	"snowiz/internal/lab/world"
 )
 
-// The advice is played on lists that already hold something: an administrator's, and random ones.
+// The advice is applied to ACLs that already hold something: an administrator's, and random ones.
 func TestAdviceOnRightsTakesNothingAwayAndIsEnough(t *testing.T) {
 	t.Parallel()
 	const user = "snowiz@pve"

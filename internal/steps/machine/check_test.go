@@ -71,7 +71,7 @@ func TestOtherVMsAreReadOnceAndNodesThatAreDownNever(t *testing.T) {
 			w.VMs = append(w.VMs, &world.VM{ID: 200 + i, Node: node, Foreign: true, Config: map[string]string{"name": fmt.Sprint("vm", i)}})
 		}
 	})
-	for range 2 { // as a rebuild's rehearsal, or a page of the wizard, comes before the install
+	for range 2 { // as a rebuild's dry run, or a page of the wizard, comes before the install
 		g.answer(answers...)
 		g.VMs = cache
 		outcomes := engine.RunChecks(t.Context(), engine.SelectChecks(Checks(g.VM), nil, nil), g.Pace.Check)

@@ -12,7 +12,8 @@ import (
 	"snowiz/internal/state"
 )
 
-// create takes a free VMID. Nothing reserves one, so it may lose the race.
+// create makes the VM under the next free VMID. Proxmox cannot reserve an ID, so it tries again if
+// somebody else takes it first.
 func (p provisioner) create(ctx context.Context, r *engine.Reporter) (proxmox.VM, error) {
 	const races = 10
 	for range races {
@@ -64,9 +65,9 @@ func (p provisioner) explainLeftoverVolume(ctx context.Context, vm proxmox.VM, c
 		WithHint("if nothing needs it, run this as root on %s, and then snowiz again: pvesm free %s", vm.Node, volumes[i])
 }
 
-// resolveRace decides between two runs that each made a VM before seeing the
-// other's. Both look once their own is whole, so at least one sees the other VM, and
-// it deletes its own empty VM. The lower VMID first waits for the other to do so.
+// resolveRace decides between two runs that each made a VM before seeing the other's. Each looks again
+// after making its own, so at least one of them sees the other VM, and deletes its own empty one. The
+// run with the lower VMID first waits for the other to do so.
 func (p provisioner) resolveRace(ctx context.Context, ours proxmox.VM) error {
 	const polls = 60
 	var other proxmox.VM

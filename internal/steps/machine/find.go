@@ -53,7 +53,7 @@ func (m *VM) marker() string {
 	return m.cluster.State.Facts().InstallID
 }
 
-// readMarked reads the VM with this ID if it has the marker: IDs are reused.
+// readMarked reads the VM with this ID, and checks that it has the marker, because Proxmox reuses IDs.
 func (m *VM) readMarked(ctx context.Context, id int) (proxmox.VM, error) {
 	vm, err := m.cluster.Proxmox().VM(ctx, id)
 	switch {
@@ -73,8 +73,8 @@ func nodeDown(vm proxmox.VM) error {
 	return engine.Refused("nothing is known of %s: %w", vm, proxmox.ErrNodeDown).WithHint("bring %s back into the Proxmox cluster, and run again", vm.Node)
 }
 
-// findRelated finds each VM that has this install's marker or one of its disks, or
-// that is being made or restored and may turn out to.
+// findRelated finds each VM that has this install's marker or one of its disks. It includes VMs that
+// are being created or restored, whose settings cannot be read yet.
 func (m *VM) findRelated(ctx context.Context) (proxmox.Search, error) {
 	facts, prefix := m.cluster.State.Facts(), m.disks.serialPrefix()
 	return m.cluster.Proxmox().Find(ctx, func(vm proxmox.VM) bool {
@@ -112,8 +112,8 @@ func (m *VM) findMoved(ctx context.Context) (proxmox.VM, error) {
 	return proxmox.VM{}, proxmox.ErrNoVM
 }
 
-// FindAfterTasks is Find for those who will act on it: it first lets any change
-// end that an earlier run set going.
+// FindAfterTasks is Find for a caller that will change the VM. It first waits for any Proxmox task
+// that an earlier run started.
 func (m *VM) FindAfterTasks(ctx context.Context) (vm proxmox.VM, err error) {
 	id := m.cluster.State.Facts().VM.ID
 	if id != 0 {

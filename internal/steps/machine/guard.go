@@ -22,6 +22,8 @@ func (m *VM) FindWithBuild(ctx context.Context) (proxmox.VM, error) {
 	return m.RequireBuild(m.Find(ctx))
 }
 
+// RequireBuild takes the results of Find or FindAfterTasks, and turns them into a refusal unless the
+// VM would boot the sealed build's disk.
 func (m *VM) RequireBuild(vm proxmox.VM, err error) (proxmox.VM, error) {
 	switch {
 	case errors.Is(err, proxmox.ErrNoVM):
@@ -99,8 +101,8 @@ func refuseProtected(vm proxmox.VM) error {
 	return engine.Refused("%s is protected", vm).WithHint("turn off Protection under its Options in Proxmox, if you do mean to delete its disks")
 }
 
-// wipeRisk refuses to let an installer that wipes all disks meet a disk that is not ours. The
-// one in the slot given is about to be detached.
+// wipeRisk returns a refusal if the installer would erase a disk that is not ours. The disk in the
+// slot named by replaced does not count, since it is about to be detached.
 func (m *VM) wipeRisk(vm proxmox.VM, replaced string) error {
 	next := vm.Next()
 	others := next.PassedThrough()
@@ -132,7 +134,8 @@ func joinRefusals(reasons []error) error {
 	return engine.Refused("%s", strings.Join(texts, "; ")).WithHint("%s", strings.Join(hints, "; "))
 }
 
-// refuseBuild returns why this build must not be given to the VM, or first boot in it, or nil.
+// refuseBuild returns why this build must not be put on the VM, or booted in it for the first time, or
+// nil.
 func (m *VM) refuseBuild(vm proxmox.VM) error {
 	facts, existing := m.cluster.State.Facts(), m.node.VM.Existing
 	switch {
@@ -163,6 +166,7 @@ func (m *VM) refuseBuild(vm proxmox.VM) error {
 	return m.wipeRisk(vm, slot)
 }
 
+// errHiddenVM is the refusal for a cluster that answers although the token sees no VM of it.
 func (m *VM) errHiddenVM() error {
 	return engine.Refused("the token sees no VM of this cluster, but a cluster still answers at %s", m.node.Address).
 		WithHint("if the VM was moved or restored, give the token its rights on it; otherwise switch off the machine that has that address")

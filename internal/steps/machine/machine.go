@@ -15,7 +15,7 @@ type Boot struct {
 	// Format is the uploaded file's: FormatISO goes into the CD drive, and any
 	// other is imported as the system disk.
 	Format string
-	Size   int64 // about that file's, in bytes
+	Size   int64 // the approximate size of that file, in bytes
 	// WipesAllDisks means that the installer erases every disk that it sees.
 	WipesAllDisks bool
 	// CloudInit is nil unless the system is set up by cloud-init.
@@ -83,7 +83,7 @@ func (m *VM) configure(ctx context.Context, vm proxmox.VM, changes proxmox.Confi
 	return m.Find(ctx)
 }
 
-// powerOff pulls the plug if the VM runs, and reads it back.
+// powerOff stops a running VM at once, without a shutdown, and reads it back.
 func (m *VM) powerOff(ctx context.Context, vm proxmox.VM) (proxmox.VM, error) {
 	if !vm.Running {
 		return vm, nil

@@ -43,7 +43,8 @@ func (rm remover) planRelease(ctx context.Context, vm proxmox.VM) (owned []strin
 	return owned, append(append(reasons, err, refuseProtected(vm)), rm.blockers(ctx, vm, needs...)...)
 }
 
-// refuseStop refuses to stop a VM that runs its owner's system in order to detach a disk of ours.
+// refuseStop returns a refusal if detaching our disk would mean stopping a VM that runs its owner's
+// system.
 func (rm remover) refuseStop(vm proxmox.VM) error {
 	if !vm.Running || rm.disks.isOurs(rm.disks.bootDisk(vm.Config)) || len(rm.disks.detachments(vm, "")) == 0 {
 		return nil
@@ -92,7 +93,8 @@ func volumesOf(disks []proxmox.Drive, except []string) []string {
 	return volumes
 }
 
-// addEjections adds the emptying of each drive that holds one of our ISOs: with the file deleted, the VM would not start.
+// addEjections adds changes that eject our ISOs. A VM does not start while its drive names a deleted
+// file.
 func (rm remover) addEjections(vm proxmox.VM, changes proxmox.Config) proxmox.Config {
 	for _, cd := range vm.Config.CDs() {
 		if rm.Uploads.isOurs(cd.Volume) {

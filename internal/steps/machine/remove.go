@@ -17,8 +17,8 @@ import (
 // remover deletes a VM that snowiz made, or gives the user's own back.
 type remover struct{ *VM }
 
-// target is FindAfterTasks for destroy. Once that has begun, the VM's absence is
-// its own work, and a clone that it promised to leave does not stand in the way.
+// target is FindAfterTasks for destroy. Once a destroy has begun, a missing VM is taken to be deleted
+// by it, even if a clone still has the disk.
 func (rm remover) target(ctx context.Context) (proxmox.VM, error) {
 	vm, err := rm.FindAfterTasks(ctx)
 	if errors.Is(err, errOnlyCopy) && rm.cluster.State.Facts().Destroying {

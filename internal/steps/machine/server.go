@@ -16,9 +16,8 @@ func serverOf(p answers.Proxmox) state.Server {
 	return state.Server{URL: p.URL, Fingerprint: p.Fingerprint}
 }
 
-// RefuseOtherServer returns a refusal if the answers name another server than the one
-// on which the VM was last seen. It matters only if the VM is not found there:
-// that then says nothing of whether the cluster is gone.
+// RefuseOtherServer returns a refusal if the answers name another Proxmox than the one on which the VM
+// was last seen. A VM that is missing from another server may still run on the first.
 func (m *VM) RefuseOtherServer() *engine.Problem {
 	saved, now := m.cluster.State.Facts().VM, serverOf(m.node.Proxmox)
 	if !saved.Seen() || !m.node.IsVM() || m.cluster.Skips(checkSameProxmox) {
@@ -40,8 +39,9 @@ func (m *VM) RefuseOtherServer() *engine.Problem {
 			"Only if the first Proxmox is gone for good, see the check %s in the manual", checkSameProxmox)
 }
 
-// serverInAnswers stands in for the fact that a state of format 1 lacks. The
-// file has the server as it was typed, so what means the same as now is now.
+// serverInAnswers reads the server from the saved answers, for a state of format 1, which did not
+// record it. The file has the URL and fingerprint as they were typed, so another spelling of the
+// present values counts as the same.
 func serverInAnswers(path string, now state.Server) state.Server {
 	draft, _ := answers.ReadFile(path)
 	if draft == nil || draft.Get("proxmox.url") == "" {

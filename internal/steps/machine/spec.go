@@ -65,8 +65,8 @@ func changedNIC(nic, was, want string) string {
 	return nic
 }
 
-// newVM is the whole VM in one request, marker included. The API's defaults
-// are not the web interface's, and RHCOS does not boot on them.
+// newVM returns all settings of a new VM, marker included, so that one request makes it. The API's
+// defaults are not the web interface's, and RHCOS does not boot on them.
 func (s vmSpec) newVM() proxmox.Config {
 	config := proxmox.Config{
 		"smbios1": "uuid=" + s.cluster.State.Facts().InstallID, "description": s.description(),
@@ -125,7 +125,7 @@ func (s vmSpec) unapplied(keys ...string) bool {
 	return !s.cluster.Phase().Sealed() || slices.ContainsFunc(keys, func(key string) bool { return facts.VM.Applied[key] != settings[key] })
 }
 
-// driftWarnings warns of each way in which a VM differs from the answers, and stays so.
+// driftWarnings warns of each difference between the VM and the answers that snowiz leaves as it is.
 func (s vmSpec) driftWarnings(vm proxmox.VM) []engine.Warning {
 	var warnings []engine.Warning
 	settings := s.settings()

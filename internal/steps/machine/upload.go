@@ -41,7 +41,7 @@ func UploadISOStep(m *VM, path func(state.Build) string) engine.Step {
 	}
 }
 
-// Observe finds todo until this build's volume is on the storage, whole.
+// Observe returns todo until all of this build's file is on the storage.
 func (up Uploads) Observe(ctx context.Context, todo engine.Finding) (engine.Finding, error) {
 	facts := up.cluster.State.Facts()
 	switch {
@@ -56,9 +56,9 @@ func (up Uploads) Observe(ctx context.Context, todo engine.Finding) (engine.Find
 	return engine.Done("%s", engine.Size(facts.Build.Size)), nil
 }
 
-// Volume returns where this build's file goes. Its name holds the build, since Proxmox lists no checksum and silently
-// overwrites a file of the same name. It holds the install too, so that a state
-// that has lost its record of the file still knows it for its own.
+// Volume returns where this build's file goes. The name holds the build's ID, since Proxmox lists no
+// checksum and silently overwrites a file of the same name. It holds the install's ID too, so that a
+// state without a record of the file still recognises it.
 func (up Uploads) Volume() proxmox.Volume {
 	p, facts := up.node.Proxmox, up.cluster.State.Facts()
 	stem := fmt.Sprintf("%s:%s/snowiz-%s-%s", p.ISOStorage, up.boot.Content(), up.cluster.Answers.Cluster.Name, facts.Build.ID)

@@ -20,7 +20,7 @@ func (up Uploads) list(ctx context.Context) []state.Volume {
 	if !facts.VM.Seen() || p.TokenSecret.IsZero() {
 		return facts.Volumes
 	}
-	// Nothing is known to be there, so a storage that cannot be listed holds nothing up.
+	// Nothing is known to be there, so a storage that cannot be listed is no error.
 	var files []string
 	if v, err := up.cluster.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":"}); err == nil {
 		files, _ = up.cluster.Proxmox().Files(ctx, v.Node, p.ISOStorage, up.boot.Content())
@@ -36,8 +36,8 @@ func (up Uploads) list(ctx context.Context) []state.Volume {
 // upload is one of our files as it is now.
 type upload struct {
 	proxmox.Volume      // on a node that is up, if there is one
-	present        bool // or, on a node that is down, taken to be
-	// left says why it cannot be deleted, or is empty. That holds nothing up: the
+	present        bool // a file on a node that is down is taken to be present
+	// left says why it cannot be deleted, or is empty. That is no error: the
 	// record stays, so that a later run tries again.
 	left string
 }

@@ -15,7 +15,7 @@ func ConfigStep(s *Session) engine.Step {
 	return engine.Step{
 		ID: stepid.KubeadmConfig, Title: "Configuration",
 		Observe: s.observeNode(todo, func(_ context.Context, report kubeadm.Report) (engine.Finding, error) {
-			// Its answers are frozen by then, and another release of snowiz may write them differently.
+			// Once the cluster is installed these answers are frozen, and another release of snowiz may write them differently.
 			if s.cluster.Phase().Installed() && report.Has(kubeadm.ConfigFile) {
 				return engine.Done("%s", kubeadm.ConfigFile), nil
 			}

@@ -60,8 +60,8 @@ func (s *Session) access() (kubeadm.Access, error) {
 	return kubeadm.ParseAccess(config)
 }
 
-// KubeconfigsStep also keeps the workstation's copy of admin.conf, which follows
-// the node's through `kubeadm certs renew`.
+// KubeconfigsStep returns the step that makes the node's kubeconfigs, and copies admin.conf to the
+// workstation. It copies it again after `kubeadm certs renew`.
 func KubeconfigsStep(s *Session) engine.Step {
 	return engine.Step{
 		ID: stepid.Kubeconfigs, Title: "Kubeconfigs",

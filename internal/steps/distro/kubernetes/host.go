@@ -122,7 +122,7 @@ func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.
 func (s *Session) nodeAddress(report kubeadm.Report) (netip.Addr, error) {
 	wanted := s.cluster.Answers.Node.Address.Addr()
 	if s.cluster.Phase().Sealed() {
-		wanted = s.cluster.FirstNode().Address // an earlier build's does not bind a new one
+		wanted = s.cluster.FirstNode().Address // before the seal, the saved address may be an earlier build's
 	}
 	i := slices.IndexFunc(report.Addresses, func(a netip.Addr) bool {
 		return a == wanted || !wanted.IsValid() && a.Is4() == s.cluster.Answers.Network.Pods[0].Addr().Is4()

@@ -71,8 +71,8 @@ func (s *Session) nodeReady(ctx context.Context, client *kube.Client) error {
 	return err
 }
 
-// bridgeStep serves only the node's own share of the pod range, which leaves the
-// rest to nodes that join.
+// bridgeStep writes the built-in pod network. It serves only the node's own share of the pod range,
+// and leaves the rest to nodes that join.
 func bridgeStep(s *Session) engine.Step {
 	const todo = "write " + kubeadm.BridgeFile
 	return engine.Step{

@@ -15,8 +15,8 @@ import (
 	"snowiz/internal/steps/machine"
 )
 
-// Session is a run's contact with the node, which every step is given. One
-// inspection of the node serves all steps until one of them changes it.
+// Session is a run's contact with the node, and is given to every step. One inspection of the node
+// serves all steps until one of them changes it.
 type Session struct {
 	SSH *machine.SSH
 
@@ -55,7 +55,7 @@ func (s *Session) inspect(ctx context.Context) (kubeadm.Report, error) {
 	return report.(kubeadm.Report), err
 }
 
-// observeNode makes an Observe from a function that reads the report of the node. Until the node carries
+// observeNode makes an Observe from a function that reads the node's report. Until the node carries
 // this build's marker, nothing on it counts, and todo is the finding.
 func (s *Session) observeNode(todo string, observe func(context.Context, kubeadm.Report) (engine.Finding, error)) func(context.Context) (engine.Finding, error) {
 	return func(ctx context.Context) (engine.Finding, error) {

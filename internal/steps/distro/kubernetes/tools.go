@@ -63,8 +63,9 @@ func (p programs) toInstall(report kubeadm.Report, version string) []string {
 	})
 }
 
-// pinned returns the release that the answers were resolved to, or "".
-// The seal comes first here, so it may find the release of an earlier build.
+// pinned returns the release that the answers were resolved to, or "". A build is sealed before its
+// release is resolved, so the saved one may be an earlier build's, and counts only if it fits
+// cluster.version.
 func (p programs) pinned() string {
 	version, asked := p.cluster.State.Facts().Release.Version, p.cluster.Answers.Cluster.Version
 	if version == asked || kubeadm.InStream(version, asked) {

@@ -29,7 +29,7 @@ type observation struct {
 	operators []kube.Operator
 }
 
-// history is what the sightings add up to.
+// history is what the observations of one install add up to.
 type history struct {
 	stage openshift.Stage
 	// highest holds the highest figures so far. Operators come and go, and the
@@ -44,8 +44,8 @@ type history struct {
 	last      time.Time
 }
 
-// add adds an observation. At most longest counts as the time since the
-// last one, so that a laptop's sleep is not taken for a stall.
+// add takes in an observation. The time since the last one is capped at longest, so that a laptop's
+// sleep is not taken for a stall.
 func (c *history) add(s observation, now time.Time, longest time.Duration) {
 	elapsed := min(now.Sub(c.last), longest)
 	c.last, c.stage = now, max(c.stage, s.log.Stage)

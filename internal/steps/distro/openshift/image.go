@@ -152,7 +152,7 @@ func showLine(r *engine.Reporter, line openshift.Line) {
 	}
 }
 
-// digest sums up all that goes into an image.
+// digest returns a hash of all that goes into an image.
 func (im *Image) digest(config openshift.Config) (string, error) {
 	files, err := config.Files()
 	if err != nil {

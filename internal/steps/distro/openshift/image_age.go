@@ -42,8 +42,8 @@ func (im *Image) observeSealed(ctx context.Context) (engine.Finding, error) {
 	}), nil
 }
 
-// sameInputs reports whether a new image would be made from just what the old
-// one was. The checks do not run for a sealed build, and have passed only that.
+// sameInputs reports whether a new image would have exactly the inputs of the old one. The checks do
+// not run again for a sealed build, so only those inputs are known to pass them.
 func (im *Image) sameInputs(ctx context.Context, build state.Build) bool {
 	config, err := im.buildConfig(ctx)
 	if err != nil {
@@ -53,9 +53,9 @@ func (im *Image) sameInputs(ctx context.Context, build state.Build) bool {
 	return err == nil && inputs == build.Inputs
 }
 
-// adoptBuild makes a new build the one to boot. If it replaces a sealed one, that
-// must still not have booted, since building takes minutes. The old credentials
-// stay in the folder until the new cluster has answered to the new ones.
+// adoptBuild makes a new build the one to boot. Building takes minutes, so it first checks again that
+// a sealed build which it replaces has not booted. The old credentials stay in the folder until the
+// new cluster has accepted the new ones.
 func (im *Image) adoptBuild(ctx context.Context, build state.Build) error {
 	if im.cluster.Phase().Sealed() {
 		found, err := im.observeSealed(ctx)

@@ -109,8 +109,8 @@ func (ins *Install) watch(ctx context.Context, r *engine.Reporter) error {
 	return recordInstalled(ctx, ins.cluster, r)
 }
 
-// An install that completed while nobody watched is judged by one look, once it
-// is this many times Pace.Stable old.
+// stableAge is how many times Pace.Stable ago an unwatched install must have completed for one reading
+// of its operators to be enough.
 const stableAge = 10
 
 // finishedAge is when an install is over, whatever its operators do. A later fault

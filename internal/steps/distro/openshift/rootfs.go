@@ -17,7 +17,8 @@ import (
 
 const checkMinimalISO = "minimal-iso"
 
-// checkMinimalISO says, before the build, what a minimal ISO asks of the user's network.
+// minimalISOCheck returns the check that says, before the build, what a minimal ISO asks of the user's
+// network.
 func minimalISOCheck(a *answers.Answers, sealed bool) engine.Check {
 	return engine.Check{
 		Name: checkMinimalISO, Steps: []string{stepid.Image}, Keys: []string{"image.minimal", "image.bootArtifactsURL"}, NotNeeded: sealed || !a.Image.Minimal,

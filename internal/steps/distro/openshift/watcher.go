@@ -29,14 +29,14 @@ type watcher struct {
 	r         *engine.Reporter
 	client    *kube.Client
 	vm        proxmox.VM      // as last seen
-	operators []kube.Operator // if the last look read them
+	operators []kube.Operator // if the last poll read them
 
 	mu  sync.Mutex
 	log openshift.Progress
 }
 
-// observe asks the node, and Proxmox if need be. Only the loss of the VM is an error:
-// silence from anyone is something to explain.
+// observe asks the node, and Proxmox if need be. Only a deleted or stopped VM is an error. Whatever
+// does not answer is left to the diagnosis.
 func (w *watcher) observe(ctx context.Context) (observation, error) {
 	seen := w.askNode(ctx)
 	var vmErr error
@@ -63,11 +63,11 @@ func (w *watcher) observe(ctx context.Context) (observation, error) {
 func (w *watcher) askNode(ctx context.Context) (seen observation) {
 	ctx, cancel := context.WithTimeout(ctx, w.cluster.Pace.Check)
 	defer cancel()
-	// Nobody waits for these, so they can allow for a slow link and a lost packet.
+	// No user waits for these probes, so they can allow for a slow link and a lost packet.
 	probe := func(port uint16) wire.Presence {
 		return w.cluster.Net.Probe(ctx, netip.AddrPortFrom(w.cluster.FirstNode().Address, port), w.cluster.Pace.Check/4)
 	}
-	// The list of operators is long and changes slowly, so one reading serves two looks.
+	// The list of operators is long and changes slowly, so one reading serves two polls.
 	previous := w.operators
 	w.operators = nil
 	var wg sync.WaitGroup
