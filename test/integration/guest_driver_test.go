@@ -28,7 +28,7 @@ func newRealGuest(t *testing.T, dir string) *realGuest {
 	g := &realGuest{dir: dir, answers: filepath.Join(dir, "answers.yaml"), mirror: serveLANMirror(t), proxmox: startHypervisor(t, dir)}
 	lab, problems := answers.ReadFile(g.proxmox.AnswersPath())
 	noError(t, problems.Err())
-	config, err := filepath.Abs("guest/kubeadm.yaml")
+	tuning, err := filepath.Abs("guest")
 	noError(t, err)
 	runProgram(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, "id"))
 	noError(t, os.WriteFile(g.answers, fmt.Appendf(nil, `
@@ -48,7 +48,9 @@ kubernetes:
   downloadURL: http://mirror.lab.test/release
   imageRepository: registry.lab.test/k8s
   config: %q
-`, g.mirror.stream(), lanGuest, lanGateway, lab.Get("proxmox.tokenID"), lab.Get("proxmox.fingerprint"), "file:"+config), 0o600))
+  patches: %q
+`, g.mirror.stream(), lanGuest, lanGateway, lab.Get("proxmox.tokenID"), lab.Get("proxmox.fingerprint"),
+		"file:"+tuning+"/kubeadm.yaml", tuning+"/patches"), 0o600))
 	return g
 }
 

@@ -1,0 +1,4 @@
+# Under emulation a probe can time out on a healthy program, and each restart makes the others slower still.
+# Each readiness probe is a TLS handshake, which is costly there too.
+spec:
+  containers: [{name: etcd, livenessProbe: null, startupProbe: null, readinessProbe: {periodSeconds: 10}}]
