@@ -295,7 +295,7 @@ items:
 	if c.install.State.Has(state.SignerFile) {
 		t.Error("the generated CA's key is still on disk")
 	}
-	if _, err := c.install.BeginRotation(t.Context(), true); engine.ClassOf(err) != engine.ClassInvalid {
+	if _, err := c.install.Certificates().BeginRotation(true); engine.ClassOf(err) != engine.ClassInvalid {
 		t.Errorf("replacing the user's own signer: %v", err)
 	}
 
