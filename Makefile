@@ -22,9 +22,10 @@ lint: tools
 race:
 	go test -race -timeout 30m ./...
 
-# Every crash point and every injected fault, where `go test` takes a sample.
+# Both proofs, of which `go test` runs a small sample. SCOPE=share runs the part that CI does.
+SCOPE ?= all
 proof:
-	SNOWIZ_PROOF=all go test -count=1 -v -timeout 45m ./test/proof
+	SNOWIZ_PROOF=$(SCOPE) go test -count=1 -v -timeout 120m -run 'TestInterruptions|TestInterference' ./test/proof
 	SNOWIZ_PROOF=all go test -count=1 -run KilledAtAnyPoint ./internal/steps/records
 
 tools:

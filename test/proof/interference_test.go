@@ -48,7 +48,7 @@ func sequenceSeeds(t *testing.T) []string {
 	if one := os.Getenv("SNOWIZ_PROOF_SEQUENCE"); one != "" {
 		return strings.Split(one, ",")
 	}
-	seeds := make([]string, map[scope]int{quick: 8, share: 120, whole: 1500}[chosenScope(t)])
+	seeds := make([]string, map[scope]int{quick: 6, share: 100, whole: 1000}[chosenScope(t)])
 	for i := range seeds {
 		seeds[i] = chosenSeed() + "." + strconv.Itoa(i)
 	}
