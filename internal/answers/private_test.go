@@ -43,7 +43,8 @@ func TestPrivateValuesInListsMoveToFiles(t *testing.T) {
 	}
 	// The user removes the first chart, so that the second one's file gets another name.
 	before, after, _ := strings.Cut(saved, "    - name: a")
-	d, _ = Read(root+"/first/answers.yaml", []byte(before+after[strings.Index(after, "    - name: b"):]))
+	_, after, _ = strings.Cut(after, "    - name: b")
+	d, _ = Read(root+"/first/answers.yaml", []byte(before+"    - name: b"+after))
 	file := saveTo(t, d, root+"/second")
 	if err := os.RemoveAll(root + "/first"); err != nil {
 		t.Fatal(err)

@@ -58,9 +58,9 @@ func (r *Rollout) Unfinished() error {
 	return nil
 }
 
-// Rolled returns nil once every pod of the workload is new and ready, and
+// CheckRollout returns nil once every pod of the workload is new and ready, and
 // otherwise why not, with what a pod is stuck on if one says.
-func (c *Client) Rolled(ctx context.Context, w Workload) error {
+func (c *Client) CheckRollout(ctx context.Context, w Workload) error {
 	rollout, err := Get[Rollout](ctx, c, w.Resource(), w.Namespace, w.Name)
 	if err != nil {
 		return err

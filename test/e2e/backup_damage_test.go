@@ -51,7 +51,8 @@ func TestDamageThatOnlyADigestShowsNeverReachesTheBackup(t *testing.T) {
 		wantBackupUnchanged(r, func() {
 			r.WritesNothing(func() {
 				refusal := r.Install().Exits(3).Says(token, state.RegistryPassword, "secrets/proxmox.tokenSecret")
-				write(state.AnswersFile, whole[state.AnswersFile][:strings.Index(whole[state.AnswersFile], "registry:")])
+				cutShort, _, _ := strings.Cut(whole[state.AnswersFile], "registry:")
+				write(state.AnswersFile, cutShort)
 				followRestoreHint(r, refusal).Exits(0).Says("is restored")
 			})
 		})

@@ -64,13 +64,13 @@ func wantBackupUnchanged(r *rig.Rig, work func()) {
 var restoreHint = regexp.MustCompile("`snowiz (restore [^`]+)`")
 
 // followRestoreHint runs the restore command that a result proposes.
-func followRestoreHint(r *rig.Rig, result rig.Result, more ...string) rig.Result {
+func followRestoreHint(r *rig.Rig, result rig.Result) rig.Result {
 	r.T.Helper()
 	hint := restoreHint.FindStringSubmatch(result.String())
 	if hint == nil {
 		r.T.Fatalf("no restore command is proposed:\n%s", result)
 	}
-	return r.Run(append(strings.Fields(hint[1]), more...)...)
+	return r.Run(strings.Fields(hint[1])...)
 }
 
 func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {

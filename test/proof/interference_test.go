@@ -122,12 +122,10 @@ func (seq sequence) play(t testing.TB) []string {
 
 // shorten leaves out each move, and the kill, that the failure can do without.
 func shorten(seq sequence, faults []string, play func(sequence) []string) (sequence, []string) {
-	try := func(shorter sequence) bool {
-		found := play(shorter)
-		if found != nil {
+	try := func(shorter sequence) {
+		if found := play(shorter); found != nil {
 			seq, faults = shorter, found
 		}
-		return found != nil
 	}
 	for i := len(seq.moves) - 1; i >= 0; i-- {
 		shorter := seq

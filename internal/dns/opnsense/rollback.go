@@ -47,7 +47,7 @@ func (u *unbound) rollBack(ctx context.Context, r *engine.Reporter) error {
 	for _, claim := range u.ledger.Unverified.Before {
 		before = append(before, claim.Record())
 	}
-	save := func(claims []dns.Claim) error {
+	save := func(claims []dns.Claim) error { //nolint:unparam // Apply stops at an error, and a rollback must not.
 		u.ledger.Claims = claims
 		_ = u.ledger.Save() // markVerified saves it again, and reports a failure
 		return nil

@@ -94,8 +94,9 @@ func (g *rig) apply(owner Owner, o toy) {
 	g.must(g.pass(true).Apply(g.Context(), owner, o.manifest()))
 }
 
-// createAsUser puts an object without snowiz's annotation in the cluster.
-func (g *rig) createAsUser(name string) {
+// createAsUser puts the toy "a" without snowiz's annotation in the cluster.
+func (g *rig) createAsUser() {
+	const name = "a"
 	data, _ := json.Marshal(kube.NewObject("toys.test/v1", "Toy", "default", name))
 	g.api.objects[name] = string(data)
 }
@@ -147,7 +148,7 @@ func TestPruneDeletesOnlyWhatTheAddonMadeAndNoLongerWants(t *testing.T) {
 			before: func(g *rig) { g.must(g.pass(true).ApplyRetained(g.Context(), g.owner, red("a").manifest())) },
 			listed: "a",
 		},
-		"the user replaced it":           {before: func(g *rig) { g.apply(g.owner, red("a")); g.createAsUser("a") }},
+		"the user replaced it":           {before: func(g *rig) { g.apply(g.owner, red("a")); g.createAsUser() }},
 		"another manifest took its name": {before: func(g *rig) { g.apply(g.owner, red("a")); g.applyUnrecorded(blue) }, warns: true},
 		"another add-on applies it too":  {before: func(g *rig) { g.apply(g.owner, red("a")); g.apply(Owner{ID: "other"}, red("a")) }},
 		"only some fields were set": {before: func(g *rig) {
@@ -156,12 +157,12 @@ func TestPruneDeletesOnlyWhatTheAddonMadeAndNoLongerWants(t *testing.T) {
 		}},
 		"a manifest made it": {before: func(g *rig) { g.apply(overwriting, red("a")); g.apply(overwriting, blue) }, deleted: "a"},
 		"a manifest overwrote the user's": {
-			before: func(g *rig) { g.createAsUser("a"); g.apply(overwriting, red("a")); g.apply(overwriting, blue) },
+			before: func(g *rig) { g.createAsUser(); g.apply(overwriting, red("a")); g.apply(overwriting, blue) },
 			listed: "a",
 		},
 		"a manifest of the first release may have": {before: func(g *rig) { g.applyUnrecorded(red("a")); g.apply(overwriting, blue) }, listed: "a"},
 		"the first release made it":                {before: func(g *rig) { g.applyUnrecorded(red("a")) }, unrecorded: true, deleted: "a"},
-		"the user made one of that name":           {before: func(g *rig) { g.createAsUser("a") }, unrecorded: true},
+		"the user made one of that name":           {before: func(g *rig) { g.createAsUser() }, unrecorded: true},
 		"the user's manifests have that name":      {before: func(g *rig) { g.apply(Owner{ID: "manifests", Overwrites: true}, red("a")) }, unrecorded: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -221,7 +222,7 @@ func TestWhatAnObservingPassFinds(t *testing.T) {
 	}{
 		"nothing there":       {func(*rig) {}, engine.Todo("apply Toy default/a")},
 		"the first release's": {func(g *rig) { g.applyUnrecorded(red("a")) }, engine.Done("a toy")},
-		"the user's":          {func(g *rig) { g.createAsUser("a") }, engine.Conflict("the cluster has a Toy default/a that snowiz did not make").WithHint("delete it")},
+		"the user's":          {func(g *rig) { g.createAsUser() }, engine.Conflict("the cluster has a Toy default/a that snowiz did not make").WithHint("delete it")},
 	} {
 		g := newRig(t)
 		c.before(g)

@@ -28,7 +28,7 @@ func (r *Reconciler) Wait(ctx context.Context, hint string, ready func(context.C
 
 // WaitForRollout waits until every pod of a workload is up to date and ready.
 func (r *Reconciler) WaitForRollout(ctx context.Context, w kube.Workload) error {
-	return r.Wait(ctx, PodsHint(w), func(ctx context.Context) error { return r.Client.Rolled(ctx, w) })
+	return r.Wait(ctx, PodsHint(w), func(ctx context.Context) error { return r.Client.CheckRollout(ctx, w) })
 }
 
 // PodsHint says how to find out why a workload's pods are not ready.

@@ -72,7 +72,7 @@ func (s scope) undo(ctx context.Context, r *engine.Reporter) error {
 		}
 	}
 	for _, t := range s.targets() {
-		t, _ = s.saved(t) // clearing an earlier target may have marked this one as replaced
+		t = s.saved(t) // clearing an earlier target may have marked this one as replaced
 		left, err := s.clear(ctx, r, t)
 		if err == nil {
 			continue

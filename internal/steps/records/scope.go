@@ -81,13 +81,13 @@ func notQueried(replies dns.Replies) []engine.Warning {
 
 func (s scope) targets() []state.DNSTarget { return s.cluster.State.Facts().DNS.In(s.name) }
 
-// saved returns what the state holds for the same server and zone as t.
-func (s scope) saved(t state.DNSTarget) (state.DNSTarget, bool) {
+// saved returns what the state holds for the same server and zone as t, or else t.
+func (s scope) saved(t state.DNSTarget) state.DNSTarget {
 	targets := s.targets()
 	if i := slices.IndexFunc(targets, t.Same); i >= 0 {
-		return targets[i], true
+		return targets[i]
 	}
-	return t, false
+	return t
 }
 
 // current returns the target that the answers name, or the zero one. At a provider
@@ -97,7 +97,7 @@ func (s scope) current() state.DNSTarget {
 	if !settings.enabled() {
 		return state.DNSTarget{}
 	}
-	t, _ := s.saved(state.DNSTarget{Scope: s.name, Provider: settings.provider, URL: settings.URL})
+	t := s.saved(state.DNSTarget{Scope: s.name, Provider: settings.provider, URL: settings.URL})
 	t.Abandoned, t.Replaced = false, false
 	return t
 }

@@ -44,7 +44,7 @@ func (s scope) openCurrent(ctx context.Context, r *engine.Reporter) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	saved, _ := s.saved(se.target())
+	saved := s.saved(se.target())
 	if len(saved.Claims) == 0 && se.driver.UniqueIDs {
 		for _, old := range s.stale(saved) {
 			if old.Provider == saved.Provider && slices.ContainsFunc(old.Claims, se.hasRowOf) {

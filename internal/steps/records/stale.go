@@ -109,7 +109,7 @@ func (s scope) clear(ctx context.Context, r *engine.Reporter, t state.DNSTarget)
 			se.warnOfUnclaimed(r)
 			err = se.write(ctx, r, false)
 		}
-		t, _ = s.saved(t)
+		t = s.saved(t)
 		return err
 	})
 	return t, err

@@ -59,7 +59,7 @@ func addonStep(s *Session, a kubeadmAddon) engine.Step {
 			case len(absent) > 0:
 				return engine.Todo("create %s", strings.Join(absent, ", ")), nil
 			}
-			switch why := client.Rolled(ctx, a.workload); {
+			switch why := client.CheckRollout(ctx, a.workload); {
 			case kube.RequestFailed(why):
 				return engine.Finding{}, why
 			case why != nil:
@@ -80,7 +80,7 @@ func addonStep(s *Session, a kubeadmAddon) engine.Step {
 			if err != nil {
 				return err
 			}
-			return s.await(ctx, node.Log, func(ctx context.Context, client *kube.Client) error { return client.Rolled(ctx, a.workload) })
+			return s.await(ctx, node.Log, func(ctx context.Context, client *kube.Client) error { return client.CheckRollout(ctx, a.workload) })
 		}),
 	}
 }
