@@ -92,7 +92,7 @@ func checkRepository(name string) error {
 	case hasPath && registryHost.MatchString(host) && repositoryPath.MatchString("/"+path), !hasPath && bareRegistry.MatchString(host):
 		return nil
 	case tag >= 0:
-		return fmt.Errorf("%s has a tag or a digest; give only the repository, %s", field.Quote(name), field.Quote(host+"/"+path[:tag]))
+		return fmt.Errorf("%s has a tag or a digest; give only the repository, %s", field.Quote(name), field.Quote(host+"/"+strings.ToLower(path[:tag])))
 	case name != strings.ToLower(name):
 		return fmt.Errorf("%s has capitals, which a repository's name cannot have; write %s", field.Quote(name), field.Quote(strings.ToLower(name)))
 	}

@@ -106,6 +106,18 @@ func (c Copy) Exists() bool { return len(c.files) > 0 }
 // HasPlaintext reports whether the folder holds secrets that are not encrypted.
 func (c Copy) HasPlaintext() bool { return slices.ContainsFunc(plaintextNames(), c.has) }
 
+// LooseFiles returns the credentials that lie beside the archive, by their file names. Read reads them, and ReadAll does not.
+func (c Copy) LooseFiles() Files {
+	files := maps.Clone(c.files)
+	maps.DeleteFunc(files, func(name string, _ []byte) bool { return name != kubeconfigName && name != passwordName })
+	return files
+}
+
+// ReadLooseFiles returns the credentials that lie beside the archive in a build's folder.
+func (p Location) ReadLooseFiles(ctx context.Context) (Files, error) {
+	return p.read(ctx, []string{kubeconfigName, passwordName})
+}
+
 // Manifest returns the copy's manifest, unless that is missing or damaged.
 func (c Copy) Manifest() (Manifest, bool) { return decodeManifest(c.files[manifestName]) }
 

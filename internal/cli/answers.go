@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -58,8 +60,28 @@ func (a *app) readFile(args []string) (input, error) {
 	return input{}, engine.Invalid("no answers file was given").WithHint("name one, such as answers.yaml; the wizard saves one in each cluster's folder")
 }
 
-// saved reads the needed part of the answers in a cluster's folder.
+// saved reads the needed part of the answers in a cluster's folder. If they have
+// mistakes and are not as the last run left them, the error says how to get them back.
 func (a *app) saved(name string, needs answers.Needs) (input, error) {
+	given, err := a.loadSaved(name, needs)
+	if _, invalid := errors.AsType[answers.Problems](err); !invalid {
+		return given, err
+	}
+	folder, unread := a.store.OpenReadOnly(name)
+	if unread != nil {
+		return given, err
+	}
+	if data, _ := folder.ReadFile(state.AnswersFile); folder.Facts().Digests.Match(state.AnswersFile, data) {
+		return given, err
+	}
+	command, source := a.restoreHint(folder.Dir), ""
+	if strings.Contains(command, " SOURCE") {
+		source = ", where SOURCE is the folder that backup.dir gave; without a backup, copy your own answers file over it"
+	}
+	return given, engine.Invalid("%w", err).WithHint("if you did not edit %s, bring it back with `%s`%s", folder.Path(state.AnswersFile), command, source)
+}
+
+func (a *app) loadSaved(name string, needs answers.Needs) (input, error) {
 	sources := a.sources
 	sources.Needs = needs
 	return interruptible(a.interrupted, func() (input, error) {

@@ -11,6 +11,7 @@ import (
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/addon/kubecontext"
 	"snowiz/internal/steps/addon/registry"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
 )
 
@@ -55,6 +56,10 @@ func credentialsCommand(a *app) *cobra.Command {
 			if row[1] != "" {
 				summary.Rows = append(summary.Rows, ui.Row{Label: row[0], Value: row[1]})
 			}
+		}
+		// Another workstation may have rebuilt the cluster, which this command cannot see.
+		if seal := rb.State.Facts().Seal; seal.Build != "" {
+			summary.Rows = append(summary.Rows, ui.Row{Label: "Build", Value: seal.Build + ", of " + cluster.LocalTime(seal.Time)})
 		}
 		a.console.Unredacted().Summary(summary)
 		return nil

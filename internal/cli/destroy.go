@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"snowiz/internal/engine"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/records"
@@ -16,10 +17,15 @@ func destroyCommand(a *app) *cobra.Command {
 	command := clusterCommand(a, "destroy", "Remove all that an install made; keep the answers and the backup", func(command *cobra.Command, args []string) error {
 		return a.withLock("destroy", steps.DestroyKeys(), args, func(rb *steps.Runbook, saved input) error {
 			teardown, err := rb.Destroy(command.Context(), a.request(rb, saved))
-			if err == nil {
-				a.console.Summary(destroySummary(rb.State, rb.Answers.Cluster.Domain(), teardown))
+			if err != nil {
+				return err
 			}
-			return err
+			domain := rb.Answers.Cluster.Domain()
+			a.console.Summary(destroySummary(rb.State, domain, teardown))
+			if teardown.KeepsCluster() {
+				return engine.Failed("%s is not destroyed, because its machine was skipped; left to you: %s", domain, strings.Join(teardown.Left(), "; "))
+			}
+			return nil
 		})
 	})
 	command.Flags().StringSliceVar(&a.skip, "skip", nil, "leave what these `STEPS` made, and list it for removal by hand")
@@ -39,10 +45,14 @@ func destroySummary(folder *state.Cluster, domain string, teardown steps.Teardow
 	switch {
 	case teardown.KeepsCluster():
 		summary.Title = domain + " is not destroyed"
-		summary.Notes = []string{"The cluster may still run, so its credentials are kept. " + again + " If the machine is gone for good, delete " + folder.Dir + "."}
+		summary.Notes = []string{"The cluster may still run, so its credentials are kept; the DNS records that were removed no longer lead to it. " + again + " If the machine is gone for good, delete " + folder.Dir + "."}
 	case len(left) > 0:
 		summary.Title += ", with parts left"
 		summary.Notes = append(summary.Notes, again)
+	}
+	if teardown.NewerInstall != "" {
+		summary.Title = "This state folder's install of " + summary.Title
+		summary.Notes = slices.Insert(summary.Notes, 0, "But "+teardown.NewerInstall+".")
 	}
 	if len(left) > 0 {
 		summary.Notes = slices.Insert(summary.Notes, 0, "Left to you:\n- "+strings.Join(left, "\n- "))

@@ -71,7 +71,9 @@ func renderCommand(a *app) *cobra.Command {
 			for _, name := range slices.Sorted(maps.Keys(files)) {
 				a.console.Print("%s", filepath.Join(dir, name))
 			}
-			a.console.Note("install-config.yaml holds your pull secret.")
+			if given.resolved.Cluster.PullSecret.Reveal() != answers.OKDPullSecret {
+				a.console.Note("install-config.yaml holds your pull secret.")
+			}
 			if !rb.State.Facts().Started() {
 				a.console.Note("The disk's serial number, and the MAC unless node.mac gives it, are examples: an install chooses its own.")
 			}

@@ -2,6 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +33,11 @@ func rebuildCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			return rebuild(command.Context(), a, a.newRunbook(given.resolved, rb.State), given)
+			err = rebuild(command.Context(), a, a.newRunbook(given.resolved, rb.State), given)
+			if err != nil && file == "" {
+				return withAnswersFlag(err, rb.State.Name)
+			}
+			return err
 		})
 	})
 	command.Flags().StringVar(&file, "answers", "", "install from this `FILE` instead of the saved answers; frozen ones may differ")
@@ -46,4 +54,16 @@ func rebuild(ctx context.Context, a *app, rb *steps.Runbook, given input) error 
 		printSummary(a, rb, result.ClusterChecked)
 	}
 	return err
+}
+
+var dottedWord = regexp.MustCompile(`\w+(\.\w+)+`)
+
+// withAnswersFlag adds to an error that names an answer how a rebuild takes a changed one.
+func withAnswersFlag(err error, name string) error {
+	text := err.Error() + " " + engine.HintOf(err)
+	if strings.Contains(text, "--answers") || !slices.ContainsFunc(dottedWord.FindAllString(text, -1), answers.IsKey) {
+		return err
+	}
+	reminder := engine.Failed("this rebuild read the saved answers").WithHint("to change one, edit your file and run `snowiz rebuild %s --answers FILE`", name)
+	return errors.Join(err, reminder) // err comes first to set the exit code
 }

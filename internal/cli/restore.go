@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -34,6 +35,9 @@ whole domain, chooses among several. An encrypted backup needs --identity.`,
 			}
 			keys := &keyring{console: a.console, home: a.sources.Home, paths: identities, args: args}
 			found, err := backups.FindNewest(command.Context(), backups.Source{Location: place, Text: args[0], Open: keys.open}, args[1:])
+			if damaged, ok := errors.AsType[*backups.DamagedArchiveError](err); ok {
+				return salvage(command.Context(), a, damaged)
+			}
 			if err != nil {
 				return err
 			}
@@ -44,10 +48,7 @@ whole domain, chooses among several. An encrypted backup needs --identity.`,
 	return command
 }
 
-func restore(ctx context.Context, a *app, found backups.Found) error {
-	if err := a.refuseOtherWorld(found.Facts, found.Files[state.AnswersFile]); err != nil {
-		return err
-	}
+func (a *app) restorer() backups.Restorer {
 	reopen := func(name string) (*backups.Backups, error) {
 		rb, err := a.openSaved(name, steps.CredentialKeys())
 		if err != nil {
@@ -55,17 +56,40 @@ func restore(ctx context.Context, a *app, found backups.Found) error {
 		}
 		return rb.Backups, nil
 	}
-	restored, err := backups.Restorer{Store: a.store, Confirm: a.confirm, Reopen: reopen}.Restore(ctx, found)
+	return backups.Restorer{Store: a.store, Confirm: a.confirm, Reopen: reopen}
+}
+
+func salvage(ctx context.Context, a *app, damaged *backups.DamagedArchiveError) error {
+	restored, err := a.restorer().Salvage(ctx, damaged)
 	if err != nil {
 		return err
 	}
-	rows := []ui.Row{{Label: "Build", Value: found.Facts.Seal.Build}, {Label: "Folder", Value: restored.Dir}}
+	a.console.Summary(ui.Summary{Title: "The credentials are restored", Rows: restoredRows(restored), Notes: []string{fmt.Sprintf(
+		"They lay beside the archive in %s, which is damaged. `snowiz --non-interactive %s` writes it again.",
+		damaged.Copy.Location, remote.QuoteIfNeeded(filepath.Join(restored.Dir, state.AnswersFile)))}})
+	return nil
+}
+
+func restoredRows(restored backups.Restored) []ui.Row {
+	rows := []ui.Row{{Label: "Folder", Value: restored.Dir}}
 	if len(restored.Changed) > 0 {
 		rows = append(rows, ui.Row{Label: "Brought back", Value: strings.Join(restored.Changed, ", ")})
 	}
 	if restored.ReplacedDir != "" {
 		rows = append(rows, ui.Row{Label: "Replaced files", Value: restored.ReplacedDir})
 	}
+	return rows
+}
+
+func restore(ctx context.Context, a *app, found backups.Found) error {
+	if err := a.refuseOtherWorld(found.Facts, found.Files[state.AnswersFile]); err != nil {
+		return err
+	}
+	restored, err := a.restorer().Restore(ctx, found)
+	if err != nil {
+		return err
+	}
+	rows := append([]ui.Row{{Label: "Build", Value: found.Facts.Seal.Build}}, restoredRows(restored)...)
 	next := fmt.Sprintf("`snowiz status %s` shows it. To finish an install that was under way: `snowiz --non-interactive %s`.",
 		found.Cluster, remote.QuoteIfNeeded(filepath.Join(restored.Dir, state.AnswersFile)))
 	a.console.Summary(ui.Summary{Title: found.Facts.Domain + " is restored", Rows: rows, Notes: append(found.Notes, next)})
@@ -74,7 +98,7 @@ func restore(ctx context.Context, a *app, found backups.Found) error {
 
 // restoreHint returns the command that restores a cluster's folder, as far as the answers in it tell.
 func (a *app) restoreHint(dir string) string {
-	saved, err := a.saved(filepath.Base(dir), answers.Needs{"cluster.name", "cluster.baseDomain", "backup.dir", "backup.ssh"})
+	saved, err := a.loadSaved(filepath.Base(dir), answers.Needs{"cluster.name", "cluster.baseDomain", "backup.dir", "backup.ssh"})
 	if err != nil {
 		return "snowiz restore SOURCE"
 	}

@@ -51,19 +51,27 @@ type Stream struct {
 	mu     sync.Mutex
 	redact func(string) string
 	sinks  []func(Event)
+	warned map[Warning]bool
 }
 
 // NewStream returns a stream that hands each event, redacted and free of
 // control characters, to the sinks, one event at a time.
 func NewStream(redact func(string) string, sinks ...func(Event)) *Stream {
-	return &Stream{redact: redact, sinks: sinks}
+	return &Stream{redact: redact, sinks: sinks, warned: map[Warning]bool{}}
 }
 
-// Emit stamps, cleans and delivers an event.
+// Emit stamps, cleans and delivers an event. A warning that another step has given is dropped.
 func (s *Stream) Emit(e Event) {
 	e.Text, e.Hint = s.redact(Printable(e.Text)), s.redact(Printable(e.Hint))
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if e.Kind == KindWarn {
+		warning := Warning{e.Text, e.Hint}
+		if s.warned[warning] {
+			return
+		}
+		s.warned[warning] = true
+	}
 	e.Time = time.Now()
 	for _, sink := range s.sinks {
 		sink(e)

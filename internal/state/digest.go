@@ -20,7 +20,8 @@ type Digests map[string][]string
 func HasDigest(name string) bool {
 	for _, pattern := range []string{
 		AnswersFile, SecretsDir + "/*", RegistryPassword, CAFile, SignerFile, LeafFile("*", "*"),
-		BuildFile("*", "auth/*"), BuildFile("*", SSHKey), BuildFile("*", SSHPublicKey), BuildFile("*", ".*.json"),
+		BuildFile("*", Kubeconfig), BuildFile("*", Password), BuildFile("*", BootstrapToken),
+		BuildFile("*", SSHKey), BuildFile("*", SSHPublicKey), BuildFile("*", ".*.json"),
 	} {
 		if matched, _ := path.Match(pattern, name); matched {
 			return true

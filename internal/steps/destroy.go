@@ -39,11 +39,15 @@ func (rb *Runbook) DestroySteps() []engine.Step {
 // Destroy removes all that the install of a locked cluster made. It changes nothing unless every part can go.
 func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
 	teardown, refusal := planDestroy(ctx, rb, req)
-	notes, stale := rb.Backups.RefuseStaleErase(ctx)
+	erasure, stale := checkErasure(ctx, rb)
 	if err := cmp.Or(stale, refusal); err != nil { // an outdated state explains the other reasons
 		return teardown, err
 	}
-	domain := rb.Answers.Cluster.Domain()
+	domain, notes := rb.Answers.Cluster.Domain(), erasure.Notes
+	teardown.NewerInstall = erasure.NewerInstall
+	if teardown.KeepsCluster() {
+		notes = append(notes, machineStays)
+	}
 	if lines := teardown.actions(); len(lines) > 0 {
 		for _, line := range teardown.Left() {
 			lines = append(lines, "left to you: "+line)
@@ -61,8 +65,8 @@ func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
 	}})
 	if err != nil {
 		hint := "run `snowiz destroy " + rb.State.Name + "` again"
-		if failed, ok := errors.AsType[*engine.StepError](err); ok {
-			hint += "; or, " + skipHint(rb.State.Name, req.Skip, failed.Step)
+		if failed, ok := errors.AsType[*engine.StepError](err); ok && !userCanLift(failed.Step, failed) {
+			hint += "; or " + skipHint(rb.State.Name, req.Skip, failed.Step)
 		}
 		// This comes first to set the exit code: a late refusal is a failure, since something may have changed.
 		return teardown, errors.Join(engine.Failed("%s is only partly destroyed; its credentials are kept", domain).WithHint("%s", hint), err)

@@ -10,19 +10,24 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // Rebuild installs a locked cluster again, on new disks. Its list is the install's.
 // openCopy opens the same cluster read-only, so that the rebuild can be tried out in memory.
 func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*Runbook, error)) (Result, error) {
 	rb.State.Hold()
-	notes, err := rb.Backups.RefuseStaleErase(ctx)
+	erasure, err := checkErasure(ctx, rb)
 	if err == nil && rb.Phase().Sealed() {
 		err = dryRunRebuild(ctx, req, openCopy)
 	}
 	if err == nil && rb.Phase().Built() {
-		err = req.Confirm(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", append(notes,
-			"erase the cluster with its workloads, volumes and images", "make new credentials", "keep the machine, its DNS records and the old backup",
+		keep := "keep the machine, its DNS records and the old backup"
+		if erasure.Machine == cluster.NoMachine {
+			keep = "make a new VM; keep the DNS records and the old backup"
+		}
+		err = req.Confirm(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", append(erasure.Notes,
+			"erase the cluster with its workloads, volumes and images", "make new credentials", keep,
 		))
 	}
 	if err == nil {

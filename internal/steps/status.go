@@ -7,9 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/state"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/machine"
 )
 
 // statusLimit is how long a part may take before it is Unknown.
@@ -63,12 +65,20 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	ctx, cancel := context.WithTimeout(ctx, statusLimit)
 	defer cancel()
 	var wg sync.WaitGroup
-	var why [3]error
+	var why [4]error
 	wg.Go(func() { s.VM, why[0] = rb.vm.Status(ctx, &s.VMID) })
 	wg.Go(func() { s.DNS, why[1] = rb.dns.Status(ctx) })
 	wg.Go(func() { why[2] = clusterStatus(ctx, rb, &s) })
 	wg.Wait()
-	for i, part := range []string{"VM", "DNS", "cluster"} {
+	if s.VM == machine.Missing { // that explains why the cluster does not answer
+		why[2] = nil
+	}
+	if rb.Phase().Installed() {
+		if _, err := rb.Console(); err != nil {
+			why[3] = fmt.Errorf("%w; %s", err, engine.HintOf(err))
+		}
+	}
+	for i, part := range []string{"VM", "DNS", "cluster", "password"} {
 		if errors.Is(why[i], context.DeadlineExceeded) {
 			why[i] = fmt.Errorf("no answer in %s", statusLimit)
 		}

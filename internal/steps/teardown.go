@@ -3,17 +3,23 @@ package steps
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"snowiz/internal/engine"
+	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/stepid"
 )
 
 // Teardown is all that a destroy would do, worked out before it does any of it.
 type Teardown struct {
+	// NewerInstall says that the backup has a later install of this name, which the destroy leaves alone. It is usually empty.
+	NewerInstall string
+
 	folder  *state.Cluster
 	removed []engine.Removal
 	skipped []engine.Removal // only those that have, or may have, something left
@@ -47,11 +53,12 @@ func (t Teardown) steps() []engine.Step {
 func (t Teardown) refusal() error {
 	var reasons []error
 	var stuck []string
+	liftable := false
 	for _, r := range t.removed {
 		if r.Err == nil {
 			continue
 		}
-		stuck = append(stuck, r.ID)
+		stuck, liftable = append(stuck, r.ID), liftable || userCanLift(r.ID, r.Err)
 		each := []error{r.Err}
 		if joined, ok := r.Err.(interface{ Unwrap() []error }); ok && r.Err.Error() == errors.Join(joined.Unwrap()...).Error() {
 			each = joined.Unwrap()
@@ -63,13 +70,29 @@ func (t Teardown) refusal() error {
 	if reasons == nil {
 		return nil
 	}
-	return engine.Refused("%s", errors.Join(reasons...)).WithHint("nothing was changed; %s", skipHint(t.folder.Name, t.named, stuck...))
+	hint := "run `snowiz destroy " + t.folder.Name + "` again once that is put right"
+	if !liftable {
+		hint = skipHint(t.folder.Name, t.named, stuck...)
+	}
+	return engine.Refused("%s", errors.Join(reasons...)).WithHint("nothing was changed; %s", hint)
 }
+
+// userCanLift reports whether a step is stuck on a refusal about the VM, such as its protection.
+// Skipping the VM is then no way out: it would only take the names from a cluster that runs.
+func userCanLift(step string, err error) bool {
+	return step == stepid.VM && cluster.IsRefusal(err) && !proxmox.HasStatus(err, http.StatusUnauthorized) && !errors.Is(err, proxmox.ErrNodeDown)
+}
+
+// machineStays says what a destroy without the machine does to the cluster.
+const machineStays = "the machine and the credentials stay, and a cluster that still runs there loses the DNS records and the merged context that snowiz made"
 
 // skipHint says how to destroy a cluster without the stuck steps, beside those already skipped.
 func skipHint(name string, skipped []string, stuck ...string) string {
-	return fmt.Sprintf("to remove the rest and leave that part to you, run `snowiz destroy %s --skip %s`",
-		name, strings.Join(slices.Concat(skipped, stuck), ","))
+	command := fmt.Sprintf("`snowiz destroy %s --skip %s`", name, strings.Join(slices.Concat(skipped, stuck), ","))
+	if slices.Contains(stuck, stepid.VM) || slices.Contains(stuck, stepid.Host) {
+		return "try again when snowiz can reach the machine; only if it never will, " + command + " removes the rest: " + machineStays
+	}
+	return "to remove the rest and leave that part to you, run " + command
 }
 
 // actions lists what the destroy would do.

@@ -68,6 +68,8 @@ func TestDamageThatOnlyADigestShowsNeverReachesTheBackup(t *testing.T) {
 	write("secrets/notes.txt", "edited")
 
 	// There is a way to accept a deliberate change. A rebuild would keep the changed file, so it is refused too.
+	write(state.RegistryPassword, whole[state.RegistryPassword][:11])
+	wantBackupUnchanged(r, func() { r.Install("--skip-check=credentials").Exits(3).Says(state.RegistryPassword) })
 	write(state.RegistryPassword, "my own")
 	r.Run("credentials").Exits(1).Says(state.RegistryPassword, "--skip-check credentials")
 	r.WritesNothing(func() { r.Run("rebuild", "--yes").Exits(3).Says(state.RegistryPassword).Omits("notes.txt") })

@@ -45,10 +45,12 @@ func TestRenderKeepsACopyOfWhatItReplaces(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Check(atomicfile.WriteTree(r.Home, map[string][]byte{"out/install-config.yaml": []byte("mine")}))
-	r.Run("render", "--dir=out").Exits(0).Says("The earlier install-config.yaml is kept as out/install-config.yaml.snowiz-")
+	r.Run("render", "--dir=out").Exits(0).Says("The earlier install-config.yaml is kept as out/install-config.yaml.snowiz-", "holds your pull secret")
 	r.Run("render", "--dir=out").Exits(0).Omits("is kept as")
 	copies, _ := filepath.Glob(filepath.Join(r.Home, "out", "*.bak"))
 	if len(copies) != 1 || string(contentOf(r, copies[0])) != "mine" {
 		t.Errorf("the copies are %v", copies)
 	}
+	r.Answer("cluster.distribution", "okd", "cluster.version", "4.20", "cluster.pullSecret", "")
+	r.Run("render", "--dir=okd").Exits(0).Omits("pull secret")
 }

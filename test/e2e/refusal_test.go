@@ -56,16 +56,68 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 		token := r.Now().Proxmox.Token.SecretHash
 		r.Stage(func(w *world.World) { w.Proxmox.Token.SecretHash = "" })
 		changesNothing(r, func() {
-			r.Run("destroy", "--yes").Exits(3).Says("vm: ", "401", "nothing was changed", "`snowiz destroy sno --skip ")
+			r.Run("destroy", "--yes").Exits(3).Says("vm: ", "401", "nothing was changed", "only if it never will, `snowiz destroy sno --skip ", "loses the DNS records")
 			r.Run("destroy", "--yes", "--skip=boot").Exits(2).Says("local-dns")
 		})
 		password := passwordOf(r)
-		r.Run("destroy", "--yes", "--skip=vm,upload").Exits(0).Says("is not destroyed", "Left to you", "VM 102").Omits("delete the cluster's credentials")
+		r.Run("destroy", "--yes", "--skip=vm,upload").Exits(1).Says("is not destroyed", "loses the DNS records", "Left to you", "VM 102").Omits("delete the cluster's credentials")
 		if s := statusOf(r); passwordOf(r) != password || s.State != "partly destroyed" || s.Node != "Ready" || ownRecords(r) != 0 {
 			t.Errorf("%d records are left, and the status is %+v", ownRecords(r), s)
 		}
 		r.Stage(func(w *world.World) { w.Proxmox.Token.SecretHash = token })
 		r.Run("destroy", "--yes").Exits(0).Says("sno.lab.example is destroyed")
+	})
+
+	run("a refusal names a way out that works and does no harm", func(_ *testing.T, r *rig.Rig) {
+		r.Stage(func(w *world.World) { w.VM(102).Config["protection"] = "1" })
+		r.Run("destroy", "--yes").Exits(3).Says("is protected", "again once").Omits("--skip")
+		r.Stage(func(w *world.World) { delete(w.VM(102).Config, "protection"); w.VM(102).Node = "pve2" })
+		r.Run("rebuild", "--yes").Exits(3).Says("proxmox.node: pve2", "`snowiz rebuild sno --answers FILE")
+		r.Install("--state-dir=other").Exits(3).Says("already runs").Omits("set node.address")
+	})
+
+	run("a VM that is not found is named before the question, and so is another install", func(_ *testing.T, r *rig.Rig) {
+		r.Stage(func(w *world.World) { w.VMs = slices.DeleteFunc(w.VMs, func(vm *world.VM) bool { return !vm.Foreign }) })
+		r.Run("status").Exits(0).Says("`snowiz rebuild sno").Omits("dial tcp")
+		r.Run("destroy").Exits(3).Says("VM 102 was not found", "still needs the credentials")
+		r.Run("rebuild").Exits(3).Says("VM 102 was not found", "make a new VM").Omits("keep the machine")
+		r.Install("--state-dir=other", "--yes").Exits(0)
+		changesNothing(r, func() {
+			r.Run("destroy", "--yes").Exits(3).Says("another install of sno.lab.example", "`snowiz restore "+backupDir(r)).Omits("--skip")
+		})
+		r.Run("destroy", "--yes", "--state-dir=other").Exits(0).Omits("newer install")
+		r.Run("destroy", "--yes").Exits(0).Says("This state folder's install", "newer install")
+	})
+
+	run("restore is advised where it works, and a good copy is kept", func(t *testing.T, r *rig.Rig) {
+		r.Install().Exits(0) // which renews the clone's backup
+		cluster, password := r.Cluster("sno"), passwordOf(r)
+		build := cluster.Facts().Seal.Build
+		file := cluster.Path(state.BuildFile(build, state.Password))
+		r.Run("credentials").Exits(0).Says(build + ", of ")
+		r.Check(os.Truncate(cluster.Path(state.AnswersFile), 300))
+		r.Run("status").Exits(2).Says("`snowiz restore SOURCE")
+		r.Run("restore", backupDir(r)).Exits(0)
+
+		r.Check(os.Truncate(file, 11))
+		changesNothing(r, func() {
+			r.Install().Exits(3).Omits("--skip-check")
+			r.Install("--skip-check=credentials").Exits(3).Says("whole in the backup")
+			r.Run("status").Exits(0).Says(file + " is damaged")
+		})
+		r.Check(os.Truncate(filepath.Join(backupDir(r), build, "cluster.tar"), 1000))
+		if followRestoreHint(r, r.Run("credentials").Exits(1)).Exits(0).Says("beside the archive"); passwordOf(r) != password {
+			t.Error("restore did not take the password from beside the archive")
+		}
+
+		r.Check(os.Remove(file))
+		r.Check(os.WriteFile(filepath.Join(backupDir(r), build, "kubeadmin-password"), []byte("AAAAA-BBBBB-CCCCC-DDDDD"), 0o600))
+		r.Run("restore", backupDir(r)).Exits(1).Says("is damaged")
+		r.Run("credentials").Exits(1).Says("no good copy", "the kubeconfig works").Omits("snowiz restore")
+		r.Check(os.RemoveAll(backupDir(r)))
+		if warned := r.Install().Exits(0).String(); strings.Count(warned, file+" is missing or damaged") != 1 {
+			t.Errorf("want one warning:\n%s", warned)
+		}
 	})
 
 	run("skipped records are listed, and stay on record", func(t *testing.T, r *rig.Rig) {
@@ -153,6 +205,7 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 	run("destroy keeps the user's files, and refused runs keep the answers", func(t *testing.T, r *rig.Rig) {
 		cluster := r.Cluster("sno")
 		own := []string{"manifests/app.yaml", "pki/my-ca.key", "builds/notes.txt", "linked-backup/kubeconfig"}
+		own = append(own, state.BuildFile(cluster.Facts().Seal.Build, "auth/htpasswd"))
 		for _, name := range own {
 			r.Check(os.MkdirAll(filepath.Dir(cluster.Path(name)), 0o700))
 			r.Check(os.WriteFile(cluster.Path(name), []byte("mine"), 0o600))

@@ -24,6 +24,8 @@ func (bs *Backups) WritableCheck() engine.Check {
 // the backup's. It runs only while one of them is damaged or has no digest.
 func (bs *Backups) CredentialsCheck() engine.Check {
 	check := engine.Check{Name: cluster.CredentialsCheck, Steps: []string{stepid.Backup, stepid.FinalBackup, stepid.CA, stepid.Certificates, stepid.Registry}, NotNeeded: true}
+	// Skipping it either does not help or overwrites a good copy. Its own hint says when it is an option.
+	check.Unskippable = true
 	facts := bs.cluster.State.Facts()
 	if build := cmp.Or(facts.Seal.Build, facts.Replacing.Build); build != "" && bs.cluster.Answers.Backup.Dir != "" {
 		local := bs.files()

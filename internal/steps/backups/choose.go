@@ -74,7 +74,8 @@ func FindNewest(ctx context.Context, source Source, name []string) (Found, error
 	}
 	if len(domains) == 0 {
 		return Found{}, engine.Failed("%s holds no backup %s", location, strings.Join(append([]string{"of snowiz's"}, name...), " for ")).
-			WithHint("name the folder that backup.dir gave, as PATH or HOST:PATH")
+			WithHint("name the folder that backup.dir gave, as PATH or HOST:PATH; if this is that folder, try an earlier one: " +
+				"a run writes a new backup, but only of what the cluster's folder still has")
 	}
 	snapshot, err := source.Open(ctx, newest.Copy)
 	if errors.Is(err, backup.ErrDamaged) || err == nil && newest.damaged && !newest.Encrypted() {
@@ -129,11 +130,21 @@ func newestOf(builds []candidate) (newest candidate, notes []string) {
 	return newest, notes
 }
 
+// DamagedArchiveError is a backup whose newest archive cannot be opened.
+type DamagedArchiveError struct {
+	Copy    backup.Copy
+	problem *engine.Problem
+}
+
+func (e *DamagedArchiveError) Error() string { return e.problem.Error() }
+func (e *DamagedArchiveError) Unwrap() error { return e.problem }
+
 func damagedBackup(c backup.Copy, verb string) error {
-	hint := "to take another build all the same, name that build's own folder"
+	const hint = "a run on a workstation that has the cluster's folder writes it again; if none has, snowiz cannot manage that cluster, " +
+		"and a new install needs its VM and DNS records deleted by hand; to take another build all the same, name that build's own folder"
 	if !c.Encrypted() {
-		return engine.Failed("the archive in %s is damaged, and %s the newest", c.Location, verb).WithHint("its kubeconfig may lie beside it; %s", hint)
+		return &DamagedArchiveError{c, engine.Failed("the archive in %s is damaged, and %s the newest", c.Location, verb).
+			WithHint("a kubeconfig that lies beside it still works with kubectl; %s", hint)}
 	}
-	return engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Location, verb).
-		WithHint("it is damaged; a run on a workstation that has the cluster's folder writes it again; %s", hint)
+	return &DamagedArchiveError{c, engine.Failed("the archive in %s cannot be decrypted, and %s the newest", c.Location, verb).WithHint("it is damaged; %s", hint)}
 }

@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -104,7 +105,14 @@ func (b comparison) lost() []string {
 }
 
 // accepted reports whether the user has asked for a damaged file to be taken as it is.
-func (b comparison) accepted(name string) bool { return b.accept && b.acceptable(name, b.files) }
+func (b comparison) accepted(name string) bool { return b.accept && b.mayAccept(name) }
+
+// mayAccept is acceptable, but not for a file that is only the start of the backup's copy.
+func (b comparison) mayAccept(name string) bool {
+	ours, kept := bytes.TrimSpace(b.files[name]), bytes.TrimSpace(b.contents[name])
+	cutShort := len(ours) > 0 && len(ours) < len(kept) && bytes.HasPrefix(kept, ours)
+	return !cutShort && b.acceptable(name, b.files)
+}
 
 // refuseDamage keeps a good copy from being replaced by a bad one.
 func (b comparison) refuseDamage() error {
@@ -113,11 +121,17 @@ func (b comparison) refuseDamage() error {
 		return nil
 	}
 	if b.contents == nil && !b.own.Verified() {
-		return engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Location, cluster.ShortList(lost)).
-			WithHint("try `%s`, or copy what is whole from that folder; once you have moved the folder away, a run writes a new backup", b.restore)
+		problem := engine.Refused("missing or damaged in %s, and the backup in %s is damaged too: %s", b.folder.Dir, b.own.Location, cluster.ShortList(lost))
+		// Without a manifest, an encrypted archive may well be whole.
+		_, described := b.own.Manifest()
+		loose := cluster.WholeLooseFiles(b.facts.Digests, b.build, b.own.LooseFiles())
+		if b.own.Encrypted() && !described || slices.ContainsFunc(lost, func(name string) bool { return loose[name] != nil }) {
+			return problem.WithHint("`%s` takes what is whole in that folder; once you have moved the folder away, a run writes a new backup", b.restore)
+		}
+		return problem.WithHint("put a copy back if you have one; once you have moved the folder away, a run goes on and writes a new backup")
 	}
 	problem := engine.Refused("missing or damaged in %s, and whole in the backup: %s", b.folder.Dir, cluster.ShortList(lost)).WithHint("bring them back with `%s`", b.restore)
-	if !slices.ContainsFunc(lost, func(name string) bool { return !b.acceptable(name, b.files) }) {
+	if !slices.ContainsFunc(lost, func(name string) bool { return !b.mayAccept(name) }) {
 		problem.Hint += "; if the change is your own, --skip-check " + cluster.CredentialsCheck + " takes the files as they are, and overwrites the backup's"
 	}
 	return problem

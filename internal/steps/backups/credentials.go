@@ -95,7 +95,7 @@ func (c credentialFiles) record(files map[string][]byte, names []string) error {
 // warnings are for credentials that no backup in reach can bring back.
 func (c credentialFiles) warnings(files map[string][]byte) (warnings []engine.Warning) {
 	for _, name := range c.damaged(files) {
-		hint := "put a copy back if you have one; `snowiz rebuild " + c.folder.Name + "` would make a new cluster"
+		hint := "restore from an earlier backup.dir, or put a copy back, if you have one; `snowiz rebuild " + c.folder.Name + "` would make a new cluster"
 		switch {
 		case slices.ContainsFunc(c.buildFiles.Recopied, func(file string) bool { return strings.HasSuffix(name, file) }):
 			continue

@@ -49,6 +49,11 @@ func (r Restorer) Restore(ctx context.Context, found Found) (Restored, error) {
 	if err != nil {
 		return Restored{}, err
 	}
+	return r.write(folder, files, old)
+}
+
+// write puts files into a locked folder, and keeps the old ones if any would be lost.
+func (r Restorer) write(folder *state.Cluster, files, old backup.Files) (Restored, error) {
 	result := Restored{Dir: folder.Dir}
 	if _, hadFacts := old[state.FactsFile]; hadFacts {
 		result.Changed = changed(files, old)

@@ -3,6 +3,7 @@ package backups
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
@@ -14,23 +15,46 @@ import (
 // the cluster. A backup that is out of reach must not lock anyone out, so it only
 // gives a note.
 func (bs *Backups) RefuseStale(ctx context.Context) (notes []string, err error) {
+	_, notes, err = bs.checkStale(ctx)
+	return notes, err
+}
+
+func (bs *Backups) checkStale(ctx context.Context) (b comparison, notes []string, err error) {
 	if bs.cluster.Answers.Backup.Dir == "" || !bs.cluster.Phase().Built() {
-		return nil, nil
+		return b, nil, nil
 	}
 	b, unread := bs.compare(ctx, nil)
 	if unread != nil {
-		return []string{"not checked: whether another workstation has changed the cluster (" + unread.Error() + ")"}, ctx.Err()
+		return b, []string{"not checked: whether another workstation has changed the cluster (" + unread.Error() + ")"}, ctx.Err()
 	}
-	return nil, b.refuseStale()
+	return b, nil, b.refuseStale()
+}
+
+// Erasure is what the user should know before a destroy or a rebuild.
+type Erasure struct {
+	Notes   []string // for the question
+	Machine cluster.MachineBuild
+	// NewerInstall is the one of the notes that says that the backup has a later install of this name, or "".
+	NewerInstall string
 }
 
 // RefuseStaleErase is RefuseStale for destroy and rebuild, whose question must show the
 // notes. A rebuild that left no backup cannot be restored, so it is named and not refused.
-func (bs *Backups) RefuseStaleErase(ctx context.Context) (notes []string, err error) {
-	if notes, err = bs.RefuseStale(ctx); err == nil && bs.machineBuild(ctx) == cluster.AnotherBuild {
-		notes = append(notes, "the cluster has been rebuilt since this state was saved, perhaps from another workstation, and that is the one to be erased")
+func (bs *Backups) RefuseStaleErase(ctx context.Context) (Erasure, error) {
+	b, notes, err := bs.checkStale(ctx)
+	if err != nil {
+		return Erasure{}, err
 	}
-	return notes, err
+	e := Erasure{Notes: notes, Machine: bs.machineBuild(ctx)}
+	if e.Machine == cluster.AnotherBuild {
+		e.Notes = append(e.Notes, "the cluster has been rebuilt since this state was saved, perhaps from another workstation, and that is the one to be erased")
+	}
+	newer := func(s backup.Summary) bool { return s.Install != b.facts.InstallID && s.Order > b.summary.Order }
+	if e.Machine != cluster.ThisBuild && b.summary.Build != "" && slices.ContainsFunc(b.builds(), newer) {
+		e.NewerInstall = "the backup has another, newer install of " + b.facts.Domain + ", which may still run; `" + b.restore + "` brings its state here"
+		e.Notes = append(e.Notes, e.NewerInstall)
+	}
+	return e, nil
 }
 
 // refuseStale keeps an outdated folder from overwriting what another workstation has backed up.

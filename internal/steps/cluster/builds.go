@@ -22,7 +22,7 @@ func (c *Cluster) HasOtherBuilds() bool { return len(c.State.Builds()) > 1 }
 func (c *Cluster) RemoveOtherBuilds() error {
 	for _, build := range c.State.Builds() {
 		if build != c.State.Facts().Seal.Build {
-			if err := c.State.Remove(state.BuildFile(build, "")); err != nil {
+			if err := c.State.RemoveOwn(state.BuildFile(build, "")); err != nil {
 				return err
 			}
 		}

@@ -43,8 +43,11 @@ func (c *Cluster) Credential(name string) ([]byte, error) {
 	}
 	data, err := c.State.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, engine.Failed("%s is missing", c.State.Path(file)).
-			WithHint("finish the install, or bring the file back with `%s`", c.RestoreCommand())
+		problem := engine.Failed("%s is missing", c.State.Path(file))
+		if !c.Phase().Installed() || !state.HasDigest(file) {
+			return nil, problem.WithHint("finish the install, or bring the file back with `%s`", c.RestoreCommand())
+		}
+		return nil, problem.WithHint("%s", c.RecoveryHint(file))
 	}
 	if err == nil && state.HasDigest(file) {
 		err = c.RefuseDamaged(file, data)
@@ -60,10 +63,7 @@ func (c *Cluster) RefuseDamaged(file string, data []byte) error {
 	if Whole(c.State.Facts().Digests, file, data) || c.Skips(CredentialsCheck) && Usable(file, data) {
 		return nil
 	}
-	problem := engine.Failed("%s is damaged", c.State.Path(file)).WithHint("bring it back with `%s`", c.RestoreCommand())
-	if c.Answers.Backup.Dir == "" {
-		problem.Hint = "there is no backup.dir, so put a copy back if you have one"
-	}
+	problem := engine.Failed("%s is damaged", c.State.Path(file)).WithHint("%s", c.RecoveryHint(file))
 	if Usable(file, data) {
 		problem.Hint += fmt.Sprintf("; if you changed it yourself, `snowiz --non-interactive %s --skip-check %s` takes it as it is",
 			remote.QuoteIfNeeded(c.State.Path(state.AnswersFile)), CredentialsCheck)

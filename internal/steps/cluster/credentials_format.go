@@ -59,10 +59,16 @@ func wholePEM(data []byte) bool {
 	return block != nil && (len(bytes.TrimSpace(rest)) == 0 || wholePEM(rest))
 }
 
-// Usable is WellFormed for a file that the user may have written, whose password can be any text.
+// minKubeadminPassword is the length below which OpenShift refuses kubeadmin's password.
+const minKubeadminPassword = 23
+
+// Usable is WellFormed for a file that the user may have written, with a password of their own choice.
 func Usable(name string, data []byte) bool {
-	if name == state.RegistryPassword || strings.HasSuffix(name, state.Password) {
-		name = ""
+	switch {
+	case strings.HasSuffix(name, state.Password):
+		return len(bytes.TrimSpace(data)) >= minKubeadminPassword && WellFormed("", data)
+	case name == state.RegistryPassword:
+		return WellFormed("", data)
 	}
 	return WellFormed(name, data)
 }

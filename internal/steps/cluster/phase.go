@@ -99,4 +99,5 @@ const (
 	UnknownBuild MachineBuild = iota // the machine could not be asked, or has no build of this install
 	ThisBuild
 	AnotherBuild
+	NoMachine // Proxmox shows no VM of this install
 )

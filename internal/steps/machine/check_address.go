@@ -35,6 +35,10 @@ func checkAddress(ctx context.Context, m *VM) engine.Outcome {
 	}
 	wg.Wait()
 	if slices.Max(found) != wire.Silent || slices.Contains(m.cluster.Net.LocalAddrs(), m.node.Address) {
+		// The check for a lost state stops the run then, with the hint that fits.
+		if other, _ := m.others.findConflict(ctx, m.others.sameCluster()); other.ID != 0 {
+			return engine.VerdictNotChecked.Say("%s answers, and may be %s, which runs this cluster", m.node.Address, other)
+		}
 		return engine.VerdictStop.Say("%s already answers, and it is not this cluster's VM", m.node.Address).
 			WithHint("set node.address to a free one, or switch off the machine that has it")
 	}

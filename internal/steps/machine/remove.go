@@ -36,6 +36,11 @@ func (rm remover) plan(ctx context.Context) ([]string, error) {
 		return nil, nil
 	case gone:
 		_, reasons := rm.copies(ctx, vm)
+		if len(reasons) == 0 {
+			if err := rm.refuseOtherInstall(ctx); err != nil {
+				return nil, err
+			}
+		}
 		if len(reasons) == 0 && rm.stillAnswers(ctx) {
 			reasons = append(reasons, rm.errHiddenVM())
 		}
@@ -53,6 +58,17 @@ func (rm remover) plan(ctx context.Context) ([]string, error) {
 	}
 	kept, more := rm.copies(ctx, vm)
 	return append(owned, kept...), errors.Join(append(reasons, more...)...)
+}
+
+// refuseOtherInstall keeps an outdated state folder from calling a cluster destroyed
+// while a later install runs under its name, perhaps on the same DNS records.
+func (rm remover) refuseOtherInstall(ctx context.Context) error {
+	other, err := rm.others.findConflict(ctx, rm.others.sameCluster())
+	if other.ID == 0 {
+		return err
+	}
+	return engine.Refused("this state folder's VM is gone, and another install of %s exists in %s", rm.cluster.Answers.Cluster.Domain(), other).
+		WithHint("to manage or destroy that one, bring its state here with `%s`; to forget the old one, delete %s", rm.cluster.RestoreCommand(), rm.cluster.State.Dir)
 }
 
 // stillAnswers reports whether the cluster accepts its credentials, wherever it may run.

@@ -10,6 +10,9 @@ import (
 	"snowiz/internal/steps/cluster"
 )
 
+// Missing is the status of a VM that is gone.
+const Missing = "missing"
+
 // Status says in a word how the VM is. It corrects id if the VM was restored under another VMID.
 func (m *VM) Status(ctx context.Context, id *int) (string, error) {
 	if !m.node.IsVM() {
@@ -24,7 +27,7 @@ func (m *VM) Status(ctx context.Context, id *int) (string, error) {
 	}
 	switch otherBuild := errors.Is(err, errOtherBuild); {
 	case errors.Is(err, proxmox.ErrNoVM):
-		return "missing", nil
+		return Missing, err
 	case otherBuild && !m.disks.isOurs(m.disks.bootDisk(vm.Config)):
 		return "other disk", err
 	case err != nil && !otherBuild:
@@ -41,6 +44,8 @@ func (m *VM) Status(ctx context.Context, id *int) (string, error) {
 func (m *VM) Build(ctx context.Context) cluster.MachineBuild {
 	vm, err := m.Find(ctx)
 	switch disk := vm.Config.Drive(m.disks.systemSlot(vm.Config)); {
+	case errors.Is(err, proxmox.ErrNoVM):
+		return cluster.NoMachine
 	case err != nil, !m.disks.isOurs(disk):
 		return cluster.UnknownBuild
 	case disk.Serial == m.disks.serial(systemDisk):

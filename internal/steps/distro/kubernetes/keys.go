@@ -28,7 +28,7 @@ func KeysStep(s *Session) engine.Step {
 				switch file := state.BuildFile(facts.Build.ID, name); {
 				case facts.Build.ID != "" && s.cluster.State.Has(file):
 				case s.cluster.Phase().Sealed():
-					return engine.Conflict("%s is missing", s.cluster.State.Path(file)).WithHint("bring it back with `%s`", s.cluster.RestoreCommand()), nil
+					return engine.Conflict("%s is missing", s.cluster.State.Path(file)).WithHint("%s", s.cluster.RecoveryHint(file)), nil
 				default:
 					return engine.Todo("make %s", what), nil
 				}
