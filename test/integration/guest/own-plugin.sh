@@ -9,5 +9,7 @@ echo "$CNI_COMMAND $CNI_ARGS" >>/var/log/own-plugin.log
 exec /opt/cni/bin/bridge
 EOF
 chmod +x /opt/cni/bin/own
-sed 's/"type": "bridge"/"type": "own"/' /etc/cni/net.d/10-snowiz.conflist >/etc/cni/own.conflist
-mv /etc/cni/own.conflist /etc/cni/net.d/05-own.conflist
+# The file is renamed within the folder: containerd reloads on a write or a rename there, but not when a file only appears.
+cd /etc/cni/net.d
+sed 's/"type": "bridge"/"type": "own"/' 10-snowiz.conflist >own.tmp
+mv own.tmp 05-own.conflist
