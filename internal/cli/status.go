@@ -88,9 +88,13 @@ func showStatus(ctx context.Context, a *app, rb *steps.Runbook) error {
 	if s.OperatorsTotal > 0 {
 		s.Operators += " healthy"
 	}
-	a.console.Summary(ui.Summary{Title: s.Domain + ": " + s.State, Notes: s.Notes, Rows: []ui.Row{
+	summary := ui.Summary{Title: s.Domain + ": " + s.State, Notes: s.Notes, Rows: []ui.Row{
 		{Label: "VM", Value: s.VM}, {Label: "DNS", Value: s.DNS}, {Label: "Node", Value: s.Node}, {Label: "Operators", Value: s.Operators},
 		{Label: "Version", Value: s.Version}, {Label: "Certificate expiry", Value: s.CertificateExpiry},
-	}})
+	}}
+	for _, addon := range s.Addons {
+		summary.Rows = append(summary.Rows, ui.Row{Label: addon.Title, Value: addon.Status})
+	}
+	a.console.Summary(summary)
 	return nil
 }

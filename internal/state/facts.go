@@ -53,6 +53,7 @@ type Facts struct {
 	PKI     PKI     `json:"pki,omitzero"`
 	// Objects lists what the add-ons have applied to the cluster.
 	Objects Inventory `json:"objects,omitempty"`
+	Addons  Addons    `json:"addons,omitzero"`
 
 	Digests Digests `json:"digests,omitempty"`
 	Backup  Backup  `json:"backup,omitzero"`

@@ -11,12 +11,15 @@ type PreviousBuild struct {
 	Booted     time.Time `json:"booted,omitzero"`
 	Completed  time.Time `json:"completed,omitzero"`
 	Kubeadm    Kubeadm   `json:"kubeadm,omitzero"`
+	Objects    Inventory `json:"objects,omitempty"`
+	Addons     Addons    `json:"addons,omitzero"`
 }
 
 // Unseal begins a rebuild. It moves the sealed build to Replacing and PreviousBuild,
 // and sets the generation of the new disks.
 func (f *Facts) Unseal(generation int) {
-	f.PreviousBuild = &PreviousBuild{f.Generation, f.MAC, f.Release, f.Build, f.Booted, f.Completed, f.Kubeadm}
+	f.PreviousBuild = &PreviousBuild{f.Generation, f.MAC, f.Release, f.Build, f.Booted, f.Completed, f.Kubeadm, f.Objects, f.Addons}
+	f.Objects, f.Addons = nil, Addons{}
 	f.Replacing, f.Seal, f.Build = f.Seal, Seal{}, Build{}
 	f.Generation, f.Booted, f.Completed = generation, time.Time{}, time.Time{}
 }
@@ -29,6 +32,7 @@ func (f *Facts) Reseal() bool {
 	}
 	f.Generation, f.MAC, f.Release, f.Build = old.Generation, old.MAC, old.Release, old.Build
 	f.Booted, f.Completed, f.Kubeadm = old.Booted, old.Completed, old.Kubeadm
+	f.Objects, f.Addons = old.Objects, old.Addons
 	f.Seal, f.Replacing, f.PreviousBuild, f.Rebuilding = f.Replacing, Seal{}, nil, false
 	f.VM.Discard = nil // it listed the previous build's disks, which are now kept
 	return true

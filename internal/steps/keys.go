@@ -34,6 +34,8 @@ func keysInUse(rb *Runbook) keySets {
 		switch section, _, _ := strings.Cut(field.Key, "."); {
 		case section == "proxmox", section == "dns":
 			open = false
+		case slices.Contains([]string{"storage", "login", "operators", "manifests", "tls"}, section): // each add-on names its own
+			open = false
 		case field.Key == "pki.key": // later it is asked for when something must be signed
 			open = !phase.Installed() || rotating
 		case section == "tools", section == "kubernetes" && frozen:

@@ -28,7 +28,7 @@ func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
 func (rb *Runbook) Checks() []engine.Check {
 	return slices.Concat(machine.Checks(rb.vm), rb.distro.Checks(), rb.dns.Checks(), []engine.Check{
 		machine.AddressCheck(rb.vm), rangesCheck(rb.Cluster), rb.Backups.WritableCheck(), rb.Backups.CredentialsCheck(),
-	})
+	}, addonChecks(rb))
 }
 
 // groups are the further names by which --only and --skip select a step, separated by spaces.

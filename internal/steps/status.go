@@ -33,6 +33,8 @@ type Status struct {
 	Version           string   `json:"version"`
 	CertificateExpiry string   `json:"certificateExpiry"`
 	Notes             []string `json:"notes,omitempty"` // why a part is unknown, and what to mind
+
+	Addons []AddonStatus `json:"addons,omitempty"`
 }
 
 // StateOf names a cluster's phase for the user. The names are a public contract.
@@ -65,11 +67,15 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	ctx, cancel := context.WithTimeout(ctx, statusLimit)
 	defer cancel()
 	var wg sync.WaitGroup
-	var why [4]error
+	var why [5]error
 	wg.Go(func() { s.VM, why[0] = rb.vm.Status(ctx, &s.VMID) })
 	wg.Go(func() { s.DNS, why[1] = rb.dns.Status(ctx) })
 	wg.Go(func() { why[2] = clusterStatus(ctx, rb, &s) })
+	wg.Go(func() { s.Addons, why[4] = addonStatuses(ctx, rb) })
 	wg.Wait()
+	if why[2] != nil { // that explains why the add-ons are unknown
+		why[4] = nil
+	}
 	if s.VM == machine.Missing { // that explains why the cluster does not answer
 		why[2] = nil
 	}
@@ -78,7 +84,7 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 			why[3] = fmt.Errorf("%w; %s", err, engine.HintOf(err))
 		}
 	}
-	for i, part := range []string{"VM", "DNS", "cluster", "password"} {
+	for i, part := range []string{"VM", "DNS", "cluster", "password", "add-ons"} {
 		if errors.Is(why[i], context.DeadlineExceeded) {
 			why[i] = fmt.Errorf("no answer in %s", statusLimit)
 		}

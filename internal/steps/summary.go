@@ -27,13 +27,16 @@ func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
 	return rows, append(notes, "`snowiz kubeconfig "+rb.State.Name+" --merge` adds the cluster to your own kubeconfig.")
 }
 
-// addonSummary says how to use the registry and the CA. It holds no secret.
+// addonSummary says how to use the add-ons. It holds no secret.
 func addonSummary(rb *Runbook) (rows []cluster.Row) {
 	if access, _ := rb.RegistryAccess(); access != nil {
 		rows = []cluster.Row{{Label: "Registry", Value: access.Host}, {Label: "Registry login", Value: access.Login}}
 	}
 	if rb.Certificates().NeedsCA() && rb.State.Has(state.CAFile) {
 		rows = append(rows, ca.SummaryRow(rb.Cluster))
+	}
+	for _, a := range addons(rb) {
+		rows = append(rows, a.Summary...)
 	}
 	return rows
 }

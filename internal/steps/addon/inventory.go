@@ -8,6 +8,7 @@ import (
 
 	"snowiz/internal/kube"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // objectKey identifies an object. It has no API version, since all versions of
@@ -101,6 +102,22 @@ func (r *Reconciler) Prune(ctx context.Context, owner Owner, unrecorded ...kube.
 		}
 	}
 	return nil
+}
+
+// Prunable returns the objects that Prune would delete if only the wanted ones were
+// applied, for Addon.Removals. It reads only the inventory.
+func Prunable(c *cluster.Cluster, owner Owner, wanted ...kube.Object) (objects []kube.Object) {
+	inventory := c.State.Facts().Objects
+	keep := map[objectKey]bool{}
+	for _, o := range wanted {
+		keep[keyOf(entryOf(o))] = true
+	}
+	for _, entry := range inventory[owner.ID] {
+		if !keep[keyOf(entry)] && !entry.Retain && !holdsData(entry.Kind) && !listedByOthers(inventory, owner, entry) {
+			objects = append(objects, kube.NewObject(entry.APIVersion, entry.Kind, entry.Namespace, entry.Name))
+		}
+	}
+	return objects
 }
 
 func listedByOthers(inventory state.Inventory, owner Owner, entry state.Object) bool {

@@ -23,6 +23,7 @@ type Reconciler struct {
 	Client  *kube.Client     // nil until Connect
 	Report  *engine.Reporter // nil in an observing pass
 
+	step     string // its ID
 	applying bool
 	warnings []engine.Warning
 	wanted   map[objectKey]bool // the objects that this pass has compared
@@ -39,7 +40,7 @@ func Step(c *cluster.Cluster, id, title string, reconcile func(context.Context, 
 	return engine.Step{
 		ID: id, Title: title,
 		Observe: func(ctx context.Context) (engine.Finding, error) {
-			r := &Reconciler{Cluster: c}
+			r := &Reconciler{Cluster: c, step: id}
 			result, err := reconcile(ctx, r)
 			switch todo, pending := errors.AsType[Pending](err); {
 			case pending:
@@ -52,7 +53,7 @@ func Step(c *cluster.Cluster, id, title string, reconcile func(context.Context, 
 			return engine.Finding{}, err
 		},
 		Apply: func(ctx context.Context, report *engine.Reporter) error {
-			r := &Reconciler{Cluster: c, Report: report, applying: true}
+			r := &Reconciler{Cluster: c, Report: report, step: id, applying: true}
 			_, err := reconcile(ctx, r)
 			report.Warn(r.warnings...)
 			return err
