@@ -27,6 +27,8 @@ type Client struct {
 	rest    rest.Interface
 	dynamic dynamic.Interface
 	expiry  atomic.Pointer[time.Time]
+	// internal is the way in when the certificate of the API's public name is refused. It may be nil.
+	internal *internalName
 
 	contact  *Contact
 	patience time.Duration // how long the API may be unavailable; see RideOut
@@ -64,6 +66,12 @@ func Core(plural string) Resource { return Resource{Version: "v1", Plural: plura
 // Connect makes a client from a kubeconfig. It sends nothing yet. It uses the
 // administrator's certificate, and the current context only if there is none.
 func Connect(net wire.Network, kubeconfig []byte) (*Client, error) {
+	return ConnectWithInternalName(net, kubeconfig, "")
+}
+
+// ConnectWithInternalName is Connect for an API that has a second TLS name, with a certificate of its
+// own. That name is used once the first one's certificate is refused, as after it has expired.
+func ConnectWithInternalName(net wire.Network, kubeconfig []byte, name string) (*Client, error) {
 	if admin, err := AdminConfig(kubeconfig); err == nil {
 		kubeconfig = admin
 	}
@@ -77,6 +85,10 @@ func Connect(net wire.Network, kubeconfig []byte) (*Client, error) {
 	config.NextProtos = []string{"http/1.1"} // an HTTP/2 connection to a rebooted node hangs every request on it
 	config.UserAgent, config.QPS, config.WarningHandler = "snowiz", -1, rest.NoWarnings{}
 	c := &Client{net: net, config: config, contact: &Contact{}}
+	if name != "" {
+		c.internal = newInternalName(config, name)
+		config.Wrap(c.internal.wrap)
+	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return expiryRecorder{next, c} })
 	raw, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {

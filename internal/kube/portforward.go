@@ -51,6 +51,9 @@ func (c *Client) forward(ctx context.Context, b Backend) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.UsesInternalName() {
+		trust.ServerName = c.internal.name
+	}
 	target := c.rest.Get().AbsPath("/api/v1/namespaces", b.Namespace, "pods", b.Pod, "portforward").Param("ports", strconv.Itoa(b.Port)).URL()
 	target.Scheme = "wss"
 	header := http.Header{"User-Agent": {c.config.UserAgent}}

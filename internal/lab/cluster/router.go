@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"crypto/tls"
 	"net/http"
 	"slices"
 
-	"snowiz/internal/lab/certs"
 	"snowiz/internal/lab/tap"
 )
 
@@ -27,21 +25,6 @@ func (r Router) route(host string) (route Object, ready bool, err error) {
 			slices.ContainsFunc(objectsAt(c.Get(registryConfig()), "status", "conditions"), func(condition Object) bool { return condition["reason"] == "Ready" })
 	})
 	return route, ready, err
-}
-
-// TLS presents a route's own certificate, and otherwise one that no client trusts.
-func (r Router) TLS() *tls.Config {
-	return &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		route, _, err := r.route(hello.ServerName)
-		if err != nil {
-			return nil, err
-		}
-		certificate, err := certs.Pair{Cert: Text(route, "spec", "tls", "certificate"), Key: Text(route, "spec", "tls", "key")}.TLS()
-		if err != nil {
-			certificate, err = r.Server.Key.TLS()
-		}
-		return &certificate, err
-	}}
 }
 
 // Writes implements tap.Service.

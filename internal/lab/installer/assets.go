@@ -47,7 +47,10 @@ func (p *Program) issueCredentials(image *world.Image, pullSecret string) (*stat
 	if s.Admin, err = certs.Issue(certs.Client("system:admin", "system:masters"), &clientCA); err != nil {
 		return nil, err
 	}
-	image.ServingCert, err = keys.Node.Reissue(certs.Server("api."+image.Cluster), serverCA)
+	if image.IngressCert, err = keys.Node.Reissue(certs.Server("*.apps."+image.Cluster), ingressCA); err != nil {
+		return nil, err
+	}
+	image.ServingCert, err = keys.Node.Reissue(certs.Server("api."+image.Cluster, "api-int."+image.Cluster), serverCA)
 	return s, err
 }
 

@@ -103,6 +103,7 @@ type Image struct {
 	ClientCA    string `json:"clientCA"`    // PEM; signed the kubeconfig's certificate
 	ServingCert string `json:"servingCert"` // PEM; for the key that all the lab's nodes share
 	IngressCA   string `json:"ingressCA"`
+	IngressCert string `json:"ingressCert,omitempty"` // for the same key; the first release's images have none
 }
 
 // ClusterID returns the ID of the cluster that a node with this image belongs to.

@@ -46,7 +46,7 @@ func (c *Cluster) Kube() (*kube.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := kube.Connect(c.Net.At(c.APIAddress()), config)
+	client, err := kube.ConnectWithInternalName(c.Net.At(c.APIAddress()), config, c.internalAPIName())
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", c.Answers.Cluster.Domain(), err)
 	}
