@@ -28,9 +28,11 @@ chroot "$root" systemctl -q enable systemd-networkd systemd-resolved
 # Under emulation, each of AppArmor's hundred desktop profiles takes a third of a second to load, and page-table
 # isolation and any clock but the TSC are very slow. The profiles that touch containers stay.
 find "$root/etc/apparmor.d" -maxdepth 1 -type f ! -name runc ! -name unprivileged_userns -delete
+# With a thread for each CPU, QEMU now and then runs code that the booting kernel is just patching, and the kernel
+# panics. panic=1 boots it again.
 put /tmp/grub.cfg <<E
 search --label --set=root root
-linux /vmlinuz root=PARTUUID=$partition ro console=ttyS0,115200 quiet mitigations=off tsc=reliable clocksource=tsc audit=0 cryptomgr.notests init_on_alloc=0
+linux /vmlinuz root=PARTUUID=$partition ro console=ttyS0,115200 quiet panic=1 mitigations=off tsc=reliable clocksource=tsc audit=0 cryptomgr.notests init_on_alloc=0
 initrd /initrd.img
 boot
 E
