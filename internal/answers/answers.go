@@ -48,6 +48,10 @@ type Answers struct {
 	Registry     Registry
 	PKI          PKI
 	Certificates []Certificate
+	Storage      Storage
+	Login        Login
+	Operators    []Operator
+	Manifests    []File // from files and folders
 
 	unavailable      []string       // keys whose file or variable could not be read
 	discardedSecrets []secret.Value // those of records that a mistake kept out of the Answers

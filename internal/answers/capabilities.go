@@ -43,8 +43,8 @@ func (c *Cluster) parseCapability(text string) (string, error) {
 
 const keyCapabilities = "image.capabilities"
 
-// lacks reports whether the cluster would be installed without a component.
-func (a *Answers) lacks(name string) bool {
+// Lacks reports whether the cluster would be installed without a component.
+func (a *Answers) Lacks(name string) bool {
 	baseline, since := a.Image.BaselineCapability, stream(4, optionalSince[name])
 	return baseline != "" && baseline != "vCurrent" && releaseOf(a.Cluster.Version) >= since && releaseOf(baseline) < since &&
 		!slices.Contains(a.Image.Capabilities, name)
@@ -54,14 +54,14 @@ func (r *checker) checkCapabilities() {
 	a := r.answers
 	var needs []string
 	refuse := r.RefuseBuild
-	if a.lacks("Ingress") {
+	if a.Lacks("Ingress") {
 		needs, refuse = append(needs, "Ingress, which the installer requires"), r.Refuse
 	}
 	// Every numbered baseline set has marketplace.
-	if !a.lacks("marketplace") && a.lacks("OperatorLifecycleManager") {
+	if !a.Lacks("marketplace") && a.Lacks("OperatorLifecycleManager") {
 		needs = append(needs, "OperatorLifecycleManager, which marketplace needs")
 	}
-	if a.Registry.Enabled && a.lacks("ImageRegistry") {
+	if a.Registry.Enabled && a.Lacks("ImageRegistry") {
 		needs, refuse = append(needs, "ImageRegistry, which registry.enabled needs"), r.Refuse
 	}
 	if len(needs) > 0 {

@@ -65,6 +65,11 @@ func (d *Draft) WithRecord(form RecordForm, texts map[string]string) (*Draft, st
 	return &Draft{longer}, key
 }
 
+// WithoutRecord returns a copy of the draft without the record at an index of a list.
+func (d *Draft) WithoutRecord(key string, index int) *Draft {
+	return &Draft{d.given.WithoutRecord(key, index)}
+}
+
 // Resolve parses the answers, fills in defaults, follows references and checks
 // that the values fit together. Whatever the problems, the Answers hold every
 // value that could be read.

@@ -19,12 +19,12 @@ type Page struct {
 func table(a *Answers, d *field.Draft) []Page {
 	c := conditionsOf(a, d)
 	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a, c))
-	pages := slices.Concat(plain, networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, c))
+	pages := slices.Concat(plain, addonPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, c))
 	for i := range pages {
 		page := &pages[i]
 		page.Advanced = i >= len(plain)
 		for j := range field.Complete(page.Fields) {
-			page.Fields[j].Advanced = page.Advanced
+			page.Fields[j].Page, page.Fields[j].Advanced = page.ID, page.Advanced
 		}
 	}
 	return pages

@@ -61,7 +61,8 @@ host:
 // sources has the files and variables that the examples refer to, and more files given as path, content.
 func sources(more ...string) Sources {
 	files := fstest.MapFS{}
-	more = append([]string{"/home/you/pull-secret.json", pullSecret + "\n", "/home/you/.ssh/id_ed25519.pub", publicKey + "\n"}, more...)
+	more = append([]string{"/home/you/pull-secret.json", pullSecret + "\n", "/home/you/.ssh/id_ed25519.pub", publicKey + "\n",
+"/etc/lab/manifests/notes.yaml", "kind: Namespace\n"}, more...)
 	for i := 0; i < len(more); i += 2 {
 		files[more[i][1:]] = &fstest.MapFile{Data: []byte(more[i+1])}
 	}

@@ -46,6 +46,10 @@ func matching(pattern *regexp.Regexp, what string) func(string) (string, error) 
 	}
 }
 
+func parseProxmoxID(text string) (string, error) {
+	return matching(proxmoxID, "a Proxmox name, which holds letters, digits, dots, hyphens and underscores")(text)
+}
+
 // parseLine does not show the text, so it also serves for secrets.
 func parseLine(text string) (string, error) {
 	if err := yamldoc.CheckUTF8(text); err != nil {

@@ -24,6 +24,7 @@ func (r *checker) checkRules() {
 	r.checkCapabilities()
 	r.checkSigner()
 	r.checkCertificates()
+	r.checkAddons()
 	a := r.answers
 	// The longest name that the cluster needs.
 	if name := "console-openshift-console.apps." + a.Cluster.Domain(); len(name) > maxDomain {

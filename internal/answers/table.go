@@ -53,7 +53,7 @@ func (n *Node) proposeNameserver() string {
 }
 
 func proxmoxPages(a *Answers, c conditions) []Page {
-	p, id := &a.Proxmox, matching(proxmoxID, "a Proxmox name, which holds letters, digits, dots, hyphens and underscores")
+	p, id := &a.Proxmox, parseProxmoxID
 	return []Page{
 		{ID: "proxmox-login", Title: "Proxmox login", Fields: []Field{
 			{Key: "proxmox.url", Label: "Address", Help: "Proxmox's host name or URL. The port is 8006 unless one is given.", Placeholder: "https://pve.lab.example:8006",

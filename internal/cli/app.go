@@ -142,5 +142,7 @@ func (a *app) newRunbook(resolved *answers.Answers, folder *state.Cluster) *step
 	if password, err := c.Credential(state.Password); err == nil {
 		a.world.Redactor.Add(secret.New(string(password)))
 	}
-	return steps.New(c)
+	rb := steps.New(c)
+	_, _ = rb.Accounts() // reading the users' passwords adds them to the redactor
+	return rb
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/addon/kubecontext"
+	"snowiz/internal/steps/addon/login"
 	"snowiz/internal/steps/addon/registry"
 	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
@@ -23,11 +25,12 @@ type credentials struct {
 	Password   string `json:"password,omitempty"`
 	Kubeconfig string `json:"kubeconfig"`
 
+	Users    []login.Account  `json:"users,omitempty"`
 	Registry *registry.Access `json:"registry,omitempty"`
 }
 
 func credentialsCommand(a *app) *cobra.Command {
-	return clusterCommand(a, "credentials", "Show the console's address and the password", func(_ *cobra.Command, args []string) error {
+	return clusterCommand(a, "credentials", "Show the console's address and the passwords", func(_ *cobra.Command, args []string) error {
 		rb, err := a.openNamed(steps.CredentialKeys(), args)
 		if err != nil {
 			return err
@@ -44,11 +47,21 @@ func credentialsCommand(a *app) *cobra.Command {
 		if c.Registry, err = rb.RegistryAccess(); err != nil {
 			return err
 		}
+		if c.Users, err = rb.Accounts(); err != nil {
+			return err
+		}
+		rows := [][2]string{{"Console", c.Console}, {"User", c.User}, {"Password", c.Password}}
+		for _, u := range c.Users {
+			rows = append(rows, [2]string{"User " + u.Name, cmp.Or(u.Password, "the password is the one in your answers")})
+			if c.User == "" && u.Admin { // it stands in for kubeadmin
+				c.User, c.Password = u.Name, u.Password
+			}
+		}
 		if a.console.Mode == ui.ModeJSON {
 			return a.console.Unredacted().JSON(c)
 		}
 		summary := ui.Summary{Title: rb.Answers.Cluster.Domain()}
-		rows := [][2]string{{"Console", c.Console}, {"User", c.User}, {"Password", c.Password}, {"API", c.API}, {"Kubeconfig", c.Kubeconfig}}
+		rows = append(rows, [2]string{"API", c.API}, [2]string{"Kubeconfig", c.Kubeconfig})
 		if r := c.Registry; r != nil {
 			rows = append(rows, [][2]string{{"Registry", r.Host}, {"Its user", r.User}, {"Its password", r.Password}, {"Its login", r.Login}, {"CA file", r.CA}}...)
 		}

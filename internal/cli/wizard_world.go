@@ -40,10 +40,11 @@ func wizardWorld(a *app, isNew bool) wizard.World {
 	return wizard.World{
 		Sources: wizardSources(a), Found: findOnWorkstation(a), Inspect: a.inspect,
 		Lists: map[string]wizard.List{
-			"proxmox.node":       list("nodes", listNodes),
-			"proxmox.storage":    list("storages for disks", listDiskStorages),
-			"proxmox.isoStorage": list("storages for images", listImageStorages),
-			"proxmox.bridge":     list("bridges", listBridges),
+			"proxmox.node":           list("nodes", listNodes),
+			"proxmox.storage":        list("storages for disks", listDiskStorages),
+			"proxmox.isoStorage":     list("storages for images", listImageStorages),
+			"storage.proxmoxStorage": list("storages for disks", listDiskStorages),
+			"proxmox.bridge":         list("bridges", listBridges),
 		},
 		Check: func(ctx context.Context, given *answers.Answers, wanted func([]string) bool) []engine.Outcome {
 			rb, err := a.openReadOnly(input{resolved: given})

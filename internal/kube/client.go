@@ -155,6 +155,15 @@ func List[T any](ctx context.Context, c *Client, r Resource, namespace, selector
 	return list.Items, err
 }
 
+// ListIfServed is List for a kind that the cluster may not have, and then has none of.
+func ListIfServed[T any](ctx context.Context, c *Client, r Resource, namespace string) ([]T, error) {
+	items, err := List[T](ctx, c, r, namespace, "")
+	if IsNotFound(err) {
+		return nil, nil
+	}
+	return items, err
+}
+
 // Raw reads a path such as /readyz.
 func (c *Client) Raw(ctx context.Context, path string) (body []byte, err error) {
 	err = c.call(ctx, "read "+path, func(ctx context.Context) error {

@@ -14,6 +14,7 @@ type Meta struct {
 	UID, ResourceVersion string
 	Generation           int64
 	CreationTimestamp    time.Time
+	DeletionTimestamp    time.Time // zero unless it is being deleted
 	Labels               map[string]string
 	Annotations          map[string]string
 	ManagedFields        []struct {
@@ -47,8 +48,9 @@ type Node struct {
 	Metadata Meta
 	Spec     struct{ PodCIDRs []netip.Prefix }
 	Status   struct {
-		Conditions Conditions
-		NodeInfo   struct{ KubeletVersion string }
+		Conditions  Conditions
+		Allocatable map[string]string
+		NodeInfo    struct{ KubeletVersion string }
 	}
 }
 

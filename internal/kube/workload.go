@@ -73,30 +73,14 @@ func (c *Client) CheckRollout(ctx context.Context, w Workload) error {
 
 // stuckPod returns why a matching pod cannot be scheduled or started, in brackets, or "".
 func (c *Client) stuckPod(ctx context.Context, namespace string, matchLabels map[string]string) string {
-	type pod struct {
-		Metadata Meta
-		Status   struct {
-			Conditions        Conditions
-			ContainerStatuses []struct {
-				State struct {
-					Waiting struct{ Reason, Message string }
-				}
-			}
-		}
-	}
 	if len(matchLabels) == 0 {
 		return ""
 	}
 	// This only adds detail, so a failure to list is not worth reporting.
-	pods, _ := List[pod](ctx, c, Resource{"", "v1", "pods"}, namespace, labels.Set(matchLabels).String())
+	pods, _ := List[Pod](ctx, c, Core("pods"), namespace, labels.Set(matchLabels).String())
 	for _, p := range pods {
-		if scheduled := p.Status.Conditions.Get("PodScheduled"); scheduled.Status == "False" {
-			return fmt.Sprintf(" (%s: %s)", p.Metadata.Name, scheduled.Message)
-		}
-		for _, container := range p.Status.ContainerStatuses {
-			if waiting := container.State.Waiting; waiting.Message != "" {
-				return fmt.Sprintf(" (%s: %s: %s)", p.Metadata.Name, waiting.Reason, waiting.Message)
-			}
+		if trouble := p.Trouble(); trouble != "" {
+			return fmt.Sprintf(" (%s: %s)", p.Metadata.Name, trouble)
 		}
 	}
 	return ""
@@ -105,13 +89,7 @@ func (c *Client) stuckPod(ctx context.Context, namespace string, matchLabels map
 // PodProgress counts the cluster's started and ready pods. It always returns that
 // as an error, so that engine.Wait can tell from it whether anything still changes.
 func (c *Client) PodProgress(ctx context.Context) error {
-	type pod struct {
-		Status struct {
-			Phase      string
-			Conditions Conditions
-		}
-	}
-	pods, err := List[pod](ctx, c, Resource{"", "v1", "pods"}, "", "")
+	pods, err := List[Pod](ctx, c, Core("pods"), "", "")
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,10 @@ func Faults() []Fault {
 		{string(world.UnboundDown), "Unbound does not start with the new records"},
 		{string(world.VMStopped), "someone stops the VM during the install"},
 		{string(world.VMDeleted), "someone deletes the VM during the install"},
+		{string(world.CatalogDown), "the operators' catalogs do not start"},
+		{string(world.BundleFails), "no operator's bundle can be fetched, except that of LVM Storage"},
+		{string(world.DiskNotBlank), "LVM Storage finds a file system on the data disk"},
+		{string(world.LoginFails), "the OAuth server does not restart with a new password file"},
 	}
 }
 

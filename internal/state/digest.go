@@ -21,7 +21,7 @@ func HasDigest(name string) bool {
 	for _, pattern := range []string{
 		AnswersFile, SecretsDir + "/*", RegistryPassword, CAFile, SignerFile, LeafFile("*", "*"),
 		BuildFile("*", Kubeconfig), BuildFile("*", Password), BuildFile("*", BootstrapToken),
-		BuildFile("*", SSHKey), BuildFile("*", SSHPublicKey), BuildFile("*", ".*.json"),
+		BuildFile("*", SSHKey), BuildFile("*", SSHPublicKey), BuildFile("*", ".*.json"), BuildFile("*", UserPassword("*")),
 	} {
 		if matched, _ := path.Match(pattern, name); matched {
 			return true

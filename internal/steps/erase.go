@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"snowiz/internal/steps/addon/storage"
 	"snowiz/internal/steps/backups"
 	"snowiz/internal/steps/cluster"
 )
@@ -16,6 +17,9 @@ func checkErasure(ctx context.Context, rb *Runbook) (backups.Erasure, error) {
 	}
 	if rb.Phase() == cluster.PhaseRebuilding && rb.FirstNode().IsVM() { // no build is sealed, so the VM was not asked
 		erasure.Machine = rb.vm.Build(ctx)
+	}
+	if data := storage.AtStake(rb.State.Facts()); data != "" && erasure.Machine != cluster.NoMachine {
+		erasure.Notes = append(erasure.Notes, data)
 	}
 	if erasure.Machine == cluster.NoMachine {
 		afterwards := "only the backup will have them"

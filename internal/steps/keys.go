@@ -99,7 +99,7 @@ func RotateKeys() answers.Needs {
 
 // StatusKeys are those that Status, Stop and Start read.
 func StatusKeys() answers.Needs {
-	return machineKeys().With("dns.local.provider", "dns.public.provider")
+	return machineKeys().With("dns.local.provider", "dns.public.provider", "storage", "operators", "login.users[].name")
 }
 
 // DestroyKeys are those that Destroy reads.

@@ -26,7 +26,7 @@ func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
 
 // Checks returns every check of an install. Those with nothing left to protect are marked so.
 func (rb *Runbook) Checks() []engine.Check {
-	return slices.Concat(machine.Checks(rb.vm), rb.distro.Checks(), rb.dns.Checks(), []engine.Check{
+	return slices.Concat(machine.Checks(rb.vm, machineExtras(rb)), rb.distro.Checks(), rb.dns.Checks(), []engine.Check{
 		machine.AddressCheck(rb.vm), rangesCheck(rb.Cluster), rb.Backups.WritableCheck(), rb.Backups.CredentialsCheck(),
 	}, addonChecks(rb))
 }
@@ -42,6 +42,12 @@ const (
 	groupDNS      groups = "dns"
 	groupSNO      groups = "sno"
 	groupKubeadm  groups = "kubeadm" // all that is done on and in a Kubernetes node
+
+	// The groups of the add-ons. Each also selects the step of its own name.
+	groupStorage   groups = "storage"
+	groupOperators groups = "operators"
+	groupLogin     groups = "login"
+	groupManifests groups = "manifests"
 )
 
 // entry is one line of a list: a step, its groups, the answers that it uses, and the steps that it needs.

@@ -3,32 +3,79 @@ package steps
 import (
 	"slices"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/steps/addon"
 	"snowiz/internal/steps/addon/ca"
 	"snowiz/internal/steps/addon/certificates"
 	"snowiz/internal/steps/addon/kubecontext"
+	"snowiz/internal/steps/addon/login"
+	"snowiz/internal/steps/addon/manifests"
+	"snowiz/internal/steps/addon/operators"
 	"snowiz/internal/steps/addon/registry"
+	"snowiz/internal/steps/addon/storage"
+	"snowiz/internal/steps/machine"
 	"snowiz/internal/steps/stepid"
 )
 
 // allAddons has a line for each add-on. They run side by side once the cluster is
 // installed, so that one that fails or stalls holds up only those that name it.
 func allAddons(rb *Runbook) []addon.Addon {
-	keys, certs, wanted := keysInUse(rb), rb.Certificates(), rb.Answers.Registry
+	c, keys, certs, wanted := rb.Cluster, keysInUse(rb), rb.Certificates(), rb.Answers.Registry
+	hasStorage := rb.Answers.Storage.Wanted()
 	var registryDisk addon.Addon
-	if disk := rb.distro.registryDisk; disk != nil && wanted.Enabled && wanted.StorageClass == "" {
-		registryDisk.Step = disk.Step()
+	if disk := rb.distro.registryDisk; disk != nil && wanted.Enabled && wanted.StorageClass == "" && !hasStorage && !storage.Made(c) {
+		registryDisk.Step = registry.DiskStep(c, *disk)
 	}
-	return []addon.Addon{
-		line(stepIf(certs.NeedsCA(), ca.Step(rb.Cluster, certs.All())), keys.all, nil, nil),
-		line(registryDisk, slices.Concat(keys.all, keysIf(!registry.Deployed(rb.Cluster), "proxmox")), nil, nil),
-		line(stepIf(wanted.Enabled || registry.Deployed(rb.Cluster), registry.Step(rb.Cluster, rb.distro.registry)), keys.all,
-			needs{stepid.CA, stepid.RegistryDisk}, nil),
+	registryNeeds := needs{stepid.CA, stepid.RegistryDisk}
+	if wanted.Enabled && hasStorage && (!registry.Deployed(c) || !rb.Phase().Installed()) {
+		registryNeeds = append(registryNeeds, stepid.Storage)
+	}
+	list := slices.Concat([]addon.Addon{
+		line(stepIf(certs.NeedsCA(), ca.Step(c, certs.All())), keys.all, nil, nil),
+	}, storageAndOperators(rb, keys), []addon.Addon{
+		line(registryDisk, slices.Concat(keys.all, keysIf(!registry.Deployed(c), "proxmox")), nil, nil),
+		line(stepIf(wanted.Enabled || registry.Deployed(c), registry.Step(c, rb.distro.registry)), keys.all, registryNeeds, after{stepid.Storage}),
 		// A rotation takes the registry along, so the two must not overlap.
 		line(stepIf(certs.NeedsCA(), certs.Step()), keys.all, needs{stepid.CA}, after{stepid.Registry}),
-		line(stepIf(len(rb.State.Facts().Merged) > 0, kubecontext.Step(rb.Cluster)), keys.all, nil, nil),
+		line(login.Addon(c), []string{"login"}, nil, nil),
+		line(login.KubeadminAddon(c, rb.Backups.Renew), []string{"login", "backup"}, needs{stepid.Login}, nil, groupLogin),
+		line(stepIf(len(rb.State.Facts().Merged) > 0, kubecontext.Step(c)), keys.all, nil, nil),
+	})
+	var all after
+	for _, a := range list {
+		all = append(all, a.ID)
 	}
+	return append(list, line(manifests.Addon(c), []string{"manifests"}, nil, all, groupManifests))
+}
+
+// storageAndOperators are in one list, because storage needs its operator, and must go before that does.
+func storageAndOperators(rb *Runbook, keys keySets) []addon.Addon {
+	c, disk, lvm := rb.Cluster, storage.Disk(rb.Cluster, rb.vm), stepid.Operator(answers.LVMStorage)
+	uses, wanted := []string{"storage", "operators"}, rb.Answers.Storage.Wanted()
+	list := []addon.Addon{
+		line(stepIf(wanted, storage.DiskStep(c, disk)), slices.Concat(uses, keys.proxmox, keysIf(storage.NeedsRoom(c), "proxmox")), nil, nil, groupStorage),
+	}
+	for _, name := range rb.operators.Packages() {
+		operator := line(rb.operators.Addon(name), uses, nil, nil, groupOperators)
+		if operator.ID == lvm && (wanted || storage.Made(c)) {
+			operator.Groups = append(operator.Groups, string(groupStorage))
+		}
+		if operator.ID == lvm && !rb.operators.Wants(name) {
+			operator.Needs = needs{stepid.Storage}
+		}
+		list = append(list, operator)
+	}
+	return append(list, line(storage.Addon(c, disk.Device), uses, keysIf(wanted, stepid.StorageDisk, lvm), nil))
+}
+
+// machineExtras returns what the add-ons still ask of the VM.
+func machineExtras(rb *Runbook) machine.Extras {
+	extras := machine.Extras{NestingStep: rb.operators.NestingStep(), DiskSize: rb.State.Facts().Addons.Storage.Disk}
+	if storage.NeedsRoom(rb.Cluster) {
+		extras.Disk = new(storage.Disk(rb.Cluster, rb.vm))
+	}
+	return extras
 }
 
 // An add-on does not start unless those that it needs have succeeded. It also waits for
@@ -39,8 +86,11 @@ type (
 )
 
 // line is one line of the list: an add-on, the answers that it uses, and its place in the order.
-func line(a addon.Addon, uses []string, needs needs, after after) addon.Addon {
+func line(a addon.Addon, uses []string, needs needs, after after, in ...groups) addon.Addon {
 	a.Uses, a.Needs, a.After = uses, needs, after
+	for _, group := range in {
+		a.Groups = append(a.Groups, string(group))
+	}
 	return a
 }
 
@@ -78,13 +128,16 @@ func addonChecks(rb *Runbook) (checks []engine.Check) {
 	for _, a := range addons(rb) {
 		checks = append(checks, a.Checks...)
 	}
-	return checks
+	return append(checks, rb.operators.Checks(operators.Machine{Size: rb.vm.Size, Minimum: rb.distro.minimum})...)
 }
 
 // RegistryAccess returns how to log in to the registry, or nil if there is none.
 func (rb *Runbook) RegistryAccess() (*registry.Access, error) {
 	return registry.AccessOf(rb.Cluster, rb.distro.registry)
 }
+
+// Accounts returns the users that snowiz has made.
+func (rb *Runbook) Accounts() ([]login.Account, error) { return login.Accounts(rb.Cluster) }
 
 // Certificates returns all the certificates that the answers ask for.
 func (rb *Runbook) Certificates() certificates.Set {

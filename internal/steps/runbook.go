@@ -7,8 +7,10 @@ import (
 	"context"
 	"time"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
+	"snowiz/internal/steps/addon/operators"
 	"snowiz/internal/steps/addon/registry"
 	"snowiz/internal/steps/backups"
 	"snowiz/internal/steps/cluster"
@@ -23,9 +25,10 @@ type Runbook struct {
 	*cluster.Cluster
 	Backups *backups.Backups
 
-	vm     *machine.VM // not used for an existing host
-	dns    records.DNS
-	distro distribution
+	vm        *machine.VM // not used for an existing host
+	dns       records.DNS
+	distro    distribution
+	operators *operators.Set
 }
 
 // distribution is all that differs between distributions once one is chosen.
@@ -35,7 +38,9 @@ type distribution struct {
 	boot     machine.Boot
 	registry registry.Backend
 	// registryDisk is nil if the registry keeps its images in a folder of the node.
-	registryDisk *registry.Disk
+	registryDisk *machine.DataDisk
+	// minimum is what a node needs before any operator. It is nil if there can be none.
+	minimum func() (cores int, memory answers.Size)
 	// hasOperators means that ClusterOperators report its health, and restart its API now and then.
 	hasOperators bool
 	close        func()
@@ -55,19 +60,22 @@ type driver interface {
 
 // New returns a cluster's runbook. This is the only place that chooses the distribution.
 func New(c *cluster.Cluster) *Runbook {
+	build := newKubernetes
 	if c.Answers.IsOpenShift() {
-		return newOpenShift(c)
+		build = newOpenShift
 	}
-	return newKubernetes(c)
+	rb := build(c)
+	rb.operators = operators.New(c)
+	return rb
 }
 
 func newOpenShift(c *cluster.Cluster) *Runbook {
 	boot := openshift.Boot(c.Answers)
 	rb := &Runbook{Cluster: c, vm: machine.NewVM(c, c.FirstNode(), boot), dns: records.New(c, openshift.DNSNeeds(c.Answers))}
-	o, disk := openshift.New(c, rb.vm, rb.dns), registry.Disk{Cluster: c, VM: rb.vm}
+	o, disk := openshift.New(c, rb.vm, rb.dns), registry.Disk(c, rb.vm)
 	rb.Backups = backups.New(c, openshift.BuildFiles(), rb.vm.Build)
 	rb.distro = distribution{
-		driver: o, boot: boot, hasOperators: true, close: func() {},
+		driver: o, boot: boot, hasOperators: true, minimum: o.Minimum, close: func() {},
 		steps:    func(preflight engine.Step) []engine.Step { return openShiftSteps(rb, preflight, o) },
 		registry: registry.Operator{Cluster: c, Device: disk.Device}, registryDisk: &disk,
 	}

@@ -20,9 +20,12 @@ import (
 	"snowiz/test/rig"
 )
 
-func installed(t *testing.T) *rig.Rig {
+func installed(t *testing.T, answers ...string) *rig.Rig {
 	t.Helper()
 	r := rig.New(t)
+	if answers != nil {
+		r.Answer(answers...)
+	}
 	r.Install().Exits(0)
 	return r
 }

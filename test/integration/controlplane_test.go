@@ -68,7 +68,7 @@ rules: [{level: Metadata, users: [admin], verbs: [create, update, patch, delete,
 		"--listen-peer-urls=http://127.0.0.1:"+ports[2])
 	cp.start(t, "kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--secure-port="+cp.port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.30.0.0/24",
-		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--client-ca-file=tls.crt", "--authorization-mode=RBAC",
+		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--client-ca-file=tls.crt", "--authorization-mode=RBAC", "--allow-privileged",
 		"--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key", "--service-account-issuer=https://"+controlPlaneName,
 		"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log",
 		"--enable-aggregator-routing") // with no endpoints, the aggregator then dials no Service address

@@ -85,9 +85,11 @@ func TestOpenShiftOnRealAPIServer(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
 			cp := startOpenShift(t, release)
-			// The registry goes on the cluster that the watcher has seen installed.
+			// The add-ons go on the cluster that the watcher has seen installed.
 			if t.Run("watcher", func(t *testing.T) { testWatcher(t, cp) }) {
-				t.Run("registry", func(t *testing.T) { testOpenShiftRegistry(t, cp) })
+				c := startOperatedCluster(t, cp)
+				t.Run("registry", func(t *testing.T) { testOpenShiftRegistry(t, c) })
+				t.Run("add-ons", func(t *testing.T) { testAddons(t, c, release) })
 			}
 		})
 	}

@@ -193,9 +193,8 @@ func (c *operatedCluster) expectRefusal(t *testing.T, want string) {
 	}
 }
 
-func testOpenShiftRegistry(t *testing.T, cp *controlPlane) {
-	c := startOperatedCluster(t, cp)
-	expectStrictness(t, cp)
+func testOpenShiftRegistry(t *testing.T, c *operatedCluster) {
+	expectStrictness(t, c.controlPlane)
 	a := c.install.Answers
 	a.Registry.StorageClass = "fast"
 	c.expectRefusal(t, `no class "fast"`)

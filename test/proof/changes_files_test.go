@@ -28,6 +28,7 @@ func fileChanges() []move {
 		{"the kubeconfig", inState, state.BuildFile("*", state.Kubeconfig)},
 		{"the password or the bootstrap token", inState, state.BuildFile("*", state.Password) + " " + state.BuildFile("*", state.BootstrapToken)},
 		{"the SSH key, the CA's key and the registry's password", inState, state.BuildFile("*", state.SSHKey) + " " + state.SignerFile + " " + state.RegistryPassword},
+		{"the users' passwords", inState, state.BuildFile("*", state.UserPassword("*"))},
 		{"the backup's archives", inBackup, "*/cluster.tar*"},
 	} {
 		damage := func(how string, change func(data []byte) []byte) {

@@ -168,7 +168,11 @@ func (a *audit) showsKubeconfig(e effect) {
 
 func (a *audit) showsPassword(e effect) {
 	a.changedNoCluster(e)
-	a.shows(e.Stdout, state.Password)
+	if a.Cluster(cluster).Facts().Addons.KubeadminRemoved || !strings.Contains(e.Stdout, "kubeadmin") && a.addons {
+		a.shows(e.Stdout, ".password")
+	} else {
+		a.shows(e.Stdout, state.Password)
+	}
 }
 
 func (a *audit) contextIsMerged(e effect) { a.shows(e.after.kubeconfig, state.Kubeconfig) }

@@ -16,6 +16,7 @@ import (
 
 	"filippo.io/age"
 
+	labcluster "snowiz/internal/lab/cluster"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
 )
@@ -34,7 +35,7 @@ func (a *audit) learnMadeCredentials() {
 	for _, dir := range a.glob(a.clusterDir(), state.BuildsDir, "*") {
 		build := filepath.Base(dir)
 		files := []string{state.SignerFile, state.RegistryPassword}
-		for _, name := range []string{state.Kubeconfig, state.Password, state.BootstrapToken, state.SSHKey} {
+		for _, name := range []string{state.Kubeconfig, state.Password, state.BootstrapToken, state.SSHKey, state.UserPassword("anna"), state.UserPassword("bea")} {
 			files = append(files, state.BuildFile(build, name))
 		}
 		for _, file := range files {
@@ -136,4 +137,14 @@ func unpack(name string, data []byte, identity *age.X25519Identity) map[string][
 			return nil
 		}
 	}
+}
+
+// isRetired reports whether a credential is a user's password that the VM's cluster does not take.
+func (a *audit) isRetired(c credential, vm *world.VM) bool {
+	if !state.IsUserPassword(c.file) {
+		return false
+	}
+	objects, err := labcluster.File(a.Dir(), system(vm)).Read()
+	a.Check(err)
+	return !objects.Accepts(strings.TrimSuffix(path.Base(c.file), ".password"), string(c.secret))
 }

@@ -68,6 +68,9 @@ func (s *subject) learnCredentials() {
 	for _, path := range made(state.RegistryPassword) {
 		s.learn("the registry's password", strings.TrimSpace(string(s.read(path))))
 	}
+	for _, path := range made(state.BuildFile("*", state.UserPassword("*"))) {
+		s.learn("a user's password", strings.TrimSpace(string(s.read(path))))
+	}
 	for _, path := range made(state.SignerFile) {
 		s.learnKey("the CA's key", s.read(path))
 	}

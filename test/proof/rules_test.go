@@ -139,7 +139,7 @@ func (a *audit) keptCredentials(e effect) {
 func (a *audit) neededCredentials(w *world.World) (needed []credential) {
 	for _, vm := range w.VMs {
 		build := a.buildOn(vm)
-		needed = append(needed, slices.DeleteFunc(slices.Clone(a.credentials), func(c credential) bool { return c.build != build })...)
+		needed = append(needed, slices.DeleteFunc(slices.Clone(a.credentials), func(c credential) bool { return c.build != build || a.isRetired(c, vm) })...)
 	}
 	return needed
 }

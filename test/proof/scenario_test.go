@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"snowiz/internal/lab/world"
+	"snowiz/internal/steps/stepid"
 	"snowiz/test/rig"
 )
 
@@ -19,6 +20,8 @@ const (
 	restore = "restore"
 	stop    = "stop"
 	start   = "start"
+	// change is an install after the answers have dropped some add-ons, and asked more of others.
+	change = "change"
 )
 
 // setup is the world and the answers that a command starts from.
@@ -31,8 +34,10 @@ type setup struct {
 	disks int
 	// borrows adds things of the user's for snowiz to change, and to give back.
 	borrows bool
-	// registry has only the points tried from where the registry's steps begin.
-	registry bool
+	// from, if set, is the first step whose points are tried. The earlier ones are those of another setup.
+	from string
+	// registry and addons say what more the cluster must have in the end.
+	registry, addons bool
 	// kubernetes has kubeadm make the cluster, in a Debian VM.
 	kubernetes bool
 }
@@ -42,7 +47,10 @@ func setups() []setup {
 	return []setup{
 		{name: "new-vm", later: all, disks: 2},
 		{name: "existing-vm", later: []string{rebuild, destroy}, answers: []string{"vm.existing", "spare"}, disks: 1, borrows: true},
-		{name: "registry", answers: []string{"registry.enabled", "true"}, disks: 3, registry: true},
+		{name: "registry", answers: []string{"registry.enabled", "true"}, disks: 3, from: stepid.CA, registry: true},
+		{name: "addons", disks: 3, from: stepid.StorageDisk, addons: true, answers: []string{
+			"storage.size", "50GiB", "login.users", "[{name: anna, admin: true}]", "login.removeKubeadmin", "true", "operators", "[{name: kubevirt-hyperconverged}]",
+		}, later: []string{change}},
 		{name: "kubernetes", later: all, answers: rig.Kubernetes(), disks: 3, kubernetes: true},
 	}
 }
@@ -88,6 +96,9 @@ func (set setup) stage(t testing.TB) *stage {
 	t.Helper()
 	s := &stage{subject: newSubject(t), scenario: scenario{set, install}}
 	s.Answer(set.answers...)
+	if set.addons {
+		s.writeManifest("first")
+	}
 	if set.borrows {
 		s.Stage(func(w *world.World) {
 			w.Records = append(w.Records, &world.Record{
@@ -99,6 +110,12 @@ func (set setup) stage(t testing.TB) *stage {
 	}
 	s.found = s.world()
 	return s
+}
+
+func (s *stage) writeManifest(name string) {
+	file := filepath.Join(s.Dir(), "manifest.yaml")
+	s.Check(os.WriteFile(file, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+"}}"), 0o600))
+	s.Answer("manifests", file)
 }
 
 // then returns a copy of an installed stage, ready for a later command.
@@ -117,6 +134,9 @@ func (s *stage) prepare(command string) {
 		s.run("kubeconfig", "--merge").Exits(0)
 	}
 	switch command {
+	case change:
+		s.Answer("storage.size", "60GiB", "login.users", "[{name: bea, admin: true}]", "operators", "")
+		s.writeManifest("second")
 	case restore:
 		s.Check(os.RemoveAll(s.StateDir()))
 	case start:
@@ -135,7 +155,7 @@ func (s *stage) clone(t testing.TB) *stage {
 
 func (s *subject) args(command string) []string {
 	switch command {
-	case install:
+	case install, change:
 		return []string{"--yes", "--non-interactive", s.AnswersPath()}
 	case restore:
 		if len(s.glob(s.identityFile())) > 0 {

@@ -35,11 +35,10 @@ type trial struct {
 
 // triedPoints returns the points that are disturbed in this scenario.
 func (r *rehearsal) triedPoints() []string {
-	if !r.start.registry {
+	if r.start.from == "" {
 		return r.points
 	}
-	first := stepOf(withPrefix(r.points, "before:state:"+state.SignerFile)[0])
-	return r.points[slices.Index(r.points, beginningOf(first)):]
+	return r.points[slices.Index(r.points, beginningOf(r.start.from)):]
 }
 
 // trials returns every interruption of the scenario.
@@ -63,7 +62,7 @@ func (r *rehearsal) trials() []trial {
 		add("kill-in-work"+suffix, false, from.works(), func(s *stage, point string) outcome { return s.killInWork(point, next) })
 		add("full-disk"+suffix, false, withPrefix(points, "before:state:"), func(s *stage, point string) outcome { return s.fillDisk(point, next) })
 		// The other trials take one step at a time. These let the steps overlap, as users do.
-		if from.builds() && !from.registry {
+		if from.builds() && from.from == "" {
 			add("kill-in-parallel"+suffix, false, withPrefix(acrossRun(sides), "after:proxmox:", "after:opnsense:", "after:dme:"),
 				func(s *stage, point string) outcome { return s.killAt(point, next) })
 		}
@@ -71,7 +70,7 @@ func (r *rehearsal) trials() []trial {
 
 	requests := slices.DeleteFunc(slices.Clone(points), func(point string) bool { return slices.Contains(sides, point) || strings.HasPrefix(point, "begin@") })
 	writes := slices.DeleteFunc(slices.Clone(requests), func(point string) bool { return !slices.Contains(sides, "before:"+point) })
-	if from.borrows || from.kubernetes {
+	if from.borrows || from.kubernetes || from.addons {
 		requests = writes // the reads go through the same clients as those of the first setup
 	}
 	for _, fault := range []string{"500", "drop", "hang"} {
@@ -175,7 +174,7 @@ func works() map[string]work {
 }
 
 func (sc scenario) works() []string {
-	if sc.registry || sc.kubernetes {
+	if sc.from != "" || sc.kubernetes {
 		return nil
 	}
 	return map[string][]string{install: {"download", "image", "upload", "wait-for"}, rebuild: {"image", "upload", "wait-for"}}[sc.command]

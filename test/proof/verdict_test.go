@@ -16,6 +16,7 @@ import (
 	"snowiz/internal/atomicfile"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
+	"snowiz/test/rig"
 )
 
 // world describes the VMs, ISOs and records, and what the resolver serves.
@@ -85,6 +86,9 @@ func (s *stage) hasCredentials() {
 		s.hasSSHKey()
 	default:
 		s.hasKubeconfig()
+		if s.addons && s.command == install && s.Object("secrets/kube-system/kubeadmin") == nil && !s.adminIsBackedUp() {
+			s.T.Error("kubeadmin is gone, and the backup has no administrator's password")
+		}
 	}
 }
 
@@ -166,7 +170,39 @@ func (s *stage) isInstalled() {
 	if s.registry {
 		s.hasRegistry()
 	}
+	if s.addons {
+		s.hasAddons()
+	}
 	s.hasNoLitter()
+}
+
+// hasAddons looks at what the setup, or its change, has asked for, and at what has been on the way there.
+func (s *stage) hasAddons() {
+	s.T.Helper()
+	user, manifest, operators, pool := "anna", "first", 2, 45*world.GiB
+	if s.command == change {
+		user, manifest, operators, pool = "bea", "second", 1, 54*world.GiB
+	}
+	objects := s.Objects()
+	for collection, want := range map[string]int{
+		"pods": 0, "persistentvolumeclaims": 0, "secrets/kube-system": 0, "configmaps/default": 1, "users.user.openshift.io": 1, "lvmclusters.lvm.topolvm.io": 1,
+		"subscriptions.operators.coreos.com": operators, "clusterserviceversions.operators.coreos.com": operators, "hyperconvergeds.hco.kubevirt.io": operators - 1,
+	} {
+		if have := len(objects.List(rig.Ref(collection))); have != want {
+			s.T.Errorf("the cluster has %d of %s, want %d", have, collection, want)
+		}
+	}
+	if objects.ThinPool != pool || s.Object("configmaps/default/"+manifest) == nil || !objects.IsAdmin(user) || !s.adminIsBackedUp() {
+		s.T.Errorf("the pool has %d bytes, or the manifest or the administrator is missing", objects.ThinPool)
+	}
+}
+
+// adminIsBackedUp reports whether the backup has the password of an administrator of the cluster.
+func (s *stage) adminIsBackedUp() bool {
+	build, objects := s.Cluster(cluster).Facts().Seal.Build, s.Objects()
+	return slices.ContainsFunc([]string{"anna", "bea"}, func(user string) bool {
+		return objects.IsAdmin(user) && objects.Accepts(user, strings.TrimSpace(string(s.backedUp(build, state.BuildFile(build, state.UserPassword(user))))))
+	})
 }
 
 func (s *stage) hasRegistry() {

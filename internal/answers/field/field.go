@@ -23,6 +23,7 @@ type Field struct {
 	Key, Label, Help, Placeholder string
 	Kind                          Kind     // set by Complete, unless the table overrides it
 	Choices                       []string // set by Complete
+	Page                          string   // the ID of the page that it is on
 	Advanced                      bool
 	// OnChange says what a change means once the cluster has booted. For a list of
 	// records, that is adding or removing a record: each member has its own OnChange.

@@ -2,6 +2,7 @@ package field
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
@@ -57,4 +58,19 @@ func (d *Draft) WithRecord(form RecordForm, texts map[string]string) (*Draft, st
 	longer := d.Clone()
 	longer.Set(form.Key, string(yamldoc.Dump(list)))
 	return longer, fmt.Sprintf("%s[%d]", form.Key, len(list.Content)-1)
+}
+
+// WithoutRecord returns a copy of the draft without the record at an index of a list.
+func (d *Draft) WithoutRecord(key string, index int) *Draft {
+	shorter := d.Clone()
+	list, err := ParseOne([]byte(d.Get(key)))
+	if err != nil || list.Kind != yaml.SequenceNode || index >= len(list.Content) {
+		return shorter
+	}
+	if list.Content = slices.Delete(list.Content, index, index+1); len(list.Content) == 0 {
+		shorter.Set(key, "")
+	} else {
+		shorter.Set(key, string(yamldoc.Dump(list)))
+	}
+	return shorter
 }

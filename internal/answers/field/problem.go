@@ -104,6 +104,17 @@ func nearest(word string, candidates []string) string {
 	return best
 }
 
+// NearMatches returns up to three candidates that word is a misspelling or a part of, the likeliest first.
+func NearMatches(word string, candidates []string) []string {
+	const shown, shortestPart = 3, 3
+	part := strings.TrimSuffix(strings.TrimPrefix(word, "openshift-"), "-operator")
+	near := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(candidates))), func(candidate string) bool {
+		return nearest(word, []string{candidate}) == "" && (len(part) < shortestPart || !strings.Contains(candidate, part))
+	})
+	slices.SortStableFunc(near, func(a, b string) int { return distance(word, a) - distance(word, b) })
+	return near[:min(len(near), shown)]
+}
+
 // distance counts the edits from a to b; swapping two neighbours is one.
 func distance(a, b string) int {
 	d := make([][]int, len(a)+1)

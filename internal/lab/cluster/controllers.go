@@ -27,7 +27,8 @@ func (c *Cluster) controllers() []controller {
 	if c.lead.Kubeadm {
 		return []controller{nodeLifecycle, registerKubeadmNodes, restartPods, updateWorkloads, allocateClusterIPs}
 	}
-	return []controller{bootstrap, nodeLifecycle, openShiftKubelets, clusterVersion, imageRegistry}
+	return []controller{bootstrap, nodeLifecycle, openShiftKubelets, clusterVersion, authentication,
+		catalogs, olm, lvmStorage, consumeVolumes, gitOps, virtualization, imageRegistry}
 }
 
 // withObjects runs the controllers and then use, under the lock of the cluster's objects.

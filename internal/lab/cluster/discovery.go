@@ -7,16 +7,23 @@ import (
 )
 
 // discovery returns the list of resources that a path such as /apis/apps/v1 asks for, or nil.
-func discovery(path string) Object {
+func (o *Objects) discovery(path string) Object {
 	version, _ := strings.CutPrefix(path, "/apis/")
 	if path == "/api/v1" {
 		version = "v1"
 	}
+	if strings.Count(version, "/") > 1 || path == "/apis/v1" {
+		return nil
+	}
+	all := slices.Sorted(maps.Keys(builtInKinds))
+	for _, definition := range o.List(Ref{Resource: crds}) {
+		all = append(all, Text(definition, "metadata", "name"))
+	}
 	var resources []any
-	all := kinds()
-	for _, resource := range slices.Sorted(maps.Keys(all)) {
-		if plural, _, _ := strings.Cut(resource, "."); apiVersion(resource) == version && path != "/apis/v1" {
-			resources = append(resources, Object{"name": plural, "kind": all[resource].name, "namespaced": all[resource].namespaced})
+	for _, resource := range all {
+		if plural, _, _ := strings.Cut(resource, "."); o.apiVersion(resource) == version {
+			k := o.kind(resource)
+			resources = append(resources, Object{"name": plural, "kind": k.name, "namespaced": k.namespaced})
 		}
 	}
 	if resources == nil {

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -11,8 +13,16 @@ import (
 // bootstrap makes the objects that every cluster has.
 func bootstrap(c *controlPlane) error {
 	for name := range strings.FieldsSeq(`default kube-system kube-public openshift-config openshift-config-managed
-		openshift-ingress openshift-image-registry openshift-kube-apiserver-operator`) {
+		openshift-ingress openshift-image-registry openshift-kube-apiserver-operator openshift-marketplace openshift-operators`) {
 		c.Ensure(Ref{Resource: namespaces, Name: name}, Object{"status": Object{"phase": "Active"}})
+	}
+	// The lab keeps no secret of the user's, so only the registries' names are true.
+	auths := Object{}
+	for _, registry := range c.image().Registries {
+		auths[registry] = Object{}
+	}
+	if pullSecret, _ := json.Marshal(Object{"auths": auths}); len(auths) > 0 {
+		c.Ensure(Ref{"secrets", "openshift-config", "pull-secret"}, Object{"data": Object{".dockerconfigjson": base64.StdEncoding.EncodeToString(pullSecret)}})
 	}
 	if c.lead.Progress >= node.Bootstrapped {
 		c.Ensure(Ref{"configmaps", "kube-system", "bootstrap"}, Object{"data": Object{"status": "complete"}})

@@ -59,7 +59,3 @@ func allocateClusterIPs(c *controlPlane) error {
 	}
 	return nil
 }
-
-func refOf(resource string, object Object) Ref {
-	return Ref{resource, Text(object, "metadata", "namespace"), Text(object, "metadata", "name")}
-}

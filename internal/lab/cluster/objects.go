@@ -21,6 +21,10 @@ type Objects struct {
 	Items    map[string]Object `json:"items"`
 	// LastReported holds the conditions that a node had before it went down, by its name.
 	LastReported map[string][]any `json:"lastReported,omitempty"`
+	// Began holds when each stage of a controller's work began, and zero for one that is over.
+	Began    map[string]time.Time `json:"began,omitempty"`
+	OAuth    OAuthServer          `json:"oauth,omitzero"`
+	ThinPool int64                `json:"thinPool,omitempty"` // the bytes of LVM Storage
 }
 
 // Ref names an object or, without a name, a collection.
@@ -28,16 +32,26 @@ type Ref struct{ Resource, Namespace, Name string } // Resource is "plural" or "
 
 func (r Ref) key() string { return r.Resource + "/" + r.Namespace + "/" + r.Name }
 
+func refOf(resource string, object Object) Ref {
+	return Ref{resource, Text(object, "metadata", "namespace"), Text(object, "metadata", "name")}
+}
+
 // Get returns an object, or nil. To change it, Put a changed Merge of it.
 func (o *Objects) Get(r Ref) Object { return o.Items[r.key()] }
 
 // List returns a resource's objects in a namespace or, without one, in all.
 func (o *Objects) List(r Ref) []Object {
 	list := []Object{}
-	for _, key := range slices.Sorted(maps.Keys(o.Items)) {
-		if strings.HasPrefix(key, r.Resource+"/"+r.Namespace+"/") || r.Namespace == "" && strings.HasPrefix(key, r.Resource+"/") {
-			list = append(list, o.Items[key])
+	prefix := strings.TrimSuffix(r.Resource+"/"+r.Namespace, "/") + "/"
+	var keys []string
+	for key := range o.Items {
+		if strings.HasPrefix(key, prefix) {
+			keys = append(keys, key)
 		}
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
+		list = append(list, o.Items[key])
 	}
 	return list
 }
@@ -45,7 +59,7 @@ func (o *Objects) List(r Ref) []Object {
 // Put stores an object with the metadata that a server keeps. As in
 // Kubernetes, storing what is already there makes no new version.
 func (o *Objects) Put(r Ref, object Object) Object {
-	old, k := o.Get(r), kinds()[r.Resource]
+	old, k := o.Get(r), o.kind(r.Resource)
 	generation, _ := Field(old, "metadata", "generation").(float64)
 	meta := Object{
 		"name": r.Name, "namespace": nil, "resourceVersion": Field(old, "metadata", "resourceVersion"), "generation": generation,
@@ -55,7 +69,7 @@ func (o *Objects) Put(r Ref, object Object) Object {
 	if r.Namespace != "" {
 		meta["namespace"] = r.Namespace
 	}
-	object = Merge(object, Object{"apiVersion": apiVersion(r.Resource), "kind": k.name, "metadata": meta})
+	object = Merge(object, Object{"apiVersion": o.apiVersion(r.Resource), "kind": k.name, "metadata": meta})
 	if reflect.DeepEqual(object, old) {
 		return old
 	}

@@ -6,10 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"snowiz/internal/lab/node"
-	"snowiz/internal/lab/world"
 )
 
 const (
@@ -76,17 +72,7 @@ func (c *controlPlane) publishRegistry(config Object) error {
 		return nil
 	}
 	c.Patch(ref, Object{"spec": Object{}, "status": Object{"internalRegistryHostname": host}})
-	if c.server.Settings.InstallTime == 0 {
-		return nil
-	}
-	for _, m := range c.Members {
-		if m.IsControlPlane() {
-			if err := c.server.updateGuest(m, func(g *world.Guest) { node.RollOut(g, c.server.Settings, time.Now()) }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return c.rollOut()
 }
 
 func (c *controlPlane) removeRegistry(config Object) {

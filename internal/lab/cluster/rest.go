@@ -30,10 +30,10 @@ type request struct {
 	apply       bool
 }
 
-func readRequest(r *http.Request) (q request, refusal tap.Reply, ok bool) {
+func (o *Objects) readRequest(r *http.Request) (q request, refusal tap.Reply, ok bool) {
 	kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	q = request{Request: r, apply: kind == applyPatch}
-	q.ref, q.subresource, ok = parsePath(r.URL.Path)
+	q.ref, q.subresource, ok = o.parsePath(r.URL.Path)
 	switch {
 	case !ok:
 		return q, refuse(http.StatusNotFound, "NotFound", "the server could not find the requested resource"), false
@@ -59,14 +59,22 @@ func readRequest(r *http.Request) (q request, refusal tap.Reply, ok bool) {
 		q.ref.Name = Text(q.body, "metadata", "name")
 	}
 	whole := r.Method != http.MethodPatch || q.apply
-	if whole && (q.body["kind"] != kinds()[q.ref.Resource].name || q.body["apiVersion"] != apiVersion(q.ref.Resource)) ||
+	if whole && (q.body["kind"] != o.kind(q.ref.Resource).name || q.body["apiVersion"] != o.apiVersion(q.ref.Resource)) ||
 		q.ref.Name == "" || cmp.Or(Text(q.body, "metadata", "name"), q.ref.Name) != q.ref.Name {
 		return q, refuse(http.StatusBadRequest, "BadRequest", "the object's kind, version or name does not match the URL"), false
 	}
 	return q, tap.Reply{}, true
 }
 
-func (q request) handle(o *Objects) tap.Reply {
+func (q request) handle(c *controlPlane) tap.Reply {
+	o := c.Objects
+	if q.Method != http.MethodGet {
+		if failure := c.webhookFailure(q.ref.Resource); failure != "" {
+			reply := refuse(http.StatusInternalServerError, "InternalError", "%s", failure)
+			reply.NoChange = true
+			return reply
+		}
+	}
 	if q.URL.Query().Has("dryRun") {
 		o = &Objects{Revision: o.Revision, Items: maps.Clone(o.Items)}
 	}
@@ -74,10 +82,14 @@ func (q request) handle(o *Objects) tap.Reply {
 	creates := q.Method == http.MethodPost || q.apply && q.subresource == ""
 	switch {
 	case q.Method == http.MethodGet && q.ref.Name == "":
+		items := o.List(q.ref)
+		if q.ref.Resource == packageManifests {
+			items = c.packages()
+		}
 		return tap.JSON(http.StatusOK, Object{
-			"kind": kinds()[q.ref.Resource].name + "List", "apiVersion": apiVersion(q.ref.Resource),
+			"kind": o.kind(q.ref.Resource).name + "List", "apiVersion": o.apiVersion(q.ref.Resource),
 			"metadata": Object{"resourceVersion": strconv.Itoa(o.Revision)},
-			"items":    slices.DeleteFunc(o.List(q.ref), func(item Object) bool { return !q.selects(item) }),
+			"items":    slices.DeleteFunc(items, func(item Object) bool { return !q.selects(item) }),
 		})
 	case old == nil && !creates:
 		return refuse(http.StatusNotFound, "NotFound", "%s %q not found", q.ref.Resource, q.ref.Name)

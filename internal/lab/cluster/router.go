@@ -7,7 +7,7 @@ import (
 	"snowiz/internal/lab/tap"
 )
 
-// Router is port 443 of a node. The only application behind it is the registry.
+// Router is port 443 of a node. The applications behind it are the registry and the OAuth server.
 type Router struct{ Server *Server }
 
 // route returns the route for a host name, or nil, and whether a ready registry is behind it.
@@ -28,10 +28,18 @@ func (r Router) route(host string) (route Object, ready bool, err error) {
 }
 
 // Writes implements tap.Service.
-func (Router) Writes(*http.Request) bool { return false }
+func (Router) Writes(r *http.Request) bool { return r.URL.Path == "/oauth/authorize" }
 
 // Serve implements tap.Service. The registry knows no token, so it refuses everyone.
 func (r Router) Serve(request *http.Request) tap.Reply {
+	if cluster, _, err := r.Server.find(RouterPort); err == nil && request.Host == cluster.oauthHost() {
+		var reply tap.Reply
+		if err := r.Server.withObjects(cluster, func(c *controlPlane) { reply = c.authorize(request) }); err != nil {
+			return tap.Broken(err)
+		}
+		reply.NoChange = reply.Status != http.StatusFound
+		return reply
+	}
 	switch _, ready, err := r.route(request.Host); {
 	case err != nil:
 		return tap.Drop()

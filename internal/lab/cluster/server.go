@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"strings"
 
 	"snowiz/internal/lab/certs"
 	"snowiz/internal/lab/tap"
@@ -78,25 +79,37 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		version := kubernetesMinor(image.Release)
 		return tap.JSON(http.StatusOK, Object{"major": "1", "minor": fmt.Sprint(version), "gitVersion": fmt.Sprintf("v1.%d.5", version), "platform": "linux/amd64"})
 	}
-	if len(r.TLS.PeerCertificates) == 0 {
+	token, hasToken := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	serve := func(c *controlPlane) tap.Reply { return c.serveAdmin(r) }
+	options := x509.VerifyOptions{Roots: certs.Pool(image.ClientCA), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	switch {
+	case r.URL.Path == "/.well-known/oauth-authorization-server" && !cluster.lead.Kubeadm:
+		return tap.JSON(http.StatusOK, Object{"issuer": "https://" + cluster.oauthHost(), "authorization_endpoint": "https://" + cluster.oauthHost() + "/oauth/authorize"})
+	case len(r.TLS.PeerCertificates) > 0: // a certificate wins over a token
+		if _, err := r.TLS.PeerCertificates[0].Verify(options); err != nil {
+			return refuse(http.StatusUnauthorized, "Unauthorized", "Unauthorized")
+		}
+	case hasToken:
+		serve = func(c *controlPlane) tap.Reply { return c.serveUser(r, token) }
+	default:
 		return refuse(http.StatusForbidden, "Forbidden", `forbidden: User "system:anonymous" cannot get path %q`, r.URL.Path)
 	}
-	options := x509.VerifyOptions{Roots: certs.Pool(image.ClientCA), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
-	if _, err := r.TLS.PeerCertificates[0].Verify(options); err != nil {
-		return refuse(http.StatusUnauthorized, "Unauthorized", "Unauthorized")
-	}
-	if resources := discovery(r.URL.Path); resources != nil && r.Method == http.MethodGet {
-		return tap.JSON(http.StatusOK, resources)
-	}
-	request, refusal, ok := readRequest(r)
-	if !ok {
-		return refusal
-	}
 	var reply tap.Reply
-	if err := s.withObjects(cluster, func(c *controlPlane) { reply = request.handle(c.Objects) }); err != nil {
+	if err := s.withObjects(cluster, func(c *controlPlane) { reply = serve(c) }); err != nil {
 		return tap.Broken(err)
 	}
 	return reply
+}
+
+func (c *controlPlane) serveAdmin(r *http.Request) tap.Reply {
+	if resources := c.discovery(r.URL.Path); resources != nil && r.Method == http.MethodGet {
+		return tap.JSON(http.StatusOK, resources)
+	}
+	request, refusal, ok := c.readRequest(r)
+	if !ok {
+		return refusal
+	}
+	return request.handle(c)
 }
 
 // kubernetesMinor returns the Kubernetes version in a release: 4.20 has 1.33, and 5.0 follows 4.22.

@@ -3,9 +3,6 @@ package cluster
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"snowiz/internal/lab/world"
 )
 
 const (
@@ -35,7 +32,7 @@ func listContains(object Object, text string, path ...string) bool {
 // for the volume binder, the scheduler and the kubelet.
 func (c *controlPlane) mount(claim Object) error {
 	name, class := Text(claim, "metadata", "name"), Text(claim, "spec", "storageClassName")
-	if class != "" && c.Get(Ref{Resource: "storageclasses.storage.k8s.io", Name: class}) != nil {
+	if c.provision(claim) || class != "" && c.Get(Ref{Resource: "storageclasses.storage.k8s.io", Name: class}) != nil {
 		return nil
 	}
 	volume := c.Get(Ref{Resource: volumes, Name: Text(claim, "spec", "volumeName")})
@@ -52,10 +49,8 @@ func (c *controlPlane) mount(claim Object) error {
 		return fmt.Errorf("0/%d nodes are available: %[1]d node(s) had volume node affinity conflict (%s)", len(c.Members), name)
 	}
 	path := Text(volume, "spec", "local", "path")
-	for key, setting := range c.Members[i].VM.Config {
-		if wwn := world.ParseProperties(setting)["wwn"]; strings.HasPrefix(key, "scsi") && wwn != "" && path == "/dev/disk/by-id/wwn-"+wwn {
-			return nil
-		}
+	if c.Members[i].device(path) != nil {
+		return nil
 	}
 	return fmt.Errorf("MountVolume.NewMounter initialization failed for volume %q : path %q does not exist", Text(volume, "metadata", "name"), path)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -81,6 +82,8 @@ func (p *Program) build(ctx context.Context) error {
 	if tap.Sleep(ctx, p.Settings.BuildTime); ctx.Err() != nil {
 		return ctx.Err()
 	}
+	logins, _ := install.logins() // they have been validated
+	image.Registries = slices.Sorted(maps.Keys(logins))
 	state, err := p.issueCredentials(image, install.PullSecret)
 	if err != nil {
 		return err

@@ -20,6 +20,10 @@ const (
 	UnboundDown     Fault = "unbound-down"
 	VMStopped       Fault = "vm-stopped"
 	VMDeleted       Fault = "vm-deleted"
+	CatalogDown     Fault = "catalog-down"
+	BundleFails     Fault = "bundle-fails"
+	DiskNotBlank    Fault = "disk-not-blank"
+	LoginFails      Fault = "login-fails"
 )
 
 // Settings apply to one run of snowiz. The World is shared by all runs.

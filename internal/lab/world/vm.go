@@ -97,8 +97,9 @@ type Image struct {
 	OwnDNS         *Static        `json:"ownDNS,omitempty"` // with DHCP, the DNS and Search that replace the server's
 	RootFS         string         `json:"rootfs,omitempty"` // the user's URL, from which a minimal ISO loads its system
 	Hints          DiskHints      `json:"hints"`
-	Disabled       []string       `json:"disabled,omitempty"` // operators left out by the capabilities
-	Rejected       string         `json:"refused,omitempty"`  // why the node will not take its configuration
+	Disabled       []string       `json:"disabled,omitempty"`   // operators left out by the capabilities
+	Registries     []string       `json:"registries,omitempty"` // those in the pull secret
+	Rejected       string         `json:"refused,omitempty"`    // why the node will not take its configuration
 
 	ClientCA    string `json:"clientCA"`    // PEM; signed the kubeconfig's certificate
 	ServingCert string `json:"servingCert"` // PEM; for the key that all the lab's nodes share

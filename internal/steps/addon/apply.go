@@ -16,6 +16,8 @@ type Owner struct {
 	// Overwrites is for the user's own manifests, which are applied over such an
 	// object. It stays the user's: Prune never deletes it.
 	Overwrites bool
+	// Retains, if set, picks further objects that Prune never deletes.
+	Retains func(kube.Object) bool
 }
 
 // Apply keeps a whole object as the manifest has it. Prune deletes the object
@@ -77,6 +79,15 @@ func (r *Reconciler) applyFields(ctx context.Context, what string, fields kube.O
 		return false, err
 	}
 	return true, r.Change(what, func() error { return r.Client.ApplyFields(ctx, fields) })
+}
+
+// Create applies an object that the caller has found missing, and answers for by itself. It does not enter the inventory.
+func (r *Reconciler) Create(ctx context.Context, m Manifest) error {
+	o, err := m.Object()
+	if err != nil {
+		return err
+	}
+	return r.Change("create "+o.String(), func() error { return r.Client.Apply(ctx, o) })
 }
 
 // EnsureNamespace creates a namespace if it does not exist. It is never deleted.

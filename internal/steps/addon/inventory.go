@@ -50,7 +50,7 @@ func (r *Reconciler) record(owner Owner, compared []kube.Comparison, retain bool
 			i := indexOf(entries, entry)
 			// An owner that overwrites has made an object only if it was missing when first applied.
 			made := !owner.Overwrites || c.Difference == kube.Missing || i >= 0 && !entries[i].Retain && c.Difference != kube.Foreign
-			entry.Retain = retain || holdsData(entry.Kind) || !made
+			entry.Retain = retain || holdsData(entry.Kind) || !made || owner.Retains != nil && owner.Retains(c.Object)
 			entry.Digests = slices.Compact([]string{c.Digest, cmp.Or(c.LiveDigest, c.Digest)})
 			if i < 0 {
 				entries = append(entries, entry)
@@ -118,6 +118,27 @@ func Prunable(c *cluster.Cluster, owner Owner, wanted ...kube.Object) (objects [
 		}
 	}
 	return objects
+}
+
+// Lists reports whether an object is in the owner's inventory.
+func Lists(c *cluster.Cluster, owner Owner, o kube.Object) bool {
+	return indexOf(c.State.Facts().Objects[owner.ID], entryOf(o)) >= 0
+}
+
+// Release takes the retained objects that this pass has not applied out of the
+// inventory, and returns them. They stay in the cluster, as the user's.
+func (r *Reconciler) Release(owner Owner) (released []kube.Object, err error) {
+	for _, entry := range r.Cluster.State.Facts().Objects[owner.ID] {
+		if r.wanted[keyOf(entry)] || !entry.Retain {
+			continue
+		}
+		o := kube.NewObject(entry.APIVersion, entry.Kind, entry.Namespace, entry.Name)
+		if err := r.Change("leave "+o.String()+" in place", func() error { return r.dropFromInventory(owner, entry) }); err != nil {
+			return nil, err
+		}
+		released = append(released, o)
+	}
+	return released, nil
 }
 
 func listedByOthers(inventory state.Inventory, owner Owner, entry state.Object) bool {

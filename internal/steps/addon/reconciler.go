@@ -105,3 +105,11 @@ func (r *Reconciler) Change(what string, write func() error) error {
 func (r *Reconciler) Warn(hint, format string, args ...any) {
 	r.warnings = append(r.warnings, engine.Warning{Text: fmt.Sprintf(format, args...), Hint: hint})
 }
+
+// Save changes the add-ons' facts. An observing pass ends here instead, with what.
+func (r *Reconciler) Save(what string, change func(*state.Addons)) error {
+	if !r.applying {
+		return Pending(what)
+	}
+	return r.Cluster.State.Update(func(f *state.Facts) { change(&f.Addons) })
+}

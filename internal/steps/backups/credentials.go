@@ -49,6 +49,8 @@ func (c credentialFiles) isLoss(name string) bool {
 		return c.answers.Registry.Enabled
 	case path.Dir(name) == state.SecretsDir:
 		return true
+	case state.IsUserPassword(name): // it goes with its user, and its digest with it
+		return c.folder.Facts().Digests[name] != nil
 	}
 	return strings.HasPrefix(name, state.BuildFile(c.folder.Facts().Seal.Build, "")+"/")
 }
@@ -101,7 +103,7 @@ func (c credentialFiles) warnings(files map[string][]byte) (warnings []engine.Wa
 			continue
 		case path.Dir(name) == state.SecretsDir:
 			hint = "give " + path.Base(name) + " again in the answers"
-		case !strings.HasPrefix(name, state.BuildsDir+"/"):
+		case !strings.HasPrefix(name, state.BuildsDir+"/"), state.IsUserPassword(name):
 			hint = "put a copy back if you have one; once the file is deleted, a run makes a new one"
 		}
 		if c.acceptable(name, files) && files[name] != nil {
@@ -148,5 +150,5 @@ func contradicts(name string, data, kept []byte) bool {
 		return true
 	}
 	return name == state.RegistryPassword ||
-		strings.HasPrefix(name, state.BuildsDir+"/") && state.HasDigest(name) && !strings.HasSuffix(name, state.Kubeconfig)
+		strings.HasPrefix(name, state.BuildsDir+"/") && state.HasDigest(name) && !strings.HasSuffix(name, state.Kubeconfig) && !state.IsUserPassword(name)
 }

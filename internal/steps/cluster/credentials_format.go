@@ -42,7 +42,7 @@ func WellFormed(name string, data []byte) bool {
 		return kubeadminPassword.Match(data)
 	case strings.HasSuffix(name, state.BootstrapToken):
 		return bootstrapToken.Match(data)
-	case name == state.RegistryPassword, strings.HasSuffix(name, state.KnownHosts), strings.HasSuffix(name, state.SSHPublicKey):
+	case name == state.RegistryPassword, state.IsUserPassword(name), strings.HasSuffix(name, state.KnownHosts), strings.HasSuffix(name, state.SSHPublicKey):
 		return bytes.HasSuffix(data, []byte("\n"))
 	case ext == ".json":
 		return json.Valid(data)
@@ -67,7 +67,7 @@ func Usable(name string, data []byte) bool {
 	switch {
 	case strings.HasSuffix(name, state.Password):
 		return len(bytes.TrimSpace(data)) >= minKubeadminPassword && WellFormed("", data)
-	case name == state.RegistryPassword:
+	case name == state.RegistryPassword, state.IsUserPassword(name):
 		return WellFormed("", data)
 	}
 	return WellFormed(name, data)

@@ -30,7 +30,7 @@ func (c *Cluster) RecoveryHint(file string) string {
 func (c *Cluster) withoutCopy(file string) string {
 	rebuild := "`snowiz rebuild " + c.State.Name + "` would make a new cluster"
 	switch {
-	case !strings.HasPrefix(file, state.BuildsDir+"/"):
+	case !strings.HasPrefix(file, state.BuildsDir+"/"), state.IsUserPassword(file):
 		return "once the file is deleted, a run makes a new one"
 	case strings.HasSuffix(file, state.Password):
 		return "the kubeconfig works without it, and " + rebuild

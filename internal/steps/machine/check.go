@@ -35,7 +35,7 @@ const (
 var loginKeys = []string{"proxmox.url", "proxmox.tokenID", "proxmox.tokenSecret"}
 
 // Checks returns the checks of Proxmox and of the VM. An existing host has none.
-func Checks(m *VM) []engine.Check {
+func Checks(m *VM, extras Extras) []engine.Check {
 	if !m.node.IsVM() {
 		return nil
 	}
@@ -57,7 +57,7 @@ func Checks(m *VM) []engine.Check {
 	canLogIn := unsealed || !m.node.Proxmox.TokenSecret.IsZero()
 	elsewhere, newAddress := m.RefuseOtherServer() != nil, facts.Replacing.Answers["node.address"] != m.node.Network.Address.String()
 	vm, all := []string{stepid.VM}, []string{stepid.VM, stepid.Upload, stepid.CloudImage, stepid.Attach, stepid.Boot}
-	return []engine.Check{
+	list := []engine.Check{
 		unskippable(check(checkLogin, canLogIn, all, ch.checkLogin)),
 		check("clock", unsealed, []string{stepid.VM, stepid.Boot}, ch.checkClock),
 		unskippable(check("lost-state", unsealed && own && !made, all, ch.checkLostState, "cluster.name", "cluster.baseDomain")),
@@ -74,6 +74,15 @@ func Checks(m *VM) []engine.Check {
 		check("cpu", m.spec.unapplied("cpu") && m.boot.CPULevel > 0, vm, ch.checkCPU, "proxmox.node", "vm.cpu", "vm.existing", "cluster.version"),
 		check("secure-boot", unsealed && !own, vm, ch.checkSecureBoot, "vm.existing", "cluster.distribution"),
 	}
+	if m.cluster.Answers.Storage.Wanted() {
+		list = append(list, check("data-disk", extras.Disk != nil && canLogIn, []string{stepid.StorageDisk}, func(ctx context.Context) engine.Outcome {
+			return ch.checkDataDisk(ctx, *extras.Disk, extras.DiskSize)
+		}, "storage.size", "storage.proxmoxStorage"))
+	}
+	if extras.NestingStep != "" {
+		list = append(list, check("nesting", canLogIn, []string{extras.NestingStep}, ch.checkNesting, "operators"))
+	}
+	return list
 }
 
 func (ch *checker) logIn(ctx context.Context) error {

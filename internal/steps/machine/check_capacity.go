@@ -72,13 +72,17 @@ func (ch *checker) checkStorage(ctx context.Context) engine.Outcome {
 	var f cluster.Faults
 	// Once the VM is made, its own disk counts as used.
 	if free, disk := st.Free.Int(), ch.node.VM.Disk; free < int64(disk) && (facts.VM.ID == 0 || ch.cluster.Phase().Rebuilding()) {
-		verdict := engine.VerdictStop
-		if thin, err := ch.cluster.Proxmox().Thin(ctx, st); thin || err != nil {
-			verdict = engine.VerdictWarn
-		}
-		f.Add(verdict, "free some space, or choose another proxmox.storage", "the storage %q has %s free, and the disk needs %s", st.Name, engine.Size(free), engine.Size(disk))
+		f.Add(ch.shortage(ctx, st), "free some space, or choose another proxmox.storage", "the storage %q has %s free, and the disk needs %s", st.Name, engine.Size(free), engine.Size(disk))
 	}
 	return f.OrPass("%s has %s free", st.Name, engine.Size(st.Free.Int()))
+}
+
+// shortage is the verdict on a storage with too little room. A thin one may promise more than it has.
+func (ch *checker) shortage(ctx context.Context, st proxmox.Storage) engine.Verdict {
+	if thin, err := ch.cluster.Proxmox().Thin(ctx, st); thin || err != nil {
+		return engine.VerdictWarn
+	}
+	return engine.VerdictStop
 }
 
 func (ch *checker) checkISOStorage(ctx context.Context) engine.Outcome {
@@ -113,18 +117,23 @@ func (ch *checker) checkISOStorage(ctx context.Context) engine.Outcome {
 	return f.OrPass("%s has %s free", st.Name, engine.Size(st.Free.Int()))
 }
 
+// cpuSetting returns settings with the CPU that the VM has or will get, and says how to choose the host's.
+func (ch *checker) cpuSetting(ctx context.Context) (_ proxmox.Config, fix string, _ error) {
+	if ch.node.VM.Existing == "" {
+		return proxmox.Config{"cpu": ch.node.VM.CPU}, "set vm.cpu: host", nil
+	}
+	vm, err := ch.existingVM(ctx)
+	return vm.Config, "set the processor type of " + vm.String() + " to host", err
+}
+
 // checkCPU compares the VM's CPU type and the host's processor with the level that the system needs.
 // On an older one the guest crashes, and only its console shows why.
 func (ch *checker) checkCPU(ctx context.Context) engine.Outcome {
-	n := ch.node
-	model, key := (proxmox.Config{"cpu": n.VM.CPU}).CPUType(), "set vm.cpu: host"
-	if n.VM.Existing != "" {
-		vm, err := ch.existingVM(ctx)
-		if err != nil {
-			return engine.VerdictNotChecked.Say("it needs the existing VM")
-		}
-		model, key = vm.Config.CPUType(), "set the processor type of "+vm.String()+" to host"
+	config, key, err := ch.cpuSetting(ctx)
+	if err != nil {
+		return engine.VerdictNotChecked.Say("it needs the existing VM")
 	}
+	n, model := ch.node, config.CPUType()
 	level, flags := "x86-64-v2", []string{"sse4_2", "ssse3", "popcnt", "cx16"}
 	tooOld := []string{"kvm32", "kvm64", "qemu32", "qemu64", "486", "athlon", "phenom", "pentium", "coreduo", "core2duo", "Conroe", "Penryn", "Opteron_G1", "Opteron_G2", "Opteron_G3"}
 	if ch.boot.CPULevel >= 3 {

@@ -88,6 +88,9 @@ func (ch *checker) allNeeds(ctx context.Context, bridgePath string) []proxmox.Ne
 		{Path: "/storage/" + p.Storage, Privileges: []string{"Datastore.AllocateSpace"}},
 		{Path: "/storage/" + p.ISOStorage, Privileges: []string{"Datastore.Allocate", "Datastore.AllocateTemplate", "Datastore.Audit"}},
 	}
+	if data := ch.cluster.Answers.Storage.ProxmoxStorage; data != "" && data != p.Storage {
+		needs = append(needs, DataDisk{Storage: data}.need())
+	}
 	if ch.node.VM.Existing != "" {
 		if vm, err := ch.existingVM(ctx); err == nil {
 			needs[0].Path = vmNeed(vm).Path

@@ -6,6 +6,7 @@ package machine
 import (
 	"context"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/steps/cluster"
 )
@@ -66,9 +67,6 @@ func NewVM(c *cluster.Cluster, node cluster.Node, boot Boot) *VM {
 	return &VM{Uploads: uploads, cluster: c, node: node, boot: boot, disks: disks, spec: spec, others: otherVMs{cluster: c, spec: spec}}
 }
 
-// DiskSerial returns the serial number of this build's disk with a role, which is one letter.
-func (m *VM) DiskSerial(role string) string { return m.disks.serial(role) }
-
 // SystemDiskSerial returns the serial number by which an installer chooses its disk.
 func (m *VM) SystemDiskSerial() string { return m.disks.serial(systemDisk) }
 
@@ -92,4 +90,13 @@ func (m *VM) powerOff(ctx context.Context, vm proxmox.VM) (proxmox.VM, error) {
 		return vm, err
 	}
 	return m.Find(ctx)
+}
+
+// Size returns the cores and memory that the answers give the VM, or that an existing one has.
+func (m *VM) Size(ctx context.Context) (cores int, memory answers.Size, err error) {
+	if m.node.VM.Existing == "" {
+		return m.node.VM.Cores, m.node.VM.Memory, nil
+	}
+	vm, err := m.FindExisting(ctx)
+	return vm.Config.Cores(), answers.Size(vm.Config.Memory()), err
 }

@@ -49,12 +49,20 @@ const (
 
 // The add-ons, which follow either distribution's install.
 const (
-	CA           = "ca"
-	RegistryDisk = "registry-disk"
-	Registry     = "registry"
-	Certificates = "certificates"
-	Context      = "context"
+	CA            = "ca"
+	RegistryDisk  = "registry-disk"
+	Registry      = "registry"
+	Certificates  = "certificates"
+	Context       = "context"
+	StorageDisk   = "storage-disk"
+	Storage       = "storage"
+	Login         = "login"
+	Kubeadmin     = "kubeadmin"
+	UserManifests = "user-manifests"
 )
+
+// Operator returns the ID of the step that installs a package.
+func Operator(name string) string { return "operator-" + name }
 
 // The steps of stop and start.
 const (

@@ -33,7 +33,12 @@ func (w *wizard) askPage(ctx context.Context, at int, fromEnd bool) (err error) 
 	header := w.header(at)
 	for correcting := false; ; correcting = true {
 		header.Findings, w.notices = w.notices, nil
-		if err := w.askFields(ctx, page, header, fromEnd, correcting); err != nil {
+		if page.ID == answers.AddonsPage {
+			err = w.askAddons(ctx, page, header)
+		} else {
+			err = w.askFields(ctx, page, header, fromEnd, correcting)
+		}
+		if err != nil {
 			return err
 		}
 		if err := w.checkPage(ctx, at); !errors.Is(err, errAgain) {

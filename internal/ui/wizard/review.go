@@ -33,9 +33,8 @@ func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, erro
 			if !page.Advanced && w.applies(page) {
 				menu.Options = append(menu.Options, prompt.Option{Label: page.Title, Detail: w.describe(page), Value: page.ID})
 			}
-			// Encryption is offered here, so that it adds no question to the way to an install.
-			if page.ID == encryptionPage && w.applies(page) {
-				menu.Options = append(menu.Options, prompt.Option{Label: page.Title, Detail: w.describeEncryption(), Value: page.ID})
+			if describe := w.optionalPages()[page.ID]; describe != nil && w.applies(page) {
+				menu.Options = append(menu.Options, prompt.Option{Label: page.Title, Detail: describe(), Value: page.ID})
 			}
 		}
 		menu.Options = append(menu.Options,
@@ -56,6 +55,12 @@ func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, erro
 	}
 }
 
+// optionalPages returns, by ID, how to sum up each page that only the review offers.
+// They add no question to the way to an install.
+func (w *wizard) optionalPages() map[string]func() string {
+	return map[string]func() string{answers.AddonsPage: w.describeAddons, encryptionPage: w.describeEncryption}
+}
+
 // pick returns the value chosen in the review, or in the advanced menu behind it,
 // which comes first if the user has just turned back from one of its pages.
 func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) (string, error) {
@@ -72,7 +77,7 @@ func (w *wizard) pick(ctx context.Context, review prompt.Menu, leftPage string) 
 		advanced := prompt.Menu{Page: w.header(atReview)}
 		advanced.Title = "Advanced settings"
 		for _, page := range w.pages {
-			if page.Advanced && page.ID != encryptionPage && w.applies(page) {
+			if page.Advanced && w.optionalPages()[page.ID] == nil && w.applies(page) {
 				var labels []string
 				for _, f := range w.fields(page) {
 					labels = append(labels, f.Label)

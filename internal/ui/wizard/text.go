@@ -15,15 +15,16 @@ func (w *wizard) header(at int) prompt.Page {
 	// A section begins at the page with this ID, and runs on to the next.
 	sections := map[string]string{"cluster": "Cluster", "host": "Network", "proxmox-login": "Proxmox", "vm": "VM", "extras": "Services"}
 	intros := map[string]string{
-		"cluster":       "A few questions, a review, then the install. Nothing is changed before the review, and you can quit at any time: your answers are kept.",
-		"access":        "What the node needs to fetch its images, and to let you in.",
-		"node":          "The node's place on your network. Choose an address that nothing else uses.",
-		"proxmox-login": "snowiz needs only an API token. If it lacks a right, snowiz gives you the commands that grant it.",
-		"proxmox-place": "Where the VM goes, from what your Proxmox has.",
-		"vm":            "Enter keeps a default.",
-		"backup":        "The backup is made before the node first boots, so that its credentials outlive this workstation.",
-		encryptionPage:  "The backup holds the cluster's admin key. Once encrypted, it opens only with a private key, so keep a copy of that key somewhere other than this workstation.",
-		"extras":        "All of these are optional.",
+		"cluster":          "A few questions, a review, then the install. Nothing is changed before the review, and you can quit at any time: your answers are kept.",
+		"access":           "What the node needs to fetch its images, and to let you in.",
+		"node":             "The node's place on your network. Choose an address that nothing else uses.",
+		"proxmox-login":    "snowiz needs only an API token. If it lacks a right, snowiz gives you the commands that grant it.",
+		"proxmox-place":    "Where the VM goes, from what your Proxmox has.",
+		"vm":               "Enter keeps a default.",
+		"backup":           "The backup is made before the node first boots, so that its credentials outlive this workstation.",
+		encryptionPage:     "The backup holds the cluster's admin key. Once encrypted, it opens only with a private key, so keep a copy of that key somewhere other than this workstation.",
+		answers.AddonsPage: "Set up after the install, or later on the running cluster.",
+		"extras":           "All of these are optional.",
 	}
 	for _, p := range answers.DNSProviders() {
 		intros[p.Name] = p.Intro
@@ -138,7 +139,7 @@ func keyNames(list string) string {
 func (w *wizard) describeAdvanced() string {
 	var given []string
 	for _, f := range answers.Fields() {
-		if f.Advanced && f.Key != recipientsKey && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Canonical != w.uses[f.Key].Default {
+		if f.Advanced && w.optionalPages()[f.Page] == nil && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Canonical != w.uses[f.Key].Default {
 			given = append(given, f.Label)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package manifests applies the user's own manifests. They are kept in the
-// inventory, but an object that leaves them stays in the cluster.
+// Package manifests applies the user's own manifests. Step is for kubernetes.manifests, which are part
+// of the install, and stay in the cluster when they leave the answers. Addon is for those that come last.
 package manifests
 
 import (

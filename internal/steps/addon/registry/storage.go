@@ -7,6 +7,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/steps/addon"
+	"snowiz/internal/steps/addon/storage"
 )
 
 // claimName names the claim, and the local volume that is bound to it.
@@ -57,13 +58,25 @@ func ensureClaim(ctx context.Context, r *addon.Reconciler, namespace string, loc
 	if err != nil {
 		return err
 	}
+	// Images stay where they are. Only a new claim goes to the cluster's storage.
+	if class == "" && existing != nil && existing.Spec.StorageClassName == storage.Class {
+		class = storage.Class
+	} else if class == "" && existing == nil && r.Cluster.Answers.Storage.Wanted() {
+		volume, err := kube.Find[struct{}](ctx, r.Client, kube.Core("persistentvolumes"), "", claimName)
+		if err != nil {
+			return err
+		}
+		if volume == nil {
+			class = storage.Class
+		}
+	}
 	if existing != nil && existing.Spec.StorageClassName != class {
 		return engine.Refused("registry.storageClass is %q, but the images are on a claim of the class %q", class, existing.Spec.StorageClassName).
 			WithHint("set it back; or, to start empty, turn the registry off, run `kubectl -n %s delete pvc %s`, and turn it on", namespace, claimName)
 	}
 	switch {
 	case class != "":
-		err = requireClass(ctx, r.Client, class)
+		err = requireClass(ctx, r, class)
 	case existing != nil:
 		size = existing.Spec.Resources.Requests.Storage // the API refuses to resize a claim without a class
 		err = ensureVolume(ctx, r, local, namespace, size)
@@ -78,8 +91,8 @@ func ensureClaim(ctx context.Context, r *addon.Reconciler, namespace string, loc
 	return r.Apply(ctx, owner(), claimManifest(namespace, class, size))
 }
 
-func requireClass(ctx context.Context, client *kube.Client, name string) error {
-	classes, err := kube.List[struct{ Metadata kube.Meta }](ctx, client, kube.Resource{Group: "storage.k8s.io", Version: "v1", Plural: "storageclasses"}, "", "")
+func requireClass(ctx context.Context, r *addon.Reconciler, name string) error {
+	classes, err := r.Client.StorageClasses(ctx)
 	if err != nil {
 		return err
 	}
@@ -89,6 +102,10 @@ func requireClass(ctx context.Context, client *kube.Client, name string) error {
 			return nil
 		}
 		names = append(names, class.Metadata.Name)
+	}
+	// A refusal would keep the storage step from running.
+	if name == storage.Class && r.Cluster.Answers.Storage.Wanted() {
+		return engine.Failed("the storage is not ready for the registry's volume").WithHint("mend what the storage step reports, and run again")
 	}
 	return engine.Refused("registry.storageClass: the cluster has no class %q; its classes are %q", name, names).
 		WithHint("create it, or leave the key out to use a local volume")

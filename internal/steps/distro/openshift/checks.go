@@ -48,14 +48,19 @@ func (t *Tools) checkRelease(ctx context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("%s", release.Version)
 }
 
+// Minimum returns the cores and memory that a single node needs, without any add-on.
+func (d *Distribution) Minimum() (cores int, memory answers.Size) {
+	if openshift.Version(d.cluster.Answers.Cluster.Version).AtLeast(4, 22) {
+		return 4, 16 * answers.GiB
+	}
+	return 8, 16 * answers.GiB
+}
+
 func (d *Distribution) checkSize(ctx context.Context) engine.Outcome {
 	vm := d.cluster.Answers.VM
-	if vm.Existing != "" {
-		existing, err := d.vm.FindExisting(ctx)
-		if err != nil {
-			return engine.VerdictNotChecked.Say("it needs the existing VM")
-		}
-		vm.Cores, vm.Memory = existing.Config.Cores(), answers.Size(existing.Config.Memory())
+	var err error
+	if vm.Cores, vm.Memory, err = d.vm.Size(ctx); err != nil {
+		return engine.VerdictNotChecked.Say("it needs the existing VM")
 	}
 	set := func(key, value string) string {
 		if vm.Existing != "" && key != "disk" {
@@ -63,17 +68,14 @@ func (d *Distribution) checkSize(ctx context.Context) engine.Outcome {
 		}
 		return fmt.Sprintf("set vm.%s: %s", key, value)
 	}
-	fewest := 8
-	if openshift.Version(d.cluster.Answers.Cluster.Version).AtLeast(4, 22) {
-		fewest = 4
-	}
+	fewest, least := d.Minimum()
 	var f cluster.Faults
 	if vm.Cores < fewest {
 		f.Add(engine.VerdictStop, set("cores", "8"), "the VM has %d cores, and %s needs %d", vm.Cores, d.cluster.Product(), fewest)
 	} else if vm.Cores < 8 {
 		f.Add(engine.VerdictWarn, set("cores", "8"), "%d cores are enough to install, and leave little for workloads", vm.Cores)
 	}
-	if vm.Memory < 16*answers.GiB {
+	if vm.Memory < least {
 		f.Add(engine.VerdictStop, set("memory", "24GiB"), "the VM has %d MiB of memory, and %s needs 16 GiB (16384 MiB)", vm.Memory/answers.MiB, d.cluster.Product())
 	} else if vm.Memory < 24*answers.GiB {
 		f.Add(engine.VerdictWarn, set("memory", "24GiB"), "with %s of memory the live system can run out of space while it installs; 24 GiB is safe", engine.Size(vm.Memory))

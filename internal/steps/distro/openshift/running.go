@@ -58,17 +58,30 @@ func (d *Distribution) consoleURL() string {
 	return "https://console-openshift-console.apps." + d.cluster.Answers.Cluster.Domain()
 }
 
-// Console returns the web console, with the installer's password.
+// kubeadminRemoved is about the cluster that runs, which during a rebuild is the previous one.
+func (d *Distribution) kubeadminRemoved() bool {
+	facts := d.cluster.State.Facts()
+	return facts.Addons.KubeadminRemoved || facts.PreviousBuild != nil && facts.PreviousBuild.Addons.KubeadminRemoved
+}
+
+// Console returns the web console, with the installer's password while that works.
 func (d *Distribution) Console() (cluster.Console, error) {
+	if d.kubeadminRemoved() {
+		return cluster.Console{URL: d.consoleURL()}, nil
+	}
 	password, err := d.cluster.Credential(state.Password)
 	return cluster.Console{URL: d.consoleURL(), User: adminUser, Password: string(password)}, err
 }
 
 // Usage says how to log in. It holds no secret.
 func (d *Distribution) Usage() cluster.Usage {
+	login := adminUser + "; `snowiz credentials " + d.cluster.State.Name + "` shows the password"
+	if d.kubeadminRemoved() {
+		login = "`snowiz credentials " + d.cluster.State.Name + "` shows the users and their passwords"
+	}
 	return cluster.Usage{Login: []cluster.Row{
 		{Label: "Console", Value: d.consoleURL()},
-		{Label: "Login", Value: adminUser + "; `snowiz credentials " + d.cluster.State.Name + "` shows the password"},
+		{Label: "Login", Value: login},
 	}}
 }
 
