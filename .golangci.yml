@@ -59,7 +59,7 @@ linters:
         adapters:
           list-mode: lax
           files: ["**/internal/wire/**", "**/internal/proxmox/**", "**/internal/openshift/**", "**/internal/kube/**", "**/internal/kubeadm/**", "**/internal/helm/**",
-            "**/internal/dns/**", "**/internal/remote/**", "**/internal/pki/**", "**/internal/download/**", "**/internal/backup/**", "!$test"]
+            "**/internal/dns/**", "**/internal/acme/**", "**/internal/remote/**", "**/internal/pki/**", "**/internal/download/**", "**/internal/backup/**", "!$test"]
           deny: [{pkg: snowiz/internal/answers}, {pkg: snowiz/internal/state}, {pkg: snowiz/internal/steps}, {pkg: snowiz/internal/ui},
             {pkg: snowiz/internal/cli}, {pkg: snowiz/internal/lab}]
         lab:

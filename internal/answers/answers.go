@@ -48,6 +48,7 @@ type Answers struct {
 	Registry     Registry
 	PKI          PKI
 	Certificates []Certificate
+	TLS          TLS
 	Storage      Storage
 	Login        Login
 	Operators    []Operator
@@ -143,43 +144,6 @@ type VM struct {
 	Disk     Size
 	CPU      string // by default host
 	OnBoot   bool
-}
-
-// DNS says who holds the cluster's records.
-type DNS struct {
-	Local  LocalDNS
-	Public PublicDNS
-}
-
-// The DNS providers.
-const (
-	ProviderManual      = "manual"
-	ProviderOPNsense    = "opnsense"
-	ProviderNone        = "none"
-	ProviderDNSMadeEasy = "dnsmadeeasy"
-)
-
-// The ways to answer for *.apps.
-const (
-	AppsWildcard = "wildcard"
-	AppsForward  = "forward"
-)
-
-// LocalDNS is the LAN's resolver.
-type LocalDNS struct {
-	Provider string // ProviderManual or ProviderOPNsense
-	Endpoint
-	Key, Secret secret.Value
-	Apps        string
-}
-
-// PublicDNS is the zone on the internet.
-type PublicDNS struct {
-	Provider    string // ProviderNone or ProviderDNSMadeEasy
-	URL         string // the API's base, by default production's
-	Key, Secret secret.Value
-	Address     netip.Addr
-	TTL         int
 }
 
 // Backup says where credentials are copied. An empty Dir is no backup.

@@ -9,7 +9,7 @@ type conditions struct {
 	openShift, agentOnly             field.Condition
 	kubernetes                       field.Condition
 	proxmox, newKubernetesVM, static field.Condition
-	opnsense, dnsMadeEasy, registry  field.Condition
+	registry                         field.Condition
 	backup                           field.Condition
 }
 
@@ -33,8 +33,6 @@ func conditionsOf(a *Answers, d *field.Draft) conditions {
 		proxmox:         field.Condition{Text: "without host.ssh", Holds: proxmox},
 		newKubernetesVM: field.Condition{Text: "with distribution kubernetes, without host.ssh", Holds: func() bool { return kubernetes() && proxmox() }},
 		static:          field.Condition{Text: "unless node.dhcp or node.nmstate is given", Holds: static},
-		opnsense:        decidedBy("dns.local.provider", "with dns.local.provider: opnsense", func() bool { return a.DNS.Local.Provider == ProviderOPNsense }),
-		dnsMadeEasy:     decidedBy("dns.public.provider", "with dns.public.provider: dnsmadeeasy", func() bool { return a.DNS.Public.Provider == ProviderDNSMadeEasy }),
 		registry:        decidedBy("registry.enabled", "with registry.enabled: true", func() bool { return a.Registry.Enabled }),
 		backup:          decidedBy("backup.dir", "with backup.dir", func() bool { return a.Backup.Dir != "" }),
 	}

@@ -10,6 +10,7 @@ import (
 // Page is a group of fields that a form shows together.
 type Page struct {
 	ID, Title string
+	Intro     string // set where it depends on an answer
 	Advanced  bool
 	Fields    []Field
 }
@@ -18,8 +19,8 @@ type Page struct {
 // A default in it must never change, except that of cluster.version: see Cluster.KeepVersion.
 func table(a *Answers, d *field.Draft) []Page {
 	c := conditionsOf(a, d)
-	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a, c))
-	pages := slices.Concat(plain, addonPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, c))
+	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a, c), dnsPages(a, d), backupPages(a, c))
+	pages := slices.Concat(plain, addonPages(a, c), tlsPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, d, c))
 	for i := range pages {
 		page := &pages[i]
 		page.Advanced = i >= len(plain)
@@ -42,8 +43,11 @@ func fieldsOf(a *Answers, d *field.Draft) []Field {
 func (a *Answers) fields() []Field { return fieldsOf(a, field.NewDraft()) }
 
 // Pages returns the wizard's pages in order, the advanced ones last.
-func Pages() []Page {
-	pages := table(new(Answers), field.NewDraft())
+func Pages() []Page { return NewDraft().Pages() }
+
+// Pages returns those pages in the words of the DNS providers that the draft names.
+func (d *Draft) Pages() []Page {
+	pages := table(new(Answers), d.given)
 	for i := range pages {
 		pages[i].Fields = slices.DeleteFunc(pages[i].Fields, func(f Field) bool { return f.Kind == KindFileOnly })
 	}
@@ -88,7 +92,8 @@ func (a *Answers) Changed(seal map[string]string) []Change {
 // Secrets returns every secret in the answers: those of the secret keys, those
 // in URLs, and the values in YAML documents whose keys say that they are secret.
 func (a *Answers) Secrets() []secret.Value {
-	return append(field.Secrets(a.fields()), a.discardedSecrets...)
+	fromKeyFiles := slices.DeleteFunc([]secret.Value{a.DNS.Local.fromFile.secret, a.DNS.Public.fromFile.secret}, secret.Value.IsZero)
+	return slices.Concat(field.Secrets(a.fields()), a.discardedSecrets, fromKeyFiles)
 }
 
 // PossibleSecrets adds all that may be secret, such as every value of a Secret

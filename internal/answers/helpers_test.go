@@ -62,7 +62,7 @@ host:
 func sources(more ...string) Sources {
 	files := fstest.MapFS{}
 	more = append([]string{"/home/you/pull-secret.json", pullSecret + "\n", "/home/you/.ssh/id_ed25519.pub", publicKey + "\n",
-"/etc/lab/manifests/notes.yaml", "kind: Namespace\n"}, more...)
+		"/etc/lab/manifests/notes.yaml", "kind: Namespace\n"}, more...)
 	for i := 0; i < len(more); i += 2 {
 		files[more[i][1:]] = &fstest.MapFile{Data: []byte(more[i+1])}
 	}

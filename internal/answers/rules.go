@@ -25,6 +25,8 @@ func (r *checker) checkRules() {
 	r.checkSigner()
 	r.checkCertificates()
 	r.checkAddons()
+	r.checkDNS()
+	r.checkTLS()
 	a := r.answers
 	// The longest name that the cluster needs.
 	if name := "console-openshift-console.apps." + a.Cluster.Domain(); len(name) > maxDomain {

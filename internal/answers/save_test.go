@@ -179,7 +179,7 @@ func TestKeysOfASwitchedOffProviderAreKept(t *testing.T) {
 	if len(problems)+len(unresolved) > 0 {
 		t.Fatal(problems, unresolved)
 	}
-	if a.DNS.Public.Key.IsZero() || !a.DNS.Public.Secret.IsZero() || !strings.Contains(string(d.Marshal()), "env:DME_KEY") {
+	if key, password, _ := a.DNS.Public.Login(); key.IsZero() || !password.IsZero() || !strings.Contains(string(d.Marshal()), "env:DME_KEY") {
 		t.Errorf("the key was not kept:\n%s", d.Marshal())
 	}
 }

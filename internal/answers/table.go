@@ -88,38 +88,24 @@ func proxmoxPages(a *Answers, c conditions) []Page {
 
 func servicePages(a *Answers, c conditions) []Page {
 	local, public := &a.DNS.Local, &a.DNS.Public
-	localProviders, publicProviders := dnsProviderNames()
+	localProviders := dnsProviderNames(func(p DNSProvider) bool { return p.Local })
+	publicProviders := dnsProviderNames(func(p DNSProvider) bool { return p.Public })
 	return []Page{
 		{ID: "extras", Title: "DNS, backup and registry", Fields: []Field{
 			{Key: "dns.local.provider", Label: "Local DNS", Help: "With manual, snowiz shows the records to add and checks them.",
 				Value: field.Choice(&local.Provider, localProviders...), Default: field.Default{Text: ProviderManual}},
-			{Key: "dns.public.provider", Label: "Public DNS", Help: "Publishes api and *.apps on the internet.",
+			{Key: "dns.public.provider", Label: "Public DNS", Help: "Publishes api and *.apps on the internet, or proves them for a certificate.",
 				Value: field.Choice(&public.Provider, publicProviders...), Default: field.Default{Text: ProviderNone}},
 			{Key: "backup.dir", Label: "Backup folder", Help: "Gets a copy of the credentials, here or on an SSH host. Empty is none.", Placeholder: "~/backups/sno",
 				Value: backupDir(&a.Backup)},
 			{Key: "registry.enabled", Label: "Image registry", Help: "Sets up a registry with storage and a certificate after the install.",
 				Value: field.Boolean(&a.Registry.Enabled), Default: field.Default{Text: "false"}},
 		}},
-		{ID: "opnsense", Title: "OPNsense", Fields: []Field{
-			{Key: "dns.local.url", Label: "Address", Help: "The firewall's host name or URL.", Placeholder: "https://gate.lab.example",
-				Value: field.One(&local.URL, endpoint("")), When: c.opnsense, Required: c.always},
-			{Key: "dns.local.key", Label: "API key", Help: "From System > Access > Users, or the key file that it downloads.", Placeholder: "env:OPNSENSE_KEY",
-				Value: field.Secret(&local.Key, field.ShapeText, apiKey(keyFileLine("key"))), When: c.opnsense, Required: c.always, KeepWhenUnused: true},
-			{Key: "dns.local.secret", Label: "API secret", Help: "The secret of that key, or the same file.", Placeholder: "env:OPNSENSE_SECRET",
-				Value: field.Secret(&local.Secret, field.ShapeText, apiKey(keyFileLine("secret"))), When: c.opnsense, Required: c.always, KeepWhenUnused: true},
-			{Key: "dns.local.apps", Label: "Names under apps", Help: "A wildcard record, or a forward that answers only while the node is up.",
-				Value: field.Choice(&local.Apps, AppsWildcard, AppsForward), When: c.opnsense, Default: field.Default{Text: AppsWildcard}},
-		}},
-		{ID: "dnsmadeeasy", Title: "DNS Made Easy", Fields: []Field{
-			{Key: "dns.public.key", Label: "API key", Help: "The account's API key.", Placeholder: "env:DME_KEY",
-				Value: field.Secret(&public.Key, field.ShapeText, apiKey(parseLine)), When: c.dnsMadeEasy, Required: c.always, KeepWhenUnused: true},
-			{Key: "dns.public.secret", Label: "Secret key", Help: "The account's secret key.", Placeholder: "env:DME_SECRET",
-				Value: field.Secret(&public.Secret, field.ShapeText, apiKey(parseLine)), When: c.dnsMadeEasy, Required: c.always, KeepWhenUnused: true},
-			{Key: "dns.public.address", Label: "Public address", Help: "Where your proxy takes traffic from the internet.", Placeholder: "203.0.113.7",
-				Value: field.One(&public.Address, parseAddress), When: c.dnsMadeEasy, Required: c.always},
-			{Key: "dns.public.ttl", Label: "TTL", Help: "Seconds for which resolvers keep the records.",
-				Value: field.Number(&public.TTL, 1, 1<<31-1), When: c.dnsMadeEasy, Default: field.Default{Text: "300"}},
-		}},
+	}
+}
+
+func backupPages(a *Answers, c conditions) []Page {
+	return []Page{
 		{ID: "backup", Title: "Backup", Fields: []Field{
 			{Key: "backup.ssh", Label: "Backup host", Help: "The SSH host that holds the backup folder. Empty is this workstation.", Placeholder: "root@pve1.lab.example",
 				Value: field.One(&a.Backup.SSH, parseSSHTarget), When: c.backup},

@@ -137,8 +137,9 @@ func kubernetesPages(a *Answers, c conditions) []Page {
 	}
 }
 
-func tuningPages(a *Answers, c conditions) []Page {
-	const fingerprintHelp, caHelp = "The SHA-256 fingerprint of a self-signed certificate.", "The CA that signed the certificate, in PEM."
+const fingerprintHelp, caHelp = "The SHA-256 fingerprint of a self-signed certificate.", "The CA that signed the certificate, in PEM."
+
+func tuningPages(a *Answers, d *field.Draft, c conditions) []Page {
 	registryName := func() string {
 		if a.Cluster.Name == "" || a.Cluster.BaseDomain == "" {
 			return ""
@@ -162,12 +163,7 @@ func tuningPages(a *Answers, c conditions) []Page {
 			{Key: "proxmox.fingerprint", Label: "Fingerprint", Help: fingerprintHelp, Value: field.One(&a.Proxmox.Fingerprint, parseFingerprint), When: c.proxmox},
 			{Key: "proxmox.ca", Label: "CA file", Help: caHelp, Value: certificates(&a.Proxmox.CA), When: c.proxmox},
 		}},
-		{ID: "dns-details", Title: "DNS details", Fields: []Field{
-			{Key: "dns.local.fingerprint", Label: "OPNsense fingerprint", Help: fingerprintHelp, Value: field.One(&a.DNS.Local.Fingerprint, parseFingerprint), When: c.opnsense},
-			{Key: "dns.local.ca", Label: "OPNsense CA file", Help: caHelp, Value: certificates(&a.DNS.Local.CA), When: c.opnsense},
-			{Key: "dns.public.url", Label: "DNS Made Easy API", Help: "The base address of the API, to use the sandbox.",
-				Value: field.One(&a.DNS.Public.URL, parseServiceURL), When: c.dnsMadeEasy, Default: field.Default{Text: "https://api.dnsmadeeasy.com/V2.0"}},
-		}},
+		dnsDetailsPage(a, d),
 		{ID: "registry", Title: "Image registry", Fields: []Field{
 			{Key: "registry.hostname", Label: "Host name", Help: "The registry's name from outside the cluster.",
 				Value: field.One(&a.Registry.Hostname, parseDomain), When: c.registry, Default: field.Default{Text: "registry.apps.NAME.DOMAIN", Compute: registryName}},

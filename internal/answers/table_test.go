@@ -17,7 +17,8 @@ import (
 
 func TestPagesFitASmallScreen(t *testing.T) {
 	for _, page := range Pages() {
-		if len(page.Fields) > 4 {
+		// The wizard's tests draw the pages whose fields are alternatives, for each provider and issuer.
+		if len(page.Fields) > 4 && !slices.Contains([]string{"local-dns", "public-dns", "dns-details", TLSPage}, page.ID) {
 			t.Errorf("page %s has %d fields", page.ID, len(page.Fields))
 		}
 		for _, f := range page.Fields {
@@ -111,7 +112,7 @@ func TestExamplesLoadAndFitTheSchema(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		base + "  coers: 8", base + "dsn: {}", base + "dns: {local: {provider: pihole}}", edit("name:"),
+		base + "  coers: 8", base + "dsn: {}", base + "dns: {local: {provider: route53}}", edit("name:"),
 		base + "certificates: [{namespace: a, service: b, secret: c, hostname: d}]",
 	} {
 		if validate(text) == nil {

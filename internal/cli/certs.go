@@ -13,26 +13,26 @@ import (
 )
 
 func certsCommand(a *app) *cobra.Command {
-	command := clusterCommand(a, "certs", "List a cluster's certificates, or rotate them", func(_ *cobra.Command, args []string) error {
+	command := clusterCommand(a, "certs", "List, renew or rotate a cluster's certificates", func(_ *cobra.Command, args []string) error {
 		rb, err := a.openNamed(steps.CertificateKeys(), args)
 		if err != nil {
 			return err
 		}
 		return listCerts(a, rb)
 	})
-	command.AddCommand(rotateCommand(a))
+	command.AddCommand(rotateCommand(a), renewCommand(a), caCommand(a))
 	return command
 }
 
 func listCerts(a *app, rb *steps.Runbook) error {
-	certs, err := rb.Certificates().List()
+	certs, err := rb.ListCertificates()
 	switch {
 	case err != nil:
 		return err
 	case a.console.Mode == ui.ModeJSON:
 		return a.console.JSON(certs)
 	case len(certs) == 0:
-		a.console.Print("%s has no certificates from snowiz. Set registry.enabled or list certificates in its answers, and run again.", rb.State.Name)
+		a.console.Print("%s has no certificates from snowiz. Set tls.issuer or registry.enabled, or list certificates, in its answers, and run again.", rb.State.Name)
 		return nil
 	}
 	var rows [][]string
@@ -70,4 +70,34 @@ func rotate(ctx context.Context, a *app, args []string, replaceCA bool) error {
 		a.console.Summary(ui.Summary{Title: "The certificates are rotated", Rows: []ui.Row{ui.Row(ca.SummaryRow(rb.Cluster))}})
 		return nil
 	})
+}
+
+func renewCommand(a *app) *cobra.Command {
+	command := clusterCommand(a, "renew", "Renew the certificates that are due; print nothing if none is", func(command *cobra.Command, args []string) error {
+		return a.withLock("certs renew", steps.RenewKeys(), args, func(rb *steps.Runbook, given input) error {
+			renewed, err := rb.Renew(command.Context(), a.request(rb, given))
+			if renewed && err == nil {
+				a.console.Summary(ui.Summary{Title: "The certificates are renewed"})
+			}
+			return err
+		})
+	})
+	command.Example = "  snowiz certs renew sno    fit for a daily timer"
+	return command
+}
+
+func caCommand(a *app) *cobra.Command {
+	command := clusterCommand(a, "ca", "Print the CAs that browsers and other clients must trust, in PEM", func(_ *cobra.Command, args []string) error {
+		rb, err := a.openNamed(steps.CertificateKeys(), args)
+		if err != nil {
+			return err
+		}
+		roots, err := rb.Roots()
+		if err == nil {
+			_, err = a.console.Write(roots.PEM())
+		}
+		return err
+	})
+	command.Example = "  snowiz certs ca sno > sno-ca.crt"
+	return command
 }

@@ -28,7 +28,10 @@ func (a *app) keepDNSKeys(given input, folder *state.Cluster) (input, error) {
 		}
 		text := saved.draft.Get(key)
 		if strings.HasPrefix(text, "file:"+state.SecretsDir) { // typed, and kept relative to the cluster's folder
-			text = value.Reveal()
+			typed, err := folder.ReadFile(strings.TrimPrefix(text, "file:"))
+			if text = string(typed); err != nil {
+				text = value.Reveal()
+			}
 		}
 		draft.Set(key, text)
 		kept = true

@@ -73,7 +73,8 @@ func writeBundle(ctx context.Context, a *app, name, path string) error {
 		files["status.json"], _ = json.MarshalIndent(rb.Status(ctx), "", "  ")
 		files["installer.log"], _ = rb.State.ReadFile(state.BuildFile(rb.State.Facts().Build.ID, openshift.LogFile))
 	}
-	files[state.FactsFile], _ = os.ReadFile(filepath.Join(dir, state.FactsFile))
+	facts, _ := os.ReadFile(filepath.Join(dir, state.FactsFile))
+	files[state.FactsFile] = state.WithoutKeyDigests(facts)
 	if err := readLog(filepath.Join(dir, state.LogFile), func(e engine.Event) {
 		files["events.log"] = fmt.Appendln(files["events.log"], logLine(e))
 	}); err != nil {

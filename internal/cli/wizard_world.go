@@ -51,7 +51,7 @@ func wizardWorld(a *app, isNew bool) wizard.World {
 			if err != nil {
 				return []engine.Outcome{engine.VerdictStop.Because(a.explain(err))}
 			}
-			checks := append(engine.SelectChecks(rb.Checks(), nil, a.skipChecks), existingChecks(rb, isNew)...)
+			checks := slices.Concat(engine.SelectChecks(rb.Checks(), nil, a.skipChecks), existingChecks(rb, isNew), rb.DNS().ManualChecks())
 			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), rb.Pace.Check)
 		},
 	}

@@ -121,7 +121,7 @@ func conflicting(set []Record, rows []Row) []Row {
 // update plans whatever it takes for a row of ours to hold the wanted record.
 func (p *Plan) update(o ownRow, want Record) {
 	switch {
-	case o.row.Value != want.Value, o.row.Disabled, want.TTL != 0 && o.row.TTL != want.TTL:
+	case o.row.Value != want.Value, o.row.Disabled, want.TTL != 0 && o.row.TTL != want.TTL && !o.row.Masked:
 		p.Changes = append(p.Changes, Change{Op: Update, Row: o.row, To: want, Claim: o.claim})
 	case o.claim.Pending, o.claim.Record() != want:
 		p.Changes = append(p.Changes, Change{Op: Confirm, Row: o.row, To: want, Claim: o.claim})

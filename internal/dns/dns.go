@@ -92,6 +92,8 @@ type Row struct {
 	Aliased bool
 	// Guarded rows may be changed by the provider itself, as with failover. Even one of ours is changed only with consent.
 	Guarded bool
+	// Masked rows are not served with their value, as when the provider proxies them.
+	Masked bool
 }
 
 // ErrExists means that a provider refused to create a record because it has the same one.

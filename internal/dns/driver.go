@@ -13,25 +13,30 @@ import (
 
 // Driver is all that the steps know about one provider.
 type Driver struct {
-	Title string   // the provider's name in messages
-	Types []string // the types of record that it can write
+	Title   string   // the provider's name in messages
+	Types   []string // the types of record that it can write
+	UsesKey bool     // it takes a key or a user's name beside the secret
 	// UniqueIDs means that no two servers give a row the same ID. Finding our rows
 	// under a new URL then shows that it is the same server.
 	UniqueIDs bool
 	// Open logs in and reads the rows. It changes nothing at the provider and saves
 	// nothing. It fills in the ledger's location, and finds the zone if none is set.
 	Open func(context.Context, Config, *Ledger) (Connection, error)
-	// Restart is set for a provider that serves a change only after a restart.
-	Restart *Restart
+	// Guarded is set for a provider that can be a network's resolver.
+	Guarded *Guarded
 }
 
-// Restart describes the program that a provider restarts to serve a change.
-type Restart struct {
-	Program string // its name in messages
-	// Recover finishes a restart that the ledger has as unverified, or rolls it back.
+// Guarded describes a resolver, whose changes go through a Guard.
+type Guarded struct {
+	Program  string // its name in messages
+	Restarts bool   // it serves a change only once snowiz has restarted it
+	// Recover finishes a change that the ledger has as unverified, or rolls it back.
 	// It must work while the program is down and no name resolves.
 	Recover func(context.Context, *engine.Reporter, Config, *Ledger) error
 }
+
+// Restarts reports whether snowiz must restart the provider's resolver to have a change served.
+func (d Driver) Restarts() bool { return d.Guarded != nil && d.Guarded.Restarts }
 
 // UndoLines says how to take the claims' records back by hand. With unverified, a restart is due too.
 func (d Driver) UndoLines(claims []Claim, unverified bool) []string {
@@ -43,8 +48,8 @@ func (d Driver) UndoLines(claims []Claim, unverified bool) []string {
 			lines = append(lines, fmt.Sprintf("remove %s (%s)", c.Record().Label(), c.Value))
 		}
 	}
-	if unverified && d.Restart != nil {
-		lines = append(lines, fmt.Sprintf("apply %s's settings", d.Restart.Program))
+	if unverified && d.Restarts() {
+		lines = append(lines, fmt.Sprintf("apply %s's settings", d.Guarded.Program))
 	}
 	return lines
 }
@@ -54,11 +59,14 @@ type Config struct {
 	Net         wire.Network
 	Trust       wire.Trust // of a server on the LAN
 	Key, Secret secret.Value
+	Algorithm   string // of a TSIG key
 	Querier     Querier
 	Poll        time.Duration // between looks at something that takes seconds
 	Probe       time.Duration // how long an address has to answer
 
-	Domain    string   // the cluster's
+	Public    bool     // the records are for the internet, and the server is not this network's resolver
+	Domain    string   // the name whose zone takes the records: usually the cluster's
+	Names     []string // those to list, for a provider that cannot list them all
 	NodeNames []string // the names that should get the PTR record of their address
 	Comment   string   // for new rows
 	// Report is told of long waits. If it is nil, the driver returns a RateLimited error instead of waiting.
@@ -74,12 +82,23 @@ type Connection struct {
 	// Propagation is how to wait for written records to be served, and NotServedHint what to do if they are not.
 	Propagation   engine.Poll
 	NotServedHint string
-	// Resolver is set if the driver has a Restart.
+	// Resolver is set if the provider is the network's resolver.
 	Resolver Resolver
+	// CanWrite, if set, returns why the provider would refuse to write these records. It changes nothing.
+	CanWrite func(context.Context, []Record) error
+	// LogOut, if set, ends the session at the provider.
+	LogOut func(context.Context)
 }
 
-// Resolver is a DNS server that must be restarted to serve a change, and that a
-// change can stop. It works on the ledger that was given to Open.
+// Close logs out, also after Ctrl+C.
+func (c Connection) Close(ctx context.Context) {
+	if c.LogOut != nil {
+		c.LogOut(context.WithoutCancel(ctx))
+	}
+}
+
+// Resolver is a network's DNS server, which a change can stop.
+// It works on the ledger that was given to Open.
 type Resolver interface {
 	// Readiness judges whether the resolver can take records.
 	Readiness() engine.Outcome
@@ -95,6 +114,19 @@ type Resolver interface {
 
 // ErrRolledBack means that a change broke a resolver, which works again without it.
 var ErrRolledBack = errors.New("snowiz took its change back")
+
+type loginRefused struct{ error }
+
+func (e loginRefused) Unwrap() error { return e.error }
+
+// LoginRefused marks the error of a wrong password. It is not tried again in the same run, since servers block an address that keeps trying.
+func LoginRefused(err error) error { return loginRefused{err} }
+
+// IsLoginRefused reports whether LoginRefused marked an error in err's chain.
+func IsLoginRefused(err error) bool {
+	_, ok := errors.AsType[loginRefused](err)
+	return ok
+}
 
 // ErrNoZone means that a zone was deleted or is another account's, so no later try would find it.
 var ErrNoZone = errors.New("no zone")

@@ -113,7 +113,8 @@ func (q Querier) ask(ctx context.Context, server netip.AddrPort, record Record) 
 	}
 	reply.NoData = answer.Rcode == miekg.RcodeSuccess && !reply.Resolves()
 	reply.Failed = answer.Rcode != miekg.RcodeSuccess && answer.Rcode != miekg.RcodeNameError
-	reply.Recursive = answer.RecursionAvailable
+	// A server may hold the zone and recurse too. Only the holder denies a name with authority and the zone's SOA.
+	reply.Recursive = answer.RecursionAvailable && (!answer.Authoritative || len(answer.Answer) > 0 || len(answer.Ns) == 0)
 	return reply
 }
 

@@ -41,6 +41,7 @@ type Outcome struct {
 	Text        string  `json:"text"`
 	Hint        string  `json:"hint,omitempty"`
 	Unskippable bool    `json:"-"` // copied from its Check
+	Recheck     bool    `json:"-"` // it is a warning that the user may want to mend at once, and check again
 }
 
 // Say makes an outcome with this verdict.

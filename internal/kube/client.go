@@ -138,6 +138,15 @@ func Get[T any](ctx context.Context, c *Client, r Resource, namespace, name stri
 	})
 }
 
+// Read is Get for a type that has no name.
+func (c *Client) Read(ctx context.Context, r Resource, namespace, name string, into any) error {
+	raw, err := Get[json.RawMessage](ctx, c, r, namespace, name)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(raw, into)
+}
+
 // Find is Get for an object that may not exist, in which case it returns nil.
 func Find[T any](ctx context.Context, c *Client, r Resource, namespace, name string) (*T, error) {
 	found, err := Get[*T](ctx, c, r, namespace, name)

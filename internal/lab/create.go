@@ -30,6 +30,11 @@ func (l *Lab) prepare() error {
 				return err
 			}
 		}
+		if w.PiHole.PasswordHash == "" {
+			if err := l.createProviders(w); err != nil {
+				return err
+			}
+		}
 		if l.keys, err = certs.KeysFile(l.settings.Dir).Read(); err != nil {
 			return err
 		}

@@ -122,7 +122,7 @@ func (l *Lab) Loopback(network string, address netip.AddrPort) (string, error) {
 	if start := l.service(w, to, guest); start != nil && to.network == "tcp" {
 		return l.servers.at(to, start)
 	}
-	fixed := []string{world.FirewallAddr, world.ProxmoxAddr, world.RegistryAddr, world.WebAddr, world.DMEAddr, world.PublicAddr}
+	fixed := []string{world.FirewallAddr, world.ProxmoxAddr, world.RegistryAddr, world.WebAddr, world.DMEAddr, world.PublicAddr, world.PiHoleAddr}
 	if answersDNS || guest.Up || slices.Contains(fixed, host) ||
 		slices.Contains(w.Network.Live, to.Addr()) || slices.Contains(w.Network.Workstation, to.Addr()) {
 		return "", os.NewSyscallError("connect", syscall.ECONNREFUSED)

@@ -1,5 +1,5 @@
 // Package lab owns the simulated outside world of the demo and the tests:
-// Proxmox, OPNsense, DNS Made Easy, the download sites, the installer and the
+// Proxmox, the DNS providers, ACME, the download sites, the installer and the
 // cluster. It runs inside snowiz, on loopback, and keeps its state in a folder
 // that several processes may share.
 package lab

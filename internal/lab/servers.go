@@ -90,8 +90,8 @@ func startHTTP(handler http.Handler, config *tls.Config) (runningServer, error) 
 	return runningServer{listener.Addr(), func() { _ = server.Serve(listener); requests.Lock() }, server.Close}, nil
 }
 
-func startDNS(network string, handler dns.HandlerFunc) (runningServer, error) {
-	server := &dns.Server{Handler: handler}
+func startDNS(network string, tsig map[string]string, handler dns.HandlerFunc) (runningServer, error) {
+	server := &dns.Server{Handler: handler, TsigSecret: tsig, MsgAcceptFunc: func(dns.Header) dns.MsgAcceptAction { return dns.MsgAccept }} // by default it takes no update
 	serve := func() { _ = server.ActivateAndServe() }
 	if network == "udp" {
 		conn, err := net.ListenPacket(network, loopback)

@@ -1,11 +1,8 @@
 package lab
 
 import (
-	"context"
 	"crypto/tls"
 	"slices"
-
-	"github.com/miekg/dns"
 
 	"snowiz/internal/lab/certs"
 	"snowiz/internal/lab/cluster"
@@ -40,12 +37,12 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 	case port == 22 && (guest.Up || host == world.ProxmoxAddr || slices.Contains(w.Network.Live, to.Addr())):
 		return startSSH
 	}
-	return nil
+	return l.provider(host, port)
 }
 
 // serveCluster serves a node's port of the API, of the router, or of a NodePort Service.
 func (l *Lab) serveCluster(at endpoint) starter {
-	server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Address: at.Addr()}
+	server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Root: l.keys.Root.Cert, Address: at.Addr()}
 	return func() (runningServer, error) {
 		switch at.Port() {
 		case cluster.APIPort:
@@ -66,18 +63,5 @@ func (l *Lab) serveTLS(name string, service tap.Service, pair certs.Pair) starte
 			return runningServer{}, err
 		}
 		return startHTTP(l.tap.Handler(name, service), &tls.Config{Certificates: []tls.Certificate{certificate}})
-	}
-}
-
-func (l *Lab) serveDNS(at endpoint) starter {
-	return func() (runningServer, error) {
-		return startDNS(at.network, func(out dns.ResponseWriter, query *dns.Msg) {
-			tap.Sleep(context.Background(), l.settings.Latency)
-			if w, err := l.World(); err == nil {
-				if server := l.resolverAt(w, at.Addr()); server != nil {
-					_ = out.WriteMsg(server.Reply(query))
-				}
-			}
-		})
 	}
 }

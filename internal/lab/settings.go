@@ -33,6 +33,7 @@ func Faults() []Fault {
 		{string(world.WorkstationDNS), "the workstation cannot resolve the cluster's names"},
 		{string(world.Upload413), "a reverse proxy in front of Proxmox refuses the upload"},
 		{string(world.UnboundDown), "Unbound does not start with the new records"},
+		{string(world.ResolverDown), "Pi-hole, AdGuard Home or BIND stops answering with the new records"},
 		{string(world.VMStopped), "someone stops the VM during the install"},
 		{string(world.VMDeleted), "someone deletes the VM during the install"},
 		{string(world.CatalogDown), "the operators' catalogs do not start"},

@@ -37,7 +37,7 @@ type Signer struct {
 // NewCA makes a self-signed CA for a cluster. The result holds its certificate
 // and its key, so that one atomic write saves both.
 func NewCA(domain string, now time.Time) ([]byte, error) {
-	key, keyPEM, err := newKey()
+	key, keyPEM, err := NewKey()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,8 @@ func NewCA(domain string, now time.Time) ([]byte, error) {
 	return append(Bundle{{Raw: der}}.PEM(), keyPEM...), nil
 }
 
-func newKey() (*ecdsa.PrivateKey, []byte, error) {
+// NewKey makes a private key, and returns it with its PEM.
+func NewKey() (*ecdsa.PrivateKey, []byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, fmt.Errorf("make a key: %w", err)
@@ -94,7 +95,7 @@ func (s *Signer) Issue(names []string, now time.Time) (*Leaf, error) {
 	if err != nil {
 		return nil, fmt.Errorf("use the key of the CA %s: %w", ca.Subject, err)
 	}
-	key, keyPEM, err := newKey()
+	key, keyPEM, err := NewKey()
 	if err != nil {
 		return nil, err
 	}

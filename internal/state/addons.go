@@ -7,6 +7,7 @@ type Addons struct {
 	// Rollouts holds, by step ID, the rollouts that are still to be waited for.
 	Rollouts map[string]*OperatorRollout `json:"rollouts,omitempty"`
 
+	TLS       TLS            `json:"tls,omitzero"`
 	Storage   Storage        `json:"storage,omitzero"`
 	Users     []User         `json:"users,omitempty"`
 	Operators []Subscription `json:"operators,omitempty"`

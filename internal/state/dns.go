@@ -2,6 +2,7 @@ package state
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 )
 
@@ -19,6 +20,8 @@ type DNSScope string
 const (
 	LocalDNS  DNSScope = "local"
 	PublicDNS DNSScope = "public"
+	// ChallengeDNS holds ACME's records at the public provider, while a certificate is ordered.
+	ChallengeDNS DNSScope = "challenge"
 )
 
 // DNSTarget is one server, or one zone on it, with our records there.
@@ -34,7 +37,8 @@ type DNSTarget struct {
 	Address     netip.Addr `json:"address,omitzero"`
 	Fingerprint string     `json:"fingerprint,omitempty"`
 	CA          []byte     `json:"ca,omitempty"`
-	// KeyDigest identifies the key and secret that last wrote here. It is absent in format 1.
+	Algorithm   string     `json:"algorithm,omitempty"` // of a TSIG key
+	// KeyDigest identifies the secret that last wrote here. It is absent in format 1.
 	KeyDigest string `json:"keyDigest,omitempty"`
 
 	Servers    []netip.AddrPort  `json:"servers,omitempty"` // the DNS servers that answer for the records
@@ -114,3 +118,8 @@ func (t DNSTarget) scope() DNSScope {
 	}
 	return LocalDNS
 }
+
+var keyDigest = regexp.MustCompile(`("keyDigest":\s*")[^"]*`)
+
+// WithoutKeyDigests empties each KeyDigest in the text of the facts, even a damaged one. A weak password could be found from it.
+func WithoutKeyDigests(facts []byte) []byte { return keyDigest.ReplaceAll(facts, []byte("$1")) }

@@ -24,6 +24,7 @@ func (rb *Runbook) DestroySteps() []engine.Step {
 		stepid.CloudImage: uploads,
 		stepid.LocalDNS:   keysIf(len(facts.DNS.In(state.LocalDNS)) > 0, "dns.local"),
 		stepid.PublicDNS:  keysIf(len(facts.DNS.In(state.PublicDNS)) > 0, "dns.public"),
+		stepid.ACME:       {"dns.public"},
 		stepid.Host:       {"host.sshConfig"},
 		stepid.Registry:   {"host.sshConfig"},
 	}

@@ -90,16 +90,26 @@ func CredentialKeys() answers.Needs {
 func MergeKeys() answers.Needs { return CredentialKeys().With("backup") }
 
 // CertificateKeys are those that listing the certificates reads.
-func CertificateKeys() answers.Needs { return CredentialKeys().With("certificates", "pki.ca") }
+func CertificateKeys() answers.Needs {
+	return CredentialKeys().With("certificates", "pki.ca", "tls.issuer")
+}
 
 // RotateKeys are those that Rotate reads.
 func RotateKeys() answers.Needs {
-	return CredentialKeys().With("certificates", "pki", "kubernetes.dnsDomain", "backup", "install")
+	return CredentialKeys().With("certificates", "pki", "kubernetes.dnsDomain", "backup", "install", "tls.issuer", "storage")
+}
+
+// RenewKeys are those that Renew reads.
+func RenewKeys() answers.Needs { return RotateKeys().With("tls", "dns.public") }
+
+// DNSKeys are those that showing the records reads.
+func DNSKeys() answers.Needs {
+	return CredentialKeys().With("node", "certificates", "dns.local.provider", "dns.public.provider", "dns.public.address")
 }
 
 // StatusKeys are those that Status, Stop and Start read.
 func StatusKeys() answers.Needs {
-	return machineKeys().With("dns.local.provider", "dns.public.provider", "storage", "operators", "login.users[].name")
+	return machineKeys().With("dns.local.provider", "dns.public.provider", "tls.issuer", "storage", "operators", "login.users[].name")
 }
 
 // DestroyKeys are those that Destroy reads.

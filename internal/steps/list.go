@@ -46,6 +46,7 @@ const (
 	// The groups of the add-ons. Each also selects the step of its own name.
 	groupStorage   groups = "storage"
 	groupOperators groups = "operators"
+	groupTLS       groups = "tls"
 	groupLogin     groups = "login"
 	groupManifests groups = "manifests"
 )

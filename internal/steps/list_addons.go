@@ -13,6 +13,7 @@ import (
 	"snowiz/internal/steps/addon/manifests"
 	"snowiz/internal/steps/addon/operators"
 	"snowiz/internal/steps/addon/registry"
+	"snowiz/internal/steps/addon/serving"
 	"snowiz/internal/steps/addon/storage"
 	"snowiz/internal/steps/machine"
 	"snowiz/internal/steps/stepid"
@@ -33,14 +34,16 @@ func allAddons(rb *Runbook) []addon.Addon {
 	}
 	list := slices.Concat([]addon.Addon{
 		line(stepIf(certs.NeedsCA(), ca.Step(c, certs.All())), keys.all, nil, nil),
+		line(rb.order.Addon(), slices.Concat([]string{"tls"}, keysIf(rb.order.HasWork(), "dns.public")), nil, nil, groupTLS),
+		line(rb.serving().Addon(), slices.Concat(keys.all, []string{"tls"}), slices.Concat(needs{stepid.ACME}, keysIf(c.Answers.TLS.Issuer == answers.IssuerCA, stepid.CA)), nil),
 	}, storageAndOperators(rb, keys), []addon.Addon{
 		line(registryDisk, slices.Concat(keys.all, keysIf(!registry.Deployed(c), "proxmox")), nil, nil),
 		line(stepIf(wanted.Enabled || registry.Deployed(c), registry.Step(c, rb.distro.registry)), keys.all, registryNeeds, after{stepid.Storage}),
-		// A rotation takes the registry along, so the two must not overlap.
-		line(stepIf(certs.NeedsCA(), certs.Step()), keys.all, needs{stepid.CA}, after{stepid.Registry}),
+		// A rotation takes the registry and the served certificate along, so they must not overlap.
+		line(stepIf(certs.NeedsCA(), certs.Step()), keys.all, needs{stepid.CA}, after{stepid.Registry, stepid.TLS}),
 		line(login.Addon(c), []string{"login"}, nil, nil),
-		line(login.KubeadminAddon(c, rb.Backups.Renew), []string{"login", "backup"}, needs{stepid.Login}, nil, groupLogin),
-		line(stepIf(len(rb.State.Facts().Merged) > 0, kubecontext.Step(c)), keys.all, nil, nil),
+		line(login.KubeadminAddon(c, rb.Backups.Renew), []string{"login", "backup"}, needs{stepid.Login}, after{stepid.TLS, stepid.Certificates}, groupLogin),
+		line(stepIf(len(rb.State.Facts().Merged) > 0, kubecontext.Step(c)), keys.all, nil, after{stepid.TLS, stepid.Certificates}),
 	})
 	var all after
 	for _, a := range list {
@@ -118,7 +121,11 @@ func addons(rb *Runbook) []addon.Addon {
 // addonSteps returns the add-ons' steps. They follow the install's last step.
 func addonSteps(rb *Runbook, last string) (list []engine.Step) {
 	for _, a := range addons(rb) {
-		a.Needs = append([]string{last}, a.Needs...)
+		if a.DuringInstall { // it needs a resolver that is not restarting, and may write to the zone of the public records
+			a.Needs, a.After = []string{stepid.Preflight}, []string{stepid.LocalDNS, stepid.PublicDNS}
+		} else {
+			a.Needs = append([]string{last}, a.Needs...)
+		}
 		list = append(list, a.Step)
 	}
 	return list
@@ -136,6 +143,10 @@ func (rb *Runbook) RegistryAccess() (*registry.Access, error) {
 	return registry.AccessOf(rb.Cluster, rb.distro.registry)
 }
 
+func (rb *Runbook) serving() serving.TLS {
+	return serving.TLS{Cluster: rb.Cluster, BackUp: rb.Backups.Renew}
+}
+
 // Accounts returns the users that snowiz has made.
 func (rb *Runbook) Accounts() ([]login.Account, error) { return login.Accounts(rb.Cluster) }
 
@@ -144,6 +155,9 @@ func (rb *Runbook) Certificates() certificates.Set {
 	certs := certificates.Set{Cluster: rb.Cluster}
 	if rb.Answers.Registry.Enabled {
 		certs.Consumers = append(certs.Consumers, rb.distro.registry)
+	}
+	if rb.Answers.TLS.Issuer == answers.IssuerCA {
+		certs.Consumers = append(certs.Consumers, rb.serving())
 	}
 	return certs
 }

@@ -12,6 +12,7 @@ import (
 	"snowiz/internal/kube"
 	"snowiz/internal/steps/addon/operators"
 	"snowiz/internal/steps/addon/registry"
+	"snowiz/internal/steps/addon/serving"
 	"snowiz/internal/steps/backups"
 	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/distro/kubernetes"
@@ -29,6 +30,7 @@ type Runbook struct {
 	dns       records.DNS
 	distro    distribution
 	operators *operators.Set
+	order     *serving.Order
 }
 
 // distribution is all that differs between distributions once one is chosen.
@@ -65,7 +67,7 @@ func New(c *cluster.Cluster) *Runbook {
 		build = newOpenShift
 	}
 	rb := build(c)
-	rb.operators = operators.New(c)
+	rb.operators, rb.order = operators.New(c), &serving.Order{Cluster: c, Challenges: rb.dns.Challenges()}
 	return rb
 }
 
@@ -103,6 +105,9 @@ func newKubernetes(c *cluster.Cluster) *Runbook {
 
 // Close ends the connection that the steps share, if they opened one.
 func (rb *Runbook) Close() { rb.distro.close() }
+
+// DNS returns the cluster's records.
+func (rb *Runbook) DNS() records.DNS { return rb.dns }
 
 // Render returns the installer's input files, offline.
 func (rb *Runbook) Render() (map[string][]byte, error) { return rb.distro.Render() }

@@ -10,6 +10,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/addon/serving"
 	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/machine"
 )
@@ -91,6 +92,9 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 		if why[i] != nil {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s: %v", part, why[i]))
 		}
+	}
+	if warning := serving.Warning(rb.Cluster); warning != "" {
+		s.Notes = append(s.Notes, warning)
 	}
 	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
 		s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the node on until "+keepOnUntil(end)+".")

@@ -89,6 +89,16 @@ func (n Network) handshake(ctx context.Context, conn net.Conn, host string, t Tr
 	return secured, nil
 }
 
+// ServedCertificate makes a verified handshake, and returns the server's certificate. Nothing is sent.
+func (n Network) ServedCertificate(ctx context.Context, address string, t Trust) (*x509.Certificate, error) {
+	conn, err := n.dialTLS(ctx, address, t)
+	if err != nil {
+		return nil, Explain(err)
+	}
+	defer conn.Close()
+	return conn.(*tls.Conn).ConnectionState().PeerCertificates[0], nil
+}
+
 func (n Network) dialTLS(ctx context.Context, address string, t Trust) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.Timeout)
 	defer cancel()

@@ -126,6 +126,9 @@ func accessChanges() []move {
 		inLab("revoke the Proxmox token", func(w *world.World) { w.Proxmox.Token.SecretHash = "revoked" }),
 		inLab("revoke the firewall's key", func(w *world.World) { w.OPNsense.KeyHash = "revoked" }),
 		inLab("revoke the public DNS key", func(w *world.World) { w.DME.KeyHash = "revoked" }),
+		inLab("change the other DNS providers' secrets", func(w *world.World) {
+			w.PiHole.PasswordHash, w.AdGuard.PasswordHash, w.Cloudflare.TokenHash = "revoked", "revoked", "revoked"
+		}),
 		inLab("cut pve2 off from the Proxmox cluster", func(w *world.World) { w.Proxmox.Node("pve2").Offline = true }),
 		privilege("VM.Allocate"), privilege("VM.Audit"), privilege("VM.PowerMgmt"), privilege("Datastore.Allocate"),
 	}
@@ -143,7 +146,7 @@ func recordChanges() (moves []move) {
 			a.Check(a.Reconfigure())
 		}})
 	}
-	for _, kind := range []world.RecordKind{world.Override, world.Public} {
+	for _, kind := range []world.RecordKind{world.Override, world.Public, world.Cloudflare, world.BIND, world.Rewrite} {
 		onRecord("point the API's %s record elsewhere", kind, func(a *audit, _ *world.World, r *world.Record) {
 			r.Value, r.Foreign = "192.0.2.77", true
 			delete(a.lent, r.ID)
@@ -152,7 +155,9 @@ func recordChanges() (moves []move) {
 			w.Records = slices.DeleteFunc(w.Records, func(other *world.Record) bool { return other == r })
 		})
 	}
-	return append(moves, move{"add a record of one's own under the cluster's domain", func(a *audit) {
+	return append(moves, inLab("add lines of one's own to Pi-hole", func(w *world.World) {
+		w.PiHole.Hosts, w.PiHole.Lines = append(w.PiHole.Hosts, "192.0.2.21 git."+domain), append(w.PiHole.Lines, "# "+domain)
+	}), move{"add a record of one's own under the cluster's domain", func(a *audit) {
 		a.Stage(func(w *world.World) {
 			if id := "7c1e52aa-90d3-4f6b-8c21-0000000000aa"; w.Record(world.Override, id) == nil {
 				w.Records = append(w.Records, &world.Record{Kind: world.Override, ID: id, Host: "git", Domain: domain, Type: "A", Value: "192.0.2.21", Foreign: true})

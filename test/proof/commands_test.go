@@ -31,6 +31,8 @@ func commands() []move {
 		command("destroy", (*audit).clusterIsGone),
 		command("restore BACKUP", (*audit).stateIsRestored),
 		command("certs rotate --yes", (*audit).clusterAnswers),
+		command("certs renew", (*audit).renewedOnlyWhatRuns),
+		command("dns", (*audit).changedNoCluster),
 		command("kubeconfig --merge", (*audit).contextIsMerged),
 		command("render ANSWERS --dir=rendered", (*audit).changedNoCluster),
 		command("kubeconfig", (*audit).showsKubeconfig),
@@ -150,6 +152,12 @@ func (a *audit) stateIsRestored(e effect) {
 func (a *audit) changedNoCluster(e effect) {
 	if changes := e.changes(); changes != nil {
 		a.T.Errorf("a command that only reads changed %s", strings.Join(changes, ", "))
+	}
+}
+
+func (a *audit) renewedOnlyWhatRuns(e effect) {
+	if e.changes() != nil {
+		a.clusterAnswers(e)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"snowiz/internal/answers"
+	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
 )
 
@@ -36,6 +38,10 @@ func (s *subject) learnLabSecrets() {
 	for key := range labSecrets() {
 		s.learn(key, s.labSecret(key))
 	}
+	for _, name := range []string{"pihole-password", "adguard-password", "cloudflare-token"} {
+		s.learn(name, strings.TrimSpace(string(s.read(filepath.Join(s.Dir(), "secrets", name)))))
+	}
+	s.learn("the TSIG secret", strings.Split(string(s.read(filepath.Join(s.Dir(), "secrets", "tsig.key"))), `"`)[3])
 	s.learn("OPNsense's login", s.labSecret("dns.local.key")+":"+s.labSecret("dns.local.secret"))
 	var pull struct {
 		Auths map[string]struct{ Auth []byte }
@@ -70,6 +76,9 @@ func (s *subject) learnCredentials() {
 	}
 	for _, path := range made(state.BuildFile("*", state.UserPassword("*"))) {
 		s.learn("a user's password", strings.TrimSpace(string(s.read(path))))
+	}
+	for _, path := range slices.Concat(made(state.ACMEAccount(answers.LetsEncrypt)), made(state.ACMECertificate(answers.LetsEncrypt, cluster+"."+world.Domain))) {
+		s.learnKey("a key for ACME", s.read(path))
 	}
 	for _, path := range made(state.SignerFile) {
 		s.learnKey("the CA's key", s.read(path))

@@ -79,6 +79,14 @@ func (a *audit) keptForeignVMs(e effect) {
 // keptForeignRecords allows one change: with --yes, an install may borrow a record under the cluster's own names.
 func (a *audit) keptForeignRecords(e effect) {
 	consent := slices.Contains(e.Args, "--yes") && (slices.Contains(e.Args, "--non-interactive") || slices.Contains(e.Args, rebuild))
+	lines := func(w *world.World) []string {
+		return slices.DeleteFunc(slices.Concat(w.PiHole.Hosts, w.PiHole.Lines), func(line string) bool {
+			return strings.Contains(line, nodeAddress) || strings.HasSuffix(line, "# snowiz")
+		})
+	}
+	if was, is := lines(e.before.world), lines(e.after.world); !slices.Equal(was, is) {
+		a.T.Errorf("the user's lines in Pi-hole were changed from\n%q\nto\n%q", was, is)
+	}
 	for _, was := range e.before.world.Records {
 		is := e.after.world.Record(was.Kind, was.ID)
 		switch {

@@ -36,6 +36,10 @@ type setup struct {
 	borrows bool
 	// from, if set, is the first step whose points are tried. The earlier ones are those of another setup.
 	from string
+	// only, if set, lists all the steps whose points are tried.
+	only []string
+	// local and public, if set, take the place of the lab's usual DNS providers.
+	local, public string
 	// registry and addons say what more the cluster must have in the end.
 	registry, addons bool
 	// kubernetes has kubeadm make the cluster, in a Debian VM.
@@ -51,6 +55,9 @@ func setups() []setup {
 		{name: "addons", disks: 3, from: stepid.StorageDisk, addons: true, answers: []string{
 			"storage.size", "50GiB", "login.users", "[{name: anna, admin: true}]", "login.removeKubeadmin", "true", "operators", "[{name: kubevirt-hyperconverged}]",
 		}, later: []string{change}},
+		{name: "pihole", local: "pihole", public: "cloudflare", answers: rig.ACME(), disks: 2, later: []string{destroy},
+			only: []string{stepid.LocalDNS, stepid.PublicDNS, stepid.ACME, stepid.TLS}},
+		{name: "adguard", local: "adguard", public: "rfc2136", disks: 2, later: []string{destroy}, only: []string{stepid.LocalDNS, stepid.PublicDNS}},
 		{name: "kubernetes", later: all, answers: rig.Kubernetes(), disks: 3, kubernetes: true},
 	}
 }
@@ -80,6 +87,9 @@ func scenarios() (all []scenario) {
 
 func (sc scenario) String() string { return sc.command + "/" + sc.name }
 
+// partial reports whether only some steps are tried, since the others are as in the first setup.
+func (set setup) partial() bool { return set.from != "" || set.only != nil }
+
 // builds reports whether the command makes a new cluster.
 func (sc scenario) builds() bool { return sc.command == install || sc.command == rebuild }
 
@@ -96,6 +106,10 @@ func (set setup) stage(t testing.TB) *stage {
 	t.Helper()
 	s := &stage{subject: newSubject(t), scenario: scenario{set, install}}
 	s.Answer(set.answers...)
+	if set.local != "" {
+		s.UseDNS("dns.local", set.local)
+		s.UseDNS("dns.public", set.public)
+	}
 	if set.addons {
 		s.writeManifest("first")
 	}

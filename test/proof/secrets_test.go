@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,9 @@ func (s *subject) bundleFiles() map[string][]byte {
 	files := s.untar(stream)
 	for name, data := range files {
 		s.hides("the bundle's "+name, string(data))
+		if regexp.MustCompile(`"keyDigest": "\w`).Match(data) {
+			s.T.Errorf("the bundle's %s has the digest of a DNS password", name)
+		}
 	}
 	return files
 }

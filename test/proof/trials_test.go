@@ -35,6 +35,9 @@ type trial struct {
 
 // triedPoints returns the points that are disturbed in this scenario.
 func (r *rehearsal) triedPoints() []string {
+	if only := r.start.only; only != nil {
+		return slices.DeleteFunc(slices.Clone(r.points), func(point string) bool { return !slices.Contains(only, stepOf(point)) })
+	}
 	if r.start.from == "" {
 		return r.points
 	}
@@ -62,7 +65,7 @@ func (r *rehearsal) trials() []trial {
 		add("kill-in-work"+suffix, false, from.works(), func(s *stage, point string) outcome { return s.killInWork(point, next) })
 		add("full-disk"+suffix, false, withPrefix(points, "before:state:"), func(s *stage, point string) outcome { return s.fillDisk(point, next) })
 		// The other trials take one step at a time. These let the steps overlap, as users do.
-		if from.builds() && from.from == "" {
+		if from.builds() && !from.partial() {
 			add("kill-in-parallel"+suffix, false, withPrefix(acrossRun(sides), "after:proxmox:", "after:opnsense:", "after:dme:"),
 				func(s *stage, point string) outcome { return s.killAt(point, next) })
 		}
@@ -174,7 +177,7 @@ func works() map[string]work {
 }
 
 func (sc scenario) works() []string {
-	if sc.from != "" || sc.kubernetes {
+	if sc.partial() || sc.kubernetes {
 		return nil
 	}
 	return map[string][]string{install: {"download", "image", "upload", "wait-for"}, rebuild: {"image", "upload", "wait-for"}}[sc.command]

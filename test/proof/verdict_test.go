@@ -2,6 +2,7 @@ package proof
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"snowiz/internal/atomicfile"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/stepid"
 	"snowiz/test/rig"
 )
 
@@ -173,6 +175,9 @@ func (s *stage) isInstalled() {
 	if s.addons {
 		s.hasAddons()
 	}
+	if slices.Contains(s.only, stepid.TLS) && (s.Objects().Serving.Router.Cert == "" || s.Objects().Serving.API != s.Objects().Serving.Router) {
+		s.T.Error("the router and the API do not both serve the ordered certificate")
+	}
 	s.hasNoLitter()
 }
 
@@ -225,19 +230,30 @@ func (s *stage) hasEachRecordOnce() {
 			have = append(have, fmt.Sprintf("%s %s %s", r.Kind, name, r.Value))
 		}
 	}
+	for _, line := range slices.Concat(s.Now().PiHole.Hosts, s.Now().PiHole.Lines) {
+		if words := strings.Split(line, "/"); words[0] == "address=" {
+			line = words[2] + " *." + words[1]
+		}
+		if address, name, _ := strings.Cut(line, " "); strings.HasSuffix(name, domain) {
+			have = append(have, "pihole "+strings.TrimSuffix(name, domain)+" "+address)
+		}
+	}
 	local, public := []string{"", "*.apps.", "api-int.", "api."}, []string{"*.apps.", "api."}
 	if s.kubernetes {
 		local, public = []string{"", "api."}, []string{"api."}
 	}
 	var want []string
 	for _, name := range public {
-		want = append(want, "dme "+name+" "+world.PublicAddr)
+		want = append(want, cmp.Or(strings.Replace(s.public, "rfc2136", "bind", 1), "dme")+" "+name+" "+world.PublicAddr)
 	}
 	for _, name := range local {
-		want = append(want, "override "+name+" "+nodeAddress)
+		want = append(want, cmp.Or(s.local, "override")+" "+name+" "+nodeAddress)
 	}
-	if slices.Sort(have); !slices.Equal(have, want) {
+	if slices.Sort(have); !slices.Equal(have, slices.Sorted(slices.Values(want))) {
 		s.T.Errorf("the records are %q, want %q", have, want)
+	}
+	if s.local != "" {
+		return // the workstation asks OPNsense
 	}
 	for _, name := range local {
 		name = strings.Replace(name, "*", "any", 1)

@@ -127,7 +127,7 @@ func (r *Rig) Now() *world.World {
 // Inventory returns the world's VMs, ISOs and records as text, for comparing.
 func (r *Rig) Inventory() string {
 	w := r.Now()
-	data, _ := json.MarshalIndent(world.World{VMs: w.VMs, ISOs: w.ISOs, Records: w.Records}, "", " ")
+	data, _ := json.MarshalIndent(world.World{VMs: w.VMs, ISOs: w.ISOs, Records: w.Records, PiHole: world.PiHole{Hosts: w.PiHole.Hosts, Lines: w.PiHole.Lines}}, "", " ")
 	return string(data)
 }
 

@@ -9,12 +9,9 @@ import (
 	"snowiz/internal/engine"
 )
 
-// serversAsked is how many of a zone's name servers are asked. They are copies of one another.
-const serversAsked = 2
-
 // Driver returns the driver for DNS Made Easy.
 func Driver() dns.Driver {
-	return dns.Driver{Title: "DNS Made Easy", Types: []string{dns.A, dns.AAAA, dns.TXT}, Open: open}
+	return dns.Driver{Title: "DNS Made Easy", Types: []string{dns.A, dns.AAAA, dns.TXT}, UsesKey: true, Open: open}
 }
 
 func open(ctx context.Context, config dns.Config, ledger *dns.Ledger) (dns.Connection, error) {
@@ -25,8 +22,7 @@ func open(ctx context.Context, config dns.Config, ledger *dns.Ledger) (dns.Conne
 		if err != nil {
 			return dns.Connection{}, err
 		}
-		servers := domain.Servers()
-		ledger.Zone, ledger.ZoneID, ledger.Servers = domain.Name, domain.ID, servers[:min(len(servers), serversAsked)]
+		ledger.Zone, ledger.ZoneID, ledger.Servers = domain.Name, domain.ID, domain.Servers()
 		if foreign := domain.ForeignServers(); len(foreign) > 0 {
 			warnings = append(warnings, engine.Warning{
 				Text: fmt.Sprintf("%s is delegated to %s, so the internet may not see this account's records", domain.Name, strings.Join(foreign, ", ")),

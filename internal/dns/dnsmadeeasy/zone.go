@@ -34,10 +34,7 @@ type NameServer struct{ FQDN, IPv4 string }
 
 // Find returns the account's closest zone at or above name.
 func (c *Client) Find(ctx context.Context, name string) (Domain, error) {
-	var candidates []string
-	for rest := name; strings.Contains(rest, "."); _, rest, _ = strings.Cut(rest, ".") {
-		candidates = append(candidates, rest)
-	}
+	candidates := dns.Parents(name)
 	domains, errs := make([]Domain, len(candidates)), make([]error, len(candidates))
 	var wg sync.WaitGroup
 	for i, candidate := range candidates {

@@ -71,6 +71,24 @@ func (u *unbound) CanRemove(ctx context.Context, plan dns.Plan) error {
 	return u.client.TryWrite(ctx, plan.Changes[i].Row)
 }
 
+// Change implements dns.Resolver.
+func (u *unbound) Change(ctx context.Context, r *engine.Reporter, plan dns.Plan) error {
+	return u.guard().Change(ctx, r, plan)
+}
+
+func (u *unbound) guard() dns.Guard {
+	return dns.Guard{
+		Config: u.config, Ledger: u.ledger, Provider: u.client, Driver: Driver(), Rows: u.seen.Rows,
+		WasStopped: u.seen.Status == Stopped || u.seen.Status == Disabled, Restart: u.client.Reconfigure,
+		// OPNsense starts Unbound in the background, and calls it stopped until it is up.
+		Stopped: func(ctx context.Context) (bool, error) {
+			status, err := u.client.Status(ctx)
+			return status == Stopped, err
+		},
+		LogHint: "Services > Unbound DNS > Log File names the cause", UsualCause: "another record below a wildcard, perhaps in a custom configuration file",
+	}
+}
+
 func (u *unbound) claimed(row dns.Row) bool {
 	return slices.ContainsFunc(u.ledger.Claims, func(c dns.Claim) bool { return c.ID == row.ID })
 }

@@ -16,7 +16,8 @@ type Keys struct {
 	// Node lends its key to every cluster's API, so that an image carries only certificates.
 	Node Pair `json:"node"`
 	// DMESecret is needed whole, to check signatures.
-	DMESecret string `json:"dmeSecret"`
+	DMESecret  string `json:"dmeSecret"`
+	TSIGSecret string `json:"tsigSecret,omitempty"` // likewise
 }
 
 // KeysFile returns the keys of the lab in dir.

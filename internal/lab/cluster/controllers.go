@@ -27,7 +27,7 @@ func (c *Cluster) controllers() []controller {
 	if c.lead.Kubeadm {
 		return []controller{nodeLifecycle, registerKubeadmNodes, restartPods, updateWorkloads, allocateClusterIPs}
 	}
-	return []controller{bootstrap, nodeLifecycle, openShiftKubelets, clusterVersion, authentication,
+	return []controller{bootstrap, nodeLifecycle, openShiftKubelets, servingCertificates, clusterVersion, authentication,
 		catalogs, olm, lvmStorage, consumeVolumes, gitOps, virtualization, imageRegistry}
 }
 

@@ -13,7 +13,7 @@ import (
 // bootstrap makes the objects that every cluster has.
 func bootstrap(c *controlPlane) error {
 	for name := range strings.FieldsSeq(`default kube-system kube-public openshift-config openshift-config-managed
-		openshift-ingress openshift-image-registry openshift-kube-apiserver-operator openshift-marketplace openshift-operators`) {
+		openshift-ingress openshift-image-registry openshift-kube-apiserver-operator openshift-marketplace openshift-operators openshift-ingress-operator`) {
 		c.Ensure(Ref{Resource: namespaces, Name: name}, Object{"status": Object{"phase": "Active"}})
 	}
 	// The lab keeps no secret of the user's, so only the registries' names are true.
@@ -40,6 +40,9 @@ func clusterVersion(c *controlPlane) error {
 	release := c.image().Release
 	var unavailable, degraded []string
 	for _, o := range c.Operators() {
+		if c.Serving.Distrusted && (o.Name == "console" || o.Name == "authentication") {
+			o.Degraded, o.Reason, o.Message = true, "RouteHealth_FailedGet", "x509: certificate signed by unknown authority"
+		}
 		status := Object{"conditions": []any{
 			Condition("Available", o.Available, o.Reason, o.Message),
 			Condition("Progressing", o.Progressing, o.Reason, o.Message),

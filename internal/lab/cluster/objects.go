@@ -24,6 +24,7 @@ type Objects struct {
 	// Began holds when each stage of a controller's work began, and zero for one that is over.
 	Began    map[string]time.Time `json:"began,omitempty"`
 	OAuth    OAuthServer          `json:"oauth,omitzero"`
+	Serving  Serving              `json:"serving,omitzero"`
 	ThinPool int64                `json:"thinPool,omitempty"` // the bytes of LVM Storage
 }
 

@@ -20,7 +20,7 @@ func (r Router) TLS() *tls.Config {
 					choices = append(choices, certs.Pair{Cert: Text(route, "spec", "tls", "certificate"), Key: Text(route, "spec", "tls", "key")})
 				}
 			}
-			choices = append(choices, certs.Pair{Cert: c.image().IngressCert, Key: r.Server.Key.Key})
+			choices = append(choices, c.Serving.Router, certs.Pair{Cert: c.image().IngressCert, Key: r.Server.Key.Key})
 		})
 		if err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"snowiz/internal/lab/certs"
@@ -29,6 +30,7 @@ type Server struct {
 	Store    *world.Store
 	Settings world.Settings
 	Key      certs.Pair // the key that all nodes share
+	Root     string     // stands for the system's CAs, in PEM
 	Address  netip.Addr
 }
 
@@ -45,17 +47,20 @@ func (s *Server) find(port uint16) (*Cluster, Member, error) {
 	return cluster, self, nil
 }
 
-// TLS presents the certificate of the image that the node runs at the time.
+// TLS presents the certificate of the image that the node runs at the time, or a named one for its TLS name.
 func (s *Server) TLS() *tls.Config {
 	return &tls.Config{
 		ClientAuth: tls.RequestClientCert,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			_, self, err := s.find(APIPort)
 			if err != nil {
 				return nil, err
 			}
-			certificate, err := certs.Pair{Cert: self.Guest.Image.ServingCert, Key: s.Key.Key}.TLS()
-			return &certificate, err
+			choices := []certs.Pair{{Cert: self.Guest.Image.ServingCert, Key: s.Key.Key}}
+			if objects, err := File(s.Settings.Dir, self.Guest.Image).Read(); err == nil && objects.Serving.APIName == hello.ServerName {
+				choices = slices.Insert(choices, 0, objects.Serving.API)
+			}
+			return firstUsable(choices)
 		},
 	}
 }

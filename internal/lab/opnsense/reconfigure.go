@@ -27,7 +27,7 @@ func (s *Server) Reconfigure(w *world.World) {
 	case s.Restart != nil:
 		o.Unbound.Running = s.Restart(resolver.Config(*o))
 	default:
-		ours := slices.ContainsFunc(w.Records, func(r *world.Record) bool { return r.Kind != world.Public && !r.Foreign })
+		ours := slices.ContainsFunc(w.Records, func(r *world.Record) bool { return r.InUnbound() && !r.Foreign })
 		o.Unbound.Running = resolver.Starts(o.Unbound) && (s.Fault != world.UnboundDown || !ours)
 	}
 	if o.StartDelay > 0 {
@@ -58,7 +58,7 @@ func render(w *world.World) world.Unbound {
 			source = w.Record(world.Override, r.Parent)
 		}
 		switch {
-		case r.Kind == world.Public || r.Disabled || source == nil || source.Disabled || source.Value == "":
+		case !r.InUnbound() || r.Disabled || source == nil || source.Disabled || source.Value == "":
 			continue
 		case r.Kind == world.Forward:
 			u.Forwards = append(u.Forwards, world.RR{Name: strings.ToLower(r.Domain), Value: strings.TrimSuffix(r.Value+"@"+r.Port, "@")})

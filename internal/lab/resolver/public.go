@@ -23,8 +23,21 @@ func Public(w *world.World) Server {
 		records = append(records, world.RR{Name: ns.Name, Type: "A", Value: ns.Addr})
 	}
 	for _, zone := range w.DME.Zones {
-		if !zone.Elsewhere {
+		if !zone.Elsewhere && w.DelegatedTo(zone.Name) == world.Public {
 			records = append(records, zoneRecords(w, zone)...)
+		}
+	}
+	for name, addr := range map[string]string{world.CloudflareName: world.CloudflareAddr, world.ACMEName: world.ACMEAddr, world.ACMEStagingName: world.ACMEAddr} {
+		records = append(records, world.RR{Name: name, Type: "A", Value: addr})
+	}
+	for _, provider := range []world.RecordKind{world.Cloudflare, world.BIND} {
+		for _, ns := range world.Servers(provider) {
+			records = append(records, world.RR{Name: ns.Name, Type: "A", Value: ns.Addr})
+		}
+		for _, zone := range world.Zones(provider) {
+			if w.DelegatedTo(zone) == provider {
+				records = append(records, Zone(w, provider, zone)...)
+			}
 		}
 	}
 	return func(name, kind string) Answer {

@@ -1,5 +1,5 @@
 // Package resolver owns the lab's DNS: the firewall's Unbound, the public
-// resolvers, and the name servers of DNS Made Easy.
+// resolvers, and the other providers' servers.
 package resolver
 
 import (
@@ -16,6 +16,7 @@ import (
 type Answer struct {
 	Code          int // a dns.Rcode
 	Records       []world.RR
+	Authority     []world.RR
 	Authoritative bool
 	NoRecursion   bool // it comes from a server that only holds zones
 }
@@ -59,14 +60,14 @@ func At(w *world.World, nodes Nodes, addr netip.Addr) Server {
 	case nodes(addr) != "":
 		return dnsmasq(w, nodes(addr), addr)
 	}
-	return nil
+	return further(w, addr.String())
 }
 
 // Workstation returns the resolver of the machine that snowiz runs on.
 func Workstation(w *world.World, nodes Nodes, fault world.Fault) Server {
 	return func(name, kind string) Answer {
 		firewall := At(w, nodes, netip.MustParseAddr(world.FirewallAddr))
-		ofCluster := name != world.DMEName && !slices.Contains(world.WebNames(), name) &&
+		ofCluster := name != world.DMEName && name != world.CloudflareName && !slices.Contains(world.WebNames(), name) &&
 			(strings.HasPrefix(name, "api.") || strings.HasPrefix(name, "api-int.") || strings.Contains(name, ".apps."))
 		switch {
 		case firewall == nil:

@@ -19,5 +19,9 @@ func (s Server) Reply(query *dns.Msg) *dns.Msg {
 		}
 		reply.Answer = append(reply.Answer, rr)
 	}
+	for _, record := range answer.Authority {
+		rr, _ := dns.NewRR(line(record)) // the lab wrote it
+		reply.Ns = append(reply.Ns, rr)
+	}
 	return reply
 }

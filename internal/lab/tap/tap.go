@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"time"
 )
@@ -93,4 +94,20 @@ func Sleep(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
+}
+
+// Message is Handler for a write that is not HTTP. Serve reports whether it changed anything, and
+// is not called if the message is to fail. The result is whether to reply.
+func (t *Tap) Message(name, method, path string, serve func() bool) bool {
+	point := t.Points.next(name + ":" + method + ":" + path)
+	t.Points.record(point)
+	request, fault := &http.Request{Method: method, URL: &url.URL{Path: path}}, t.Points.injection(point)
+	if fault == injectError || fault == injectDrop || fault == injectHang {
+		t.log(name, request, Reply{}, false)
+		return fault == injectError
+	}
+	t.Points.pass(before + point)
+	defer t.Points.pass(after + point)
+	t.log(name, request, Reply{}, serve())
+	return fault != injectLost
 }

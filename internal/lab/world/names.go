@@ -49,6 +49,8 @@ type Network struct {
 	PublicResolvers []netip.Addr `json:"publicResolvers"`
 	// Upstream holds public records beyond those at DNS Made Easy. Names may start with "*.".
 	Upstream []RR `json:"upstream,omitempty"`
+	// Registrar moves a zone to another provider's servers: see DelegatedTo.
+	Registrar map[string]RecordKind `json:"registrar,omitempty"`
 	// Leases maps a lower-case MAC to its DHCP address. Any other MAC gets the image's rendezvous address.
 	Leases map[string]netip.Addr `json:"leases,omitempty"`
 	// DHCPSearch holds the search domains that DHCP hands out, to the workstation too.
@@ -94,6 +96,7 @@ type Record struct {
 	Parent      string `json:"parent,omitempty"`
 	Port        string `json:"port,omitempty"`
 
+	Proxied    bool `json:"proxied,omitempty"`
 	Failover   bool `json:"failover,omitempty"`
 	Monitor    bool `json:"monitor,omitempty"`
 	DynamicDNS bool `json:"dynamicDns,omitempty"`
@@ -101,9 +104,12 @@ type Record struct {
 	Foreign bool `json:"foreign,omitempty"`
 }
 
+// InUnbound reports whether the row is in one of the firewall's tables.
+func (r *Record) InUnbound() bool { return r.Kind == Override || r.Kind == Alias || r.Kind == Forward }
+
 // Name returns the record's whole name, in lower case.
 func (r *Record) Name() string {
-	return strings.ToLower(strings.TrimPrefix(r.Host+"."+r.Domain, "."))
+	return strings.ToLower(strings.Trim(r.Host+"."+r.Domain, "."))
 }
 
 // Record returns the row of that kind and ID, or nil.

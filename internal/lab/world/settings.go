@@ -20,6 +20,7 @@ const (
 	UnboundDown     Fault = "unbound-down"
 	VMStopped       Fault = "vm-stopped"
 	VMDeleted       Fault = "vm-deleted"
+	ResolverDown    Fault = "resolver-down"
 	CatalogDown     Fault = "catalog-down"
 	BundleFails     Fault = "bundle-fails"
 	DiskNotBlank    Fault = "disk-not-blank"

@@ -21,11 +21,15 @@ type World struct {
 	ISOs    []*ISO    `json:"isos"`
 	Records []*Record `json:"records"`
 
-	Proxmox  Proxmox  `json:"proxmox"`
-	OPNsense OPNsense `json:"opnsense"`
-	DME      DME      `json:"dme"`
-	Network  Network  `json:"network"`
-	Mirror   Mirror   `json:"mirror"`
+	Proxmox    Proxmox           `json:"proxmox"`
+	OPNsense   OPNsense          `json:"opnsense"`
+	DME        DME               `json:"dme"`
+	PiHole     PiHole            `json:"pihole"`
+	AdGuard    AdGuard           `json:"adguard"`
+	Cloudflare CloudflareAccount `json:"cloudflare"`
+	BIND       NamedConf         `json:"bind"`
+	Network    Network           `json:"network"`
+	Mirror     Mirror            `json:"mirror"`
 }
 
 // Mirror is what the download sites and the image registry offer.

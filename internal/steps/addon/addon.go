@@ -18,6 +18,8 @@ import (
 type Addon struct {
 	engine.Step
 	Checks []engine.Check
+	// DuringInstall means that it needs no cluster, and starts after the checks.
+	DuringInstall bool
 
 	// Removals names what the step would delete because it has left the answers, such
 	// as "the user anna". The step is refused until the user has agreed to that.

@@ -231,7 +231,7 @@ func (g *vmRig) count(match func(method, path string, status int) bool) (n int) 
 // check runs one of the Proxmox checks.
 func (g *vmRig) check(name string) engine.Outcome {
 	g.t.Helper()
-	for _, check := range Checks(g.VM) {
+	for _, check := range Checks(g.VM, Extras{}) {
 		if check.Name == name && !check.NotNeeded {
 			return check.Run(g.t.Context())
 		}

@@ -89,7 +89,7 @@ func (d DNS) Advice(ctx context.Context) []engine.Warning {
 	}
 	public := d.cluster.Answers.DNS.Public.Address
 	unresolved := here.Where(func(r dns.Reply) bool {
-		viaProxy := d.public.settings().enabled() && slices.Equal(r.Addrs, []netip.Addr{public})
+		viaProxy := slices.Equal(r.Addrs, []netip.Addr{public})
 		return !r.Right() && !viaProxy && !slices.Contains(lan.Wrong().Records(), r.Record)
 	})
 	if len(unresolved) > 0 {
@@ -109,7 +109,7 @@ func (d DNS) Status(ctx context.Context) (string, error) {
 	var public dns.Replies
 	var wg sync.WaitGroup
 	targets := d.public.targets()
-	if i := slices.IndexFunc(targets, d.public.inUse); i >= 0 {
+	if i := slices.IndexFunc(targets, d.public.inUse); i >= 0 && len(d.public.wanted(nil)) > 0 {
 		wg.Go(func() { public = d.public.ask(ctx, targets[i], d.public.wanted(nil)) })
 	}
 	lan := d.askLAN(ctx, d.wanted().onLAN())

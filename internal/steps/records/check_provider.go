@@ -20,7 +20,7 @@ const ConflictCheck = "dns-conflict"
 // has one under its own name, which stays known while another provider is in use.
 func (d DNS) providerChecks() []engine.Check {
 	names := []string{"cluster.name", "cluster.baseDomain"}
-	login := []string{"dns.local.url", "dns.local.key", "dns.local.secret"}
+	login := []string{"dns.local.url", "dns.local.server", "dns.local.key", "dns.local.secret"}
 	local := localReader{d.local, new(singleflight.Group)}
 	var checks []engine.Check
 	for _, driver := range drivers() {
@@ -36,7 +36,7 @@ func (d DNS) providerChecks() []engine.Check {
 		NotNeeded: !d.local.settings().enabled(), Run: local.check(engine.VerdictNotChecked, (*session).conflicts),
 	}, engine.Check{
 		Name: "public-dns", Steps: []string{stepid.PublicDNS}, Keys: slices.Concat(names, []string{"dns.public.key", "dns.public.secret", "dns.public.address"}),
-		NotNeeded: !d.public.settings().enabled(), Run: d.checkPublicZone,
+		NotNeeded: !d.public.settings().enabled() || d.public.onlyChallenges(), Run: d.checkPublicZone,
 	})
 }
 
@@ -47,13 +47,13 @@ type localReader struct {
 }
 
 // check makes a check from a judgement of the provider. One that cannot be read gets the given verdict.
-func (l localReader) check(unreadable engine.Verdict, judge func(*session) engine.Outcome) func(context.Context) engine.Outcome {
+func (l localReader) check(ifUnreadable engine.Verdict, judge func(*session) engine.Outcome) func(context.Context) engine.Outcome {
 	return func(ctx context.Context) engine.Outcome {
 		settings := l.scope.settings()
 		if settings.URL == "" || !settings.complete() {
 			return engine.VerdictNotChecked.Say("dns.local.url, dns.local.key or dns.local.secret is not available")
 		}
-		se, err, _ := l.shared.Do("", func() (any, error) { return l.scope.openCurrent(ctx, nil) })
+		se, err, _ := l.shared.Do("", func() (any, error) { return l.scope.inspect(ctx) })
 		switch {
 		case err == nil:
 			return judge(se.(*session))
@@ -61,11 +61,11 @@ func (l localReader) check(unreadable engine.Verdict, judge func(*session) engin
 			return engine.VerdictNotChecked.Say("%s did not answer in time", settings.URL)
 		case dns.IsRateLimited(err):
 			return engine.VerdictNotChecked.Because(err)
-		case unreadable == engine.VerdictNotChecked:
+		case ifUnreadable == engine.VerdictNotChecked:
 			driver, _ := driverOf(settings.provider)
-			return unreadable.Say("%s could not be read", driver.Title)
+			return ifUnreadable.Say("%s could not be read", driver.Title)
 		}
-		return unreadable.Because(err)
+		return ifUnreadable.Because(err)
 	}
 }
 
@@ -100,16 +100,17 @@ func (d DNS) checkPublicZone(ctx context.Context) engine.Outcome {
 	if !d.canReadPublicZone() {
 		return engine.VerdictNotChecked.Say("dns.public.key, dns.public.secret or dns.public.address is not available")
 	}
-	se, err := d.public.openCurrent(ctx, nil)
-	switch {
-	case err != nil && ctx.Err() != nil, dns.IsRateLimited(err):
+	se, err := d.public.inspect(ctx)
+	if err != nil {
+		return unreadable(ctx, err)
+	}
+	return se.firstWarning(se.conflicts())
+}
+
+// unreadable is the outcome of a public zone that could not be read.
+func unreadable(ctx context.Context, err error) engine.Outcome {
+	if ctx.Err() != nil || dns.IsRateLimited(err) {
 		return engine.VerdictNotChecked.Because(err)
-	case err != nil:
-		return engine.VerdictStop.Because(err)
 	}
-	o := se.conflicts()
-	if warnings := se.warnings(); o.Verdict == engine.VerdictPass && len(warnings) > 0 {
-		return engine.VerdictWarn.Say("%s", warnings[0].Text).WithHint("%s", warnings[0].Hint)
-	}
-	return o
+	return engine.VerdictStop.Because(err)
 }

@@ -65,7 +65,7 @@ func (d DNS) publicRecordsEndWildcard(ctx context.Context, found dns.Replies) bo
 	if !d.canReadPublicZone() {
 		return false
 	}
-	se, err := d.public.openCurrent(ctx, nil)
+	se, err := d.public.inspect(ctx)
 	domain := d.cluster.Answers.Cluster.Domain()
 	if err != nil || slices.ContainsFunc(se.Rows, func(row dns.Row) bool { return row.Name == domain || dns.Below(row.Name, domain) }) {
 		return false

@@ -175,7 +175,7 @@ func TestHalfFilledAnswersAreNotChecked(t *testing.T) {
 	t.Parallel()
 	g := newRig(t)
 	g.Answers = &answers.Answers{DNS: answers.DNS{
-		Local: answers.LocalDNS{Provider: answers.ProviderOPNsense}, Public: answers.PublicDNS{Provider: answers.ProviderDNSMadeEasy},
+		Local: answers.LocalDNS{DNSServer: answers.DNSServer{Provider: answers.ProviderOPNsense}}, Public: answers.PublicDNS{DNSServer: answers.DNSServer{Provider: answers.ProviderDNSMadeEasy}},
 	}}
 	for _, name := range []string{"dns-wildcard", "dns-answers", "opnsense", records.ConflictCheck, "public-dns"} {
 		g.wantOutcome(name, engine.VerdictNotChecked)

@@ -7,8 +7,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"snowiz/internal/answers"
+	"snowiz/internal/dns"
 	"snowiz/internal/engine"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
@@ -17,11 +19,15 @@ import (
 // credential is an API key and its secret. It belongs to one server of one provider.
 type credential struct{ key, secret secret.Value }
 
-func (c credential) complete() bool { return !c.key.IsZero() && !c.secret.IsZero() }
+// opens reports whether it has all that a provider takes.
+func (c credential) opens(provider string) bool {
+	driver, _ := driverOf(provider)
+	return !c.secret.IsZero() && (!c.key.IsZero() || !driver.UsesKey)
+}
 
-// digest identifies a credential in the state, which never holds the credential itself.
+// digest identifies a credential in the state, which never holds the credential itself. It goes by the secret alone, since not every provider has a key.
 func (c credential) digest() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", c.key.Reveal(), c.secret.Reveal()))
+	sum := sha256.Sum256([]byte(c.secret.Reveal()))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
@@ -38,19 +44,44 @@ func (s scope) credentialFor(t state.DNSTarget, purpose string) (credential, err
 		if !now.complete() {
 			break
 		}
-		return now.credential, s.refuseForeign(now)
-	case now.complete() && (now.digest() == t.KeyDigest || now.provider == t.Provider && sameHost(now.URL, t.URL)):
+		return now.credential, s.refuseForeign(now, before)
+	case now.opens(t.Provider) && (now.digest() == t.KeyDigest || now.provider == t.Provider && sameHost(now.URL, t.URL)):
 		return now.credential, nil
-	case now.complete() && !now.enabled() && s.usedLast(t) && !s.keyOfAnother(now.credential, t):
+	case now.opens(t.Provider) && !now.enabled() && s.usedLast(t) && !s.keyOfAnother(now.credential, t):
 		// The answers keep the key of a provider that was switched off, so that its records can be removed.
 		return now.credential, nil
-	case before.complete() && before.digest() == t.KeyDigest:
+	case before.opens(t.Provider) && before.digest() == t.KeyDigest:
 		return before.credential, nil
-	case before.complete() && before.names(t) && now.complete() && before.key.Reveal() != now.key.Reveal() && before.secret.Reveal() != now.secret.Reveal():
+	case before.complete() && before.names(t) && now.complete() && !before.sharesAPIKey(now) && before.digest() != now.digest():
 		// The two keys must differ: both answers may refer to one variable, which now holds the new key.
 		return before.credential, nil
 	}
 	return credential{}, s.missingKey(purpose)
+}
+
+// sharesAPIKey reports whether other settings have this one's key, where that is a secret and no mere name.
+func (s settings) sharesAPIKey(other settings) bool {
+	return (s.provider == answers.ProviderOPNsense || s.provider == answers.ProviderDNSMadeEasy) && s.key.Reveal() == other.key.Reveal()
+}
+
+// logins keeps a password that a server has refused from being sent again in the same run.
+type logins struct {
+	sync.Mutex
+	refused map[string]error
+}
+
+func (l *logins) try(t state.DNSTarget, open func() error) error {
+	l.Lock()
+	defer l.Unlock()
+	login := t.URL + " " + t.KeyDigest
+	if err := l.refused[login]; err != nil {
+		return err
+	}
+	err := open()
+	if dns.IsLoginRefused(err) {
+		l.refused = map[string]error{login: err}
+	}
+	return err
 }
 
 // sameHost reports whether two URLs lead to the same host and port.
@@ -78,11 +109,14 @@ func (s scope) keyOfAnother(c credential, t state.DNSTarget) bool {
 
 // refuseForeign keeps a key that was left in the answers from going to a new provider.
 // At the same provider it may go to a new URL, which can be another name of the same server.
-func (s scope) refuseForeign(now settings) error {
+func (s scope) refuseForeign(now, before settings) error {
+	if driver, _ := driverOf(now.provider); before.enabled() && before.provider != now.provider && driver.UsesKey && before.sharesAPIKey(now) {
+		return engine.Refused("%s.key is that of %s, so snowiz does not send it to %s", s.section(), before.provider, now.provider).WithHint("set it to a key of the new provider")
+	}
 	for _, t := range s.targets() {
 		if t.Provider != now.provider && t.KeyDigest == now.digest() {
-			return engine.Refused("%s.key and %[1]s.secret are those of %s, so snowiz does not send them to %s", s.section(), t.Provider, now.provider).
-				WithHint("set both to a key of the new provider")
+			return engine.Refused("%s.secret is that of %s, so snowiz does not send it to %s", s.section(), t.Provider, now.provider).
+				WithHint("set it to one of the new provider, under a new variable or file, so that snowiz can still clear the old one")
 		}
 	}
 	return nil
@@ -94,6 +128,9 @@ func (s scope) hasCredentialFor(t state.DNSTarget) bool {
 }
 
 func (s scope) missingKey(purpose string) error {
+	if driver, known := driverOf(s.settings().provider); known && !driver.UsesKey {
+		return engine.Failed("%s.secret is needed to %s", s.section(), purpose).WithHint("make it available again, as the answers refer to it, and run the same command")
+	}
 	return engine.Failed("%s.key and %[1]s.secret are needed to %s", s.section(), purpose).
 		WithHint("make them available again, as the answers refer to them, and run the same command")
 }

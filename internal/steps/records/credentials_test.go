@@ -118,8 +118,8 @@ func TestKeyOfAnotherProviderIsNotSent(t *testing.T) {
 	g.must(g.run())
 	g.must(g.State.Update(func(f *state.Facts) { f.DNS.Targets[0].Provider = "elsewhere" }))
 	g.requests()
-	g.wantOutcome("public-dns", engine.VerdictStop, "are those of elsewhere")
-	g.wantFailure(g.run(), engine.ClassRefused, "does not send them to dnsmadeeasy")
+	g.wantOutcome("public-dns", engine.VerdictStop, "is that of elsewhere")
+	g.wantFailure(g.run(), engine.ClassRefused, "does not send it to dnsmadeeasy")
 	g.must(g.destroy())
 	g.wantText(g.warnings(), `no DNS provider "elsewhere"`, "remove api.sno.lab.example")
 	if all, _ := g.requests(); all != nil {
@@ -149,7 +149,9 @@ func TestStateOfFormat1BehavesAsBefore(t *testing.T) {
 func TestKeysToKeep(t *testing.T) {
 	facts := state.DNS{Targets: []state.DNSTarget{{Provider: answers.ProviderOPNsense, URL: "https://old"}}}
 	at := func(provider, url string) answers.DNS {
-		return answers.DNS{Local: answers.LocalDNS{Provider: provider, Endpoint: answers.Endpoint{URL: url}, Key: secret.New("k"), Secret: secret.New("s")}}
+		return answers.DNS{Local: answers.LocalDNS{DNSServer: answers.DNSServer{
+			Provider: provider, Endpoint: answers.Endpoint{URL: url}, Key: secret.New("k"), Secret: secret.New("s"),
+		}}}
 	}
 	old, other, off := at(answers.ProviderOPNsense, "https://old"), at(answers.ProviderOPNsense, "https://new"), at(answers.ProviderManual, "")
 	for name, c := range map[string]struct {

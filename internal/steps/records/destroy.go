@@ -43,7 +43,11 @@ func (s scope) owns(ctx context.Context) ([]string, error) {
 // Records that are gone already get no line.
 func (s scope) planClear(ctx context.Context, t state.DNSTarget) ([]string, error) {
 	se, err := s.open(ctx, nil, t, "remove the records at "+nameOf(t))
-	if err == nil && se.Resolver != nil {
+	if err != nil {
+		return nil, err
+	}
+	defer se.Close(ctx)
+	if err = se.mayWrite(ctx); err == nil && se.Resolver != nil {
 		err = se.Resolver.CanRemove(ctx, se.plan)
 	}
 	if err != nil {
@@ -68,6 +72,7 @@ func (s scope) undo(ctx context.Context, r *engine.Reporter) error {
 	if !slices.ContainsFunc(s.targets(), s.inUse) && s.settings().enabled() && !s.cluster.Phase().Destroyed() {
 		// Nothing of ours is there, so a provider that cannot be read holds nothing up.
 		if se, err := s.open(ctx, nil, s.current(), "list the records"); err == nil {
+			se.Close(ctx)
 			se.warnOfUnclaimed(r)
 		}
 	}

@@ -5,8 +5,12 @@ import (
 
 	"snowiz/internal/answers"
 	"snowiz/internal/dns"
+	"snowiz/internal/dns/adguard"
+	"snowiz/internal/dns/cloudflare"
 	"snowiz/internal/dns/dnsmadeeasy"
 	"snowiz/internal/dns/opnsense"
+	"snowiz/internal/dns/pihole"
+	"snowiz/internal/dns/rfc2136"
 )
 
 // driver is one row of the table of providers.
@@ -20,7 +24,11 @@ type driver struct {
 func drivers() []driver {
 	return []driver{
 		{answers.ProviderOPNsense, opnsense.Driver()},
+		{answers.ProviderPiHole, pihole.Driver()},
+		{answers.ProviderAdGuard, adguard.Driver()},
+		{answers.ProviderRFC2136, rfc2136.Driver()},
 		{answers.ProviderDNSMadeEasy, dnsmadeeasy.Driver()},
+		{answers.ProviderCloudflare, cloudflare.Driver()},
 	}
 }
 

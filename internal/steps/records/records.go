@@ -32,7 +32,7 @@ type Needs struct {
 	Registries []string
 }
 
-// DNS makes the steps and checks of one cluster's DNS. It holds no state of its own.
+// DNS makes the steps and checks of one cluster's DNS.
 type DNS struct {
 	cluster       *cluster.Cluster
 	needs         Needs
@@ -41,7 +41,8 @@ type DNS struct {
 
 // New returns the DNS of a cluster.
 func New(c *cluster.Cluster, needs Needs) DNS {
-	return DNS{cluster: c, needs: needs, local: scope{state.LocalDNS, c, needs}, public: scope{state.PublicDNS, c, needs}}
+	of := func(name state.DNSScope) scope { return scope{name: name, cluster: c, needs: needs, logins: &logins{}} }
+	return DNS{cluster: c, needs: needs, local: of(state.LocalDNS), public: of(state.PublicDNS)}
 }
 
 // LocalStep puts the cluster's records into the LAN's resolver, or with the
@@ -55,7 +56,7 @@ func (d DNS) LocalStep(needs ...string) engine.Step {
 
 // PublicStep points the API's and the apps' names on the internet at the user's proxy.
 func (d DNS) PublicStep(needs ...string) engine.Step {
-	step := d.public.step(notAskedFor)
+	step := d.public.step(d.observeManualPublic)
 	step.ID, step.Title, step.Needs = stepid.PublicDNS, "Public DNS", needs
 	step.Groups = []string{"dns"}
 	return step

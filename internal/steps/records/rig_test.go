@@ -89,14 +89,13 @@ func newRig(t *testing.T, options ...func(*lab.Options)) *rig {
 				Nameservers: []netip.Addr{netip.MustParseAddr(world.FirewallAddr)},
 			},
 			DNS: answers.DNS{
-				Local: answers.LocalDNS{
-					Provider: answers.ProviderOPNsense, Endpoint: firewall, Apps: answers.AppsWildcard,
-					Key: g.secret("opnsense-key"), Secret: g.secret("opnsense-secret"),
-				},
-				Public: answers.PublicDNS{
-					Provider: answers.ProviderDNSMadeEasy, URL: "https://" + world.DMEName + "/V2.0", Address: netip.MustParseAddr(publicAddr), TTL: 300,
+				Local: answers.LocalDNS{Apps: answers.AppsWildcard, DNSServer: answers.DNSServer{
+					Provider: answers.ProviderOPNsense, Endpoint: firewall, Key: g.secret("opnsense-key"), Secret: g.secret("opnsense-secret"),
+				}},
+				Public: answers.PublicDNS{Address: netip.MustParseAddr(publicAddr), TTL: 300, DNSServer: answers.DNSServer{
+					Provider: answers.ProviderDNSMadeEasy, Endpoint: answers.Endpoint{URL: "https://" + world.DMEName + "/V2.0"},
 					Key: g.secret("dme-key"), Secret: g.secret("dme-secret"),
-				},
+				}},
 			},
 		},
 	}
@@ -172,12 +171,12 @@ func (g *rig) dial(ctx context.Context, network, address string) (net.Conn, erro
 }
 
 func (g *rig) localOnly() *rig {
-	g.Answers.DNS.Public = answers.PublicDNS{Provider: answers.ProviderNone}
+	g.Answers.DNS.Public = answers.PublicDNS{DNSServer: answers.DNSServer{Provider: answers.ProviderNone}}
 	return g
 }
 
 func (g *rig) manual() *rig {
-	g.Answers.DNS.Local = answers.LocalDNS{Provider: answers.ProviderManual}
+	g.Answers.DNS.Local = answers.LocalDNS{DNSServer: answers.DNSServer{Provider: answers.ProviderManual}}
 	return g
 }
 

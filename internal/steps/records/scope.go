@@ -18,6 +18,9 @@ type scope struct {
 	name    state.DNSScope
 	cluster *cluster.Cluster
 	needs   Needs
+	logins  *logins
+	// domain, if set, is the name whose zone takes the records, in place of the cluster's.
+	domain string
 }
 
 // settings is the part of the answers that both scopes have.
@@ -25,15 +28,23 @@ type settings struct {
 	provider string
 	answers.Endpoint
 	credential
+	algorithm string
 }
 
 func settingsIn(section answers.DNS, name state.DNSScope) settings {
-	if public := section.Public; name == state.PublicDNS {
-		return settings{public.Provider, answers.Endpoint{URL: public.URL}, credential{public.Key, public.Secret}}
+	server := section.Public.DNSServer
+	if name == state.LocalDNS {
+		server = section.Local.DNSServer
 	}
-	local := section.Local
-	return settings{local.Provider, local.Endpoint, credential{local.Key, local.Secret}}
+	s := settings{provider: server.Provider, Endpoint: server.Endpoint}
+	if s.key, s.secret, s.algorithm = server.Login(); server.Server != "" {
+		s.URL = "dns://" + server.Server + "/" + server.Zone
+	}
+	return s
 }
+
+// complete reports whether the answers have the credential of their own provider.
+func (s settings) complete() bool { return s.opens(s.provider) }
 
 // enabled reports whether the answers name a provider that snowiz writes to.
 func (s settings) enabled() bool {
@@ -47,16 +58,29 @@ func (s settings) names(t state.DNSTarget) bool { return s.provider == t.Provide
 func (s scope) settings() settings { return settingsIn(s.cluster.Answers.DNS, s.name) }
 
 // section returns the scope's key in the answers.
-func (s scope) section() string { return "dns." + string(s.name) }
+func (s scope) section() string {
+	if s.isPublic() {
+		return "dns.public"
+	}
+	return "dns.local"
+}
 
-func (s scope) isPublic() bool { return s.name == state.PublicDNS }
+func (s scope) isPublic() bool { return s.name != state.LocalDNS }
 
 // wanted returns the records that the provider should hold, given those that it holds for us.
 func (s scope) wanted(held []dns.Claim) []dns.Record {
+	if s.name == state.ChallengeDNS {
+		return s.needs.Public
+	}
 	if s.isPublic() {
 		return wantedBy(s.cluster, s.needs).public(held)
 	}
 	return wantedBy(s.cluster, s.needs).local(held)
+}
+
+// onlyChallenges reports whether the public provider is there for a certificate alone.
+func (s scope) onlyChallenges() bool {
+	return s.name == state.PublicDNS && s.cluster.Answers.TLS.Issuer == answers.IssuerACME && len(s.wanted(nil)) == 0
 }
 
 // awaitsAddress reports whether the records point to a host whose address is not known yet.
@@ -64,6 +88,10 @@ func (s scope) awaitsAddress() bool { return !s.isPublic() && !s.cluster.APIAddr
 
 // ask sends real queries for records to a target's DNS servers.
 func (s scope) ask(ctx context.Context, t state.DNSTarget, records []dns.Record) dns.Replies {
+	const enough = 2 // a zone's servers are copies of one another, but an ACME server may ask any
+	if s.name != state.ChallengeDNS {
+		t.Servers = t.Servers[:min(len(t.Servers), enough)]
+	}
 	replies := querier(s.cluster).Ask(ctx, t.Servers, withoutForwards(records))
 	if s.isPublic() { // the LAN's resolver would answer with the local records
 		return replies.Authoritative()

@@ -24,14 +24,18 @@ type session struct {
 	renamed *state.DNSTarget
 }
 
-// open reads a target, and plans the removal of our records. Waits are reported to r, if it is set.
+// open reads a target, and plans the removal of our records. Waits are reported to r, if it is set. The caller closes the session.
 func (s scope) open(ctx context.Context, r *engine.Reporter, t state.DNSTarget, purpose string) (*session, error) {
 	a, err := s.access(t, purpose)
 	if err != nil {
 		return nil, err
 	}
 	a.config.Report = r
-	connection, err := a.driver.Open(ctx, a.config, a.ledger)
+	var connection dns.Connection
+	err = s.logins.try(a.base, func() (err error) {
+		connection, err = a.driver.Open(ctx, a.config, a.ledger)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -58,14 +62,59 @@ func (s scope) openCurrent(ctx context.Context, r *engine.Reporter) (*session, e
 	se.plan = dns.Compare(se.wanted, se.Rows, se.ledger.Claims)
 	if zone := se.ledger.Zone; zone != "" {
 		se.plan.Obstacles = append(se.plan.Obstacles, dns.Delegations(zone, se.wanted, se.Rows)...)
+		for _, want := range se.wanted {
+			if want.Name != zone && !dns.Below(want.Name, zone) {
+				se.plan.Obstacles = append(se.plan.Obstacles, want.Name+" is outside the zone")
+			}
+		}
 	}
 	for _, want := range se.wanted {
 		if !slices.Contains(se.driver.Types, want.Type) {
+			se.Close(ctx)
 			return nil, engine.Invalid("%s needs a record of type %s, which snowiz cannot write to %s", want.Name, want.Type, se.driver.Title).
 				WithHint("choose another %s.provider", s.section())
 		}
 	}
 	return se, nil
+}
+
+// inspect is openCurrent for a check. It also finds out whether the planned writes would be allowed, and closes the session.
+func (s scope) inspect(ctx context.Context) (*session, error) {
+	se, err := s.openCurrent(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer se.Close(ctx)
+	return se, se.mayWrite(ctx)
+}
+
+// mayWrite returns why the provider would refuse the plan, as far as it tells beforehand.
+func (se *session) mayWrite(ctx context.Context) error {
+	var records []dns.Record
+	for _, c := range se.plan.Changes {
+		if c.Writes() {
+			records = append(records, cmp.Or(c.To, c.Row.Record))
+		}
+	}
+	if se.CanWrite == nil || records == nil {
+		return nil
+	}
+	return engine.Retry(ctx, engine.Poll{Every: 16 * se.config.Net.Pause, Tries: 3}, func(ctx context.Context) error { return se.CanWrite(ctx, records) })
+}
+
+// visible returns the wanted records that a query can show.
+func (se *session) visible() []dns.Record {
+	return slices.DeleteFunc(slices.Clone(se.wanted), func(want dns.Record) bool {
+		return slices.ContainsFunc(se.Rows, func(row dns.Row) bool { return row.Masked && row.SameSet(want) })
+	})
+}
+
+// firstWarning turns a pass into a warning, if there is one.
+func (se *session) firstWarning(o engine.Outcome) engine.Outcome {
+	if warnings := se.warnings(); o.Verdict == engine.VerdictPass && len(warnings) > 0 {
+		return engine.VerdictWarn.Say("%s", warnings[0].Text).WithHint("%s", warnings[0].Hint)
+	}
+	return o
 }
 
 func (se *session) hasRowOf(c state.DNSClaim) bool {

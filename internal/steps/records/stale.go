@@ -21,9 +21,9 @@ func (d DNS) RecoverResolver(ctx context.Context, r *engine.Reporter) error {
 			continue
 		}
 		a, err := d.local.access(t, "verify the last change of the resolver at "+t.URL)
-		if err == nil && a.driver.Restart != nil {
+		if err == nil && a.driver.Guarded != nil {
 			r.Log("verifying the last change of the resolver at %s", t.URL)
-			err = a.driver.Restart.Recover(ctx, r, a.config, a.ledger)
+			err = a.driver.Guarded.Recover(ctx, r, a.config, a.ledger)
 		}
 		switch {
 		case err == nil:
@@ -106,6 +106,7 @@ func (s scope) clear(ctx context.Context, r *engine.Reporter, t state.DNSTarget)
 	err := engine.Retry(ctx, engine.Poll{Every: 16 * s.cluster.Net.Pause, Tries: 2}, func(ctx context.Context) error {
 		se, err := s.open(ctx, r, t, "remove the records at "+nameOf(t))
 		if err == nil {
+			defer se.Close(ctx)
 			se.warnOfUnclaimed(r)
 			err = se.write(ctx, r, false)
 		}

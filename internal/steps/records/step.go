@@ -30,11 +30,11 @@ func (s scope) step(withoutProvider func(context.Context) engine.Finding) engine
 	}
 }
 
-func notAskedFor(context.Context) engine.Finding { return engine.Unwanted("not asked for") }
-
 func (s scope) observe(ctx context.Context, r *engine.Reporter) (engine.Finding, error) {
 	settings := s.settings()
 	switch {
+	case s.onlyChallenges() && len(s.targets()) == 0:
+		return engine.Unwanted("only for the certificate"), nil
 	case s.awaitsAddress():
 		return engine.Todo("add %s at %s, once the host's address is known", countRecords(s.wanted(nil)), settings.URL), nil
 	case !settings.complete():
@@ -48,6 +48,7 @@ func (s scope) observe(ctx context.Context, r *engine.Reporter) (engine.Finding,
 	case err != nil:
 		return engine.Finding{}, err
 	}
+	defer se.Close(ctx)
 	current := se.target()
 	if se.renamed != nil {
 		current = *se.renamed
@@ -82,21 +83,23 @@ func (se *session) observe(ctx context.Context) (finding engine.Finding, served 
 			return conflict, false
 		}
 	}
-	place, restart := se.ledger.Place(), se.driver.Restart
+	place, restarts := se.ledger.Place(), se.driver.Restarts()
 	finding = engine.Todo("at %s, %s", place, se.plan)
 	if !se.plan.Writes() {
 		why, warnings := se.notServed(ctx)
 		switch {
-		case restart != nil && se.ledger.Unverified != nil:
-			finding = engine.Todo("restart %s at %s, and verify the last change", restart.Program, place)
-		case restart != nil && why != "":
-			finding = engine.Todo("restart %s at %s: %s", restart.Program, place, why)
+		case restarts && se.ledger.Unverified != nil:
+			finding = engine.Todo("restart %s at %s, and verify the last change", se.driver.Guarded.Program, place)
+		case se.ledger.Unverified != nil:
+			finding = engine.Todo("verify the last change at %s", place)
+		case restarts && why != "":
+			finding = engine.Todo("restart %s at %s: %s", se.driver.Guarded.Program, place, why)
 		case se.renamed != nil:
 			return engine.Todo("note that %s is now %s", se.renamed.URL, se.ledger.URL), why == ""
 		case len(se.plan.Changes) > 0:
 			return finding, why == ""
 		case why != "":
-			return engine.Todo("wait for the zone's name servers: %s", why), false
+			return engine.Todo("wait until the records are served: %s", why), false
 		default:
 			return engine.Done("%s at %s", countRecords(se.wanted), place).Warn(warnings...), true
 		}
@@ -111,13 +114,16 @@ func (se *session) observe(ctx context.Context) (finding engine.Finding, served 
 // notServed returns why queries do not give the wanted records, or "". If a resolver's
 // port is out of the workstation's reach, its own list of what it serves stands in.
 func (se *session) notServed(ctx context.Context) (string, []engine.Warning) {
-	replies := se.scope.ask(ctx, se.target(), se.wanted)
+	if len(se.visible()) == 0 {
+		return "", nil
+	}
+	replies := se.scope.ask(ctx, se.target(), se.visible())
 	if replies.Unreached() == nil {
 		return replies.Wrong().String(), nil
 	}
 	for _, record := range withoutForwards(se.wanted) {
 		if se.Resolver != nil && !se.Resolver.Serves(record) {
-			return se.driver.Restart.Program + " has not loaded " + record.Name, nil
+			return se.driver.Guarded.Program + " has not loaded " + record.Name, nil
 		}
 	}
 	return "", notQueried(replies)
@@ -131,7 +137,8 @@ func (s scope) apply(ctx context.Context, r *engine.Reporter) error {
 		return engine.Failed("the host's address is not known yet").WithHint("set node.address, or run without --only and --skip")
 	}
 	se, err := s.openCurrent(ctx, r)
-	if err == nil && !se.driver.UniqueIDs && len(s.stale(se.target())) > 0 {
+	if err == nil && !se.driver.UniqueIDs && slices.ContainsFunc(s.stale(se.target()), func(t state.DNSTarget) bool { return t.Provider == se.driver.name }) {
+		se.Close(ctx)
 		// An earlier URL may lead to this same zone, so it is cleared first, and the zone is read again.
 		if err = s.clearStale(ctx, r, se.target()); err == nil {
 			se, err = s.openCurrent(ctx, r)
@@ -140,6 +147,7 @@ func (s scope) apply(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
+	defer se.Close(ctx)
 	if err := se.apply(ctx, r); err != nil {
 		return err
 	}
@@ -158,11 +166,11 @@ func (se *session) apply(ctx context.Context, r *engine.Reporter) error {
 			return err
 		}
 	}
-	if err := se.write(ctx, r, !served); err != nil || served {
+	if err := se.write(ctx, r, !served && se.driver.Restarts()); err != nil || served {
 		return err
 	}
 	return engine.Wait(ctx, r, se.Propagation, func(ctx context.Context) error {
-		if wrong := se.scope.ask(ctx, se.target(), se.wanted).Wrong(); len(wrong) > 0 {
+		if wrong := se.scope.ask(ctx, se.target(), se.visible()).Wrong(); len(wrong) > 0 {
 			return engine.Failed("the records are saved, but %s", wrong).WithHint("%s", se.NotServedHint)
 		}
 		return nil

@@ -24,7 +24,7 @@ func (s scope) access(t state.DNSTarget, purpose string) (access, error) {
 	}
 	c := s.cluster
 	if settings := s.settings(); settings.names(t) {
-		t.Fingerprint, t.CA = settings.Fingerprint, settings.CA
+		t.Fingerprint, t.CA, t.Algorithm = settings.Fingerprint, settings.CA, settings.algorithm
 	}
 	t.Scope, t.KeyDigest = s.name, credential.digest()
 	a := access{base: t, ledger: ledgerOf(t)}
@@ -33,7 +33,15 @@ func (s scope) access(t state.DNSTarget, purpose string) (access, error) {
 	a.config = dns.Config{
 		Net: c.Net, Trust: c.Trust(answers.Endpoint{Fingerprint: t.Fingerprint, CA: t.CA}), Key: credential.key, Secret: credential.secret,
 		Querier: querier(c), Poll: c.Pace.Poll, Probe: c.Pace.Probe,
-		Domain: c.Answers.Cluster.Domain(), Comment: "snowiz install " + c.State.Facts().InstallID,
+		Public: s.isPublic(), Algorithm: t.Algorithm, Domain: cmp.Or(s.domain, c.Answers.Cluster.Domain()), Comment: "snowiz install " + c.State.Facts().InstallID,
+	}
+	for _, other := range s.targets() {
+		for _, claim := range other.Claims {
+			a.config.Names = append(a.config.Names, claim.Name)
+		}
+	}
+	for _, record := range s.wanted(nil) {
+		a.config.Names = append(a.config.Names, record.Name)
 	}
 	for _, node := range wantedBy(c, s.needs).nodes {
 		a.config.NodeNames = append(a.config.NodeNames, node.Name)

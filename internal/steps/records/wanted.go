@@ -87,8 +87,11 @@ func (w wanted) local(held []dns.Claim) []dns.Record {
 
 // public is local for the zone on the internet, where the names point to the user's proxy.
 func (w wanted) public(held []dns.Claim) []dns.Record {
-	records := []dns.Record{dns.Address(w.apiName(), w.proxy)}
-	if len(w.Apps) > 0 || holds(held, w.wildcardName()) {
+	var records []dns.Record
+	if w.proxy.IsValid() {
+		records = append(records, dns.Address(w.apiName(), w.proxy))
+	}
+	if w.proxy.IsValid() && (len(w.Apps) > 0 || holds(held, w.wildcardName())) {
 		records = append(records, dns.Address(w.wildcardName(), w.proxy))
 	}
 	records = append(records, w.Public...)

@@ -57,6 +57,8 @@ const (
 	StorageDisk   = "storage-disk"
 	Storage       = "storage"
 	Login         = "login"
+	ACME          = "acme"
+	TLS           = "tls"
 	Kubeadmin     = "kubeadmin"
 	UserManifests = "user-manifests"
 )

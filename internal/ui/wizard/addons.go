@@ -85,7 +85,14 @@ func (w *wizard) addonLines(page answers.Page, header prompt.Page) []addonLine {
 			lines = append(lines, w.recordRemover("  "+o.Name, "choose to remove", "operators", i))
 		}
 	}
-	return append(lines, manifests)
+	tls := w.pages[slices.IndexFunc(w.pages, func(p answers.Page) bool { return p.ID == answers.TLSPage })]
+	certificate := addonLine{prompt.Option{Label: tls.Title, Detail: "the cluster's own; choose this for one that browsers trust"}, func(ctx context.Context) error {
+		return w.askFields(ctx, tls, header, false, false)
+	}}
+	if a.TLS.Wanted() {
+		certificate.Detail = w.describe(tls)
+	}
+	return append(lines, certificate, manifests)
 }
 
 func (w *wizard) recordAdder(label, detail, key string) addonLine {
@@ -138,11 +145,14 @@ func (w *wizard) describeAddons() string {
 	for _, o := range a.Operators {
 		parts = append(parts, o.Name)
 	}
+	if a.TLS.Wanted() {
+		parts = append(parts, "a certificate")
+	}
 	if w.draft.Get("manifests") != "" {
 		parts = append(parts, "manifests")
 	}
 	if a.IsOpenShift() {
-		return cmp.Or(strings.Join(parts, ", "), "none; storage, logins, operators, manifests")
+		return cmp.Or(strings.Join(parts, ", "), "none; storage, logins, a certificate and more")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none; your own manifests")
 }

@@ -22,9 +22,9 @@ func TestTheReviewOffersTheAddonsOnOnePage(t *testing.T) {
 	s.at("Empty makes one", "password-marker", st.Enter)
 	s.at("administrator; choose", st.Down, st.Down, st.Down, st.Enter)
 	s.golden("addons", "on: Argo CD")
-	s.Type(st.End, st.Up, st.Enter)
-	s.at("❯ Manifests", st.Escape)
-	s.at("200GiB of storage, anna, openshift-gitops-operator", strings.Repeat(st.Up, 7))
+	s.Type(st.End, st.Up, st.Up, st.Enter)
+	s.at("❯ Certificate", st.Escape)
+	s.at("200GiB of storage, anna,", strings.Repeat(st.Up, 7))
 	s.at("❯ Install", st.Enter)
 	a := s.installs()
 	if u := a.Login.Users[0]; a.Storage.Size != 200*answers.GiB || !u.Admin || u.Password.Reveal() != "password-marker" ||

@@ -141,6 +141,7 @@ func (w *wizard) askField(ctx context.Context, header prompt.Page, fields []answ
 	}
 	if w.draft.Get(f.Key) != was {
 		w.followDefaults(before, f.Key)
+		w.followProvider(f.Key, before[f.Key].Canonical)
 	}
 	if i := slices.IndexFunc(servers(), func(s server) bool { return s.section+".url" == f.Key }); i >= 0 {
 		return w.trust(ctx, header, servers()[i])
@@ -171,6 +172,19 @@ func (w *wizard) followDefaults(before map[string]answers.Use, changed string) {
 			if now := w.uses[f.Key].Default; now != "" {
 				w.set(f.Key, now)
 			}
+		}
+	}
+}
+
+// followProvider empties a DNS section when it gets another provider, which must not be sent the old one's key.
+func (w *wizard) followProvider(changed, was string) {
+	section, isProvider := strings.CutSuffix(changed, ".provider")
+	if answers.DNSProviderNamed(was).Writes {
+		w.keysOf[section] = was
+	}
+	if now := w.uses[changed].Canonical; isProvider && answers.DNSProviderNamed(now).Writes && now != w.keysOf[section] {
+		for _, name := range []string{"url", "server", "key", "secret", "fingerprint", "ca"} {
+			w.set(section+"."+name, "")
 		}
 	}
 }

@@ -137,6 +137,8 @@ func (w *wizard) reviewMenu(ctx context.Context) (prompt.Menu, Result, error) {
 	case slices.ContainsFunc(result.SkipChecks, func(name string) bool { return !w.skipped[name] }):
 		install.Label += " regardless"
 		menu.Options = slices.Concat(retry, []prompt.Option{install})
+	case slices.ContainsFunc(findings, func(o engine.Outcome) bool { return o.Recheck }):
+		menu.Options = append(menu.Options, retry...)
 	}
 	return menu, result, err
 }

@@ -26,9 +26,6 @@ func (w *wizard) header(at int) prompt.Page {
 		answers.AddonsPage: "Set up after the install, or later on the running cluster.",
 		"extras":           "All of these are optional.",
 	}
-	for _, p := range answers.DNSProviders() {
-		intros[p.Name] = p.Intro
-	}
 	if w.draft.Get("host.ssh") != "" && w.uses["host.ssh"].Applies {
 		intros["node"] = "Leave this empty, and snowiz asks the host for its address."
 	}
@@ -38,7 +35,7 @@ func (w *wizard) header(at int) prompt.Page {
 			header.Trail = append(header.Trail, name)
 		}
 		if i == at {
-			header.Title, header.Intro, header.At = page.Title, intros[page.ID], len(header.Trail)-1
+			header.Title, header.Intro, header.At = page.Title, cmp.Or(page.Intro, intros[page.ID]), len(header.Trail)-1
 		}
 	}
 	if header.Trail = append(header.Trail, "Review"); at == atReview || w.pages[at].Advanced {
@@ -55,6 +52,10 @@ func choices(f answers.Field) []prompt.Option {
 		{Value: string(answers.OpenShift), Label: "OpenShift", Detail: "needs a pull secret from Red Hat"},
 		{Value: string(answers.OKD), Label: "OKD", Detail: "the community's edition; needs no account"},
 		{Value: string(answers.Kubernetes), Label: "Kubernetes", Detail: "by kubeadm, on a small VM or a host of yours"},
+		{Value: answers.IssuerCluster, Label: "The cluster", Detail: "browsers warn of it"},
+		{Value: answers.IssuerCA, Label: "snowiz's CA", Detail: "or yours; you have each browser trust it once"},
+		{Value: answers.IssuerFiles, Label: "Your files", Detail: "a certificate that you have"},
+		{Value: answers.IssuerACME, Label: "Let's Encrypt", Detail: "or another ACME server; needs public DNS"},
 		{Value: answers.AppsWildcard, Label: "Wildcard"},
 		{Value: answers.AppsForward, Label: "Forward"},
 	}
@@ -80,7 +81,7 @@ func (w *wizard) describe(page answers.Page) string {
 	phrases := map[string]string{
 		"node.gateway": "gateway %", "node.nameservers": "DNS %", "proxmox.storage": "disk on %", "proxmox.isoStorage": "image on %",
 		"vm.cores": "% cores", "vm.memory": "% memory", "vm.disk": "% disk", "proxmox.vlan": "VLAN %", "dns.public.ttl": "TTL %",
-		"dns.local.provider": "% DNS", "dns.local.apps": "% for *.apps", "backup.dir": "backup in %", "registry.enabled": "a registry", "cluster.pullSecret": "pull secret",
+		"dns.local.provider": "% DNS", "dns.local.apps": "% for *.apps", "backup.dir": "backup in %", "registry.enabled": "a registry", "tls.acme.acceptTerms": "terms accepted", "cluster.pullSecret": "pull secret",
 	}
 	var parts, own []string
 	if existing := w.uses["vm.existing"]; existing.Applies && existing.Canonical != "" {
@@ -139,7 +140,7 @@ func keyNames(list string) string {
 func (w *wizard) describeAdvanced() string {
 	var given []string
 	for _, f := range answers.Fields() {
-		if f.Advanced && w.optionalPages()[f.Page] == nil && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Canonical != w.uses[f.Key].Default {
+		if f.Advanced && f.Page != answers.TLSPage && w.optionalPages()[f.Page] == nil && w.draft.Get(f.Key) != "" && !strings.HasSuffix(f.Key, ".fingerprint") && w.uses[f.Key].Applies && w.uses[f.Key].Canonical != w.uses[f.Key].Default {
 			given = append(given, f.Label)
 		}
 	}

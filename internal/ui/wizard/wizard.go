@@ -64,17 +64,18 @@ type wizard struct {
 	uses  map[string]answers.Use // the draft's outline, updated by set
 
 	unsaved bool
-	trusted map[string]bool  // servers whose certificate needs no further look
-	skipped map[string]bool  // by the name of the check
-	notices []engine.Outcome // for the top of the next page
+	trusted map[string]bool   // servers whose certificate needs no further look
+	skipped map[string]bool   // by the name of the check
+	keysOf  map[string]string // by DNS section: the provider that its credentials were given for
+	notices []engine.Outcome  // for the top of the next page
 }
 
 // Run asks until the user installs, saves or quits, and leaves the answers in
 // draft. It returns prompt.ErrBack if the user goes back from the first page.
 func Run(ctx context.Context, ask prompt.Asker, world World, draft *answers.Draft, start Start) (Result, error) {
 	world.Found = maps.Clone(world.Found)
-	w := &wizard{World: world, ask: ask, draft: draft, pages: answers.Pages(), uses: draft.Outline(),
-		trusted: map[string]bool{}, skipped: map[string]bool{}}
+	w := &wizard{World: world, ask: ask, draft: draft, pages: draft.Pages(), uses: draft.Outline(),
+		trusted: map[string]bool{}, skipped: map[string]bool{}, keysOf: map[string]string{}}
 	result, err := w.runPages(ctx, start)
 	if w.unsaved || err == nil {
 		if saveErr := w.Save(); saveErr != nil {
@@ -171,7 +172,7 @@ func (w *wizard) answers() *answers.Answers {
 func (w *wizard) set(key, text string) {
 	before := w.draft.Get(key)
 	if w.draft.Set(key, text); w.draft.Get(key) != before {
-		w.uses, w.unsaved = w.draft.Outline(), true
+		w.pages, w.uses, w.unsaved = w.draft.Pages(), w.draft.Outline(), true
 	}
 }
 

@@ -45,7 +45,7 @@ func (s Set) Step() engine.Step {
 	return addon.Step(s.Cluster, stepid.Certificates, "Certificates", func(ctx context.Context, r *addon.Reconciler) (string, error) {
 		rotating := ca.Rotating(s.Cluster)
 		if !rotating && len(s.Cluster.Answers.Certificates) == 0 {
-			return "only the registry's", nil
+			return "none for services of your own", nil
 		}
 		if err := r.Connect("issue the certificates, and hand them to their services"); err != nil {
 			return "", err

@@ -1,6 +1,7 @@
 package certificates
 
 import (
+	"slices"
 	"time"
 
 	"snowiz/internal/pki"
@@ -57,6 +58,14 @@ func (s Set) List() ([]Cert, error) {
 		certs = append(certs, cert)
 	}
 	return certs, nil
+}
+
+// AnyDue reports whether a list has a certificate that ends soon. One that ends with its CA does not count, since a new one would too.
+func AnyDue(certs []Cert) bool {
+	return slices.ContainsFunc(certs, func(cert Cert) bool {
+		return cert.Kind == "server" && (cert.Status == "expiring" || cert.Status == "expired") &&
+			!slices.ContainsFunc(certs, func(authority Cert) bool { return authority.Kind == "ca" && authority.Expires.Equal(cert.Expires) })
+	})
 }
 
 // signerChain returns the certificates of the signer, if there is one. It does not need the user's key.

@@ -90,18 +90,34 @@ func ownContexts(c *cluster.Cluster, editedHint func(state.Merge) string) (own [
 	return own, left
 }
 
-// Step keeps the contexts that `kubeconfig --merge` added up to date.
-func Step(c *cluster.Cluster) engine.Step {
-	renewHint := func(state.Merge) string {
+func renewHint(c *cluster.Cluster) func(state.Merge) string {
+	return func(state.Merge) string {
 		return "`snowiz kubeconfig " + c.State.Name + " --merge` replaces it with the cluster's present credentials"
 	}
+}
+
+// Renew gives each merged context the cluster's present credentials. It returns a warning for each that it must leave.
+func Renew(c *cluster.Cluster, r *engine.Reporter) ([]engine.Warning, error) {
+	own, left := ownContexts(c, renewHint(c))
+	for _, m := range own {
+		_, backup, err := Merge(c, m.File)
+		if err != nil {
+			return left, err
+		}
+		logBackup(r, m.File, backup)
+	}
+	return left, nil
+}
+
+// Step keeps the contexts that `kubeconfig --merge` added up to date.
+func Step(c *cluster.Cluster) engine.Step {
 	removeHint := func(m state.Merge) string {
 		return "when you no longer need it, delete the context, the cluster and the user named " + m.Context + " with `kubectl config`"
 	}
 	return engine.Step{
 		ID: stepid.Context, Title: "Your kubeconfig",
 		Observe: func(context.Context) (engine.Finding, error) {
-			own, left := ownContexts(c, renewHint)
+			own, left := ownContexts(c, renewHint(c))
 			for _, m := range own {
 				if !isCurrent(c, m) {
 					return engine.Todo("renew the context %s in %s", m.Context, m.File).Warn(left...), nil
@@ -113,15 +129,8 @@ func Step(c *cluster.Cluster) engine.Step {
 			return engine.Done("up to date"), nil
 		},
 		Apply: func(_ context.Context, r *engine.Reporter) error {
-			own, _ := ownContexts(c, renewHint)
-			for _, m := range own {
-				_, backup, err := Merge(c, m.File)
-				if err != nil {
-					return err
-				}
-				logBackup(r, m.File, backup)
-			}
-			return nil
+			_, err := Renew(c, r)
+			return err
 		},
 		Owns: func(context.Context) (owned []string, err error) {
 			own, _ := ownContexts(c, removeHint)
