@@ -86,7 +86,7 @@ func TestCertificateFromTheCARotatesAndGoesBack(t *testing.T) {
 	r.Run("kubeconfig", "--merge").Exits(0)
 	own, original := printedRoots(r), r.Run("kubeconfig").Exits(0).Stdout
 	r.Answer("tls.issuer", "ca")
-	r.WritesNothing(func() { r.Run("plan").Exits(0).Says("issue the certificate of "+apiName) })
+	r.WritesNothing(func() { r.Run("plan").Exits(0).Says("issue the certificate of " + apiName) })
 	r.Install("--demo-time=2s").Exits(0).Says("snowiz certs ca sno")
 	isSettled(r)
 	first := served(r, printedRoots(r))

@@ -53,7 +53,7 @@ users: [{name: admin, user: {client-certificate-data: %[3]s, client-key-data: %[
 contexts: [{name: admin, context: {cluster: sno, user: admin}}]
 `, controlPlaneName, cp.port, base64.StdEncoding.EncodeToString(cert), base64.StdEncoding.EncodeToString(key))
 	for name, content := range map[string]string{
-		"tls.crt": string(cert), "tls.key": string(key), "kubeconfig": string(cp.Kubeconfig),
+		"tls.crt": string(cert), "tls.key": string(key), "kubeconfig": string(cp.Kubeconfig), "own.pem": string(cert) + string(key), "sni.pem": string(cert) + string(key),
 		"audit.yaml": `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [ResponseStarted, ResponseComplete]
@@ -69,12 +69,13 @@ rules: [{level: Metadata, users: [admin], verbs: [create, update, patch, delete,
 	cp.start(t, "kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--secure-port="+cp.port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.30.0.0/24",
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--client-ca-file=tls.crt", "--authorization-mode=RBAC", "--allow-privileged",
+		"--tls-sni-cert-key=sni.pem,sni.pem:"+controlPlaneName,
 		"--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key", "--service-account-issuer=https://"+controlPlaneName,
 		"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log",
 		"--enable-aggregator-routing") // with no endpoints, the aggregator then dials no Service address
 
 	var err error
-	if cp.Client, err = kube.Connect(wire.System().At(netip.MustParseAddr("127.0.0.1")), cp.Kubeconfig); err != nil {
+	if cp.Client, err = kube.ConnectWithInternalName(wire.System().At(netip.MustParseAddr("127.0.0.1")), cp.Kubeconfig, "api-int.sno.lab.example"); err != nil {
 		t.Fatal(err)
 	}
 	cp.await(t, func(ctx context.Context) error {
@@ -105,7 +106,7 @@ func controlPlaneCertificate(t *testing.T) (certPEM, keyPEM []byte) {
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	template := &x509.Certificate{
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
-		DNSNames: []string{controlPlaneName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames: []string{controlPlaneName, "api-int.sno.lab.example", "*.apps.sno.lab.example"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 	}
 	template.Subject.CommonName, template.Subject.Organization = "admin", []string{"system:masters"}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)

@@ -3,8 +3,6 @@
 package integration
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,13 +17,14 @@ import (
 
 // realGuest is a workstation on the guest's LAN, with answers that fit it.
 type realGuest struct {
-	dir, answers string
-	mirror       *lanMirror
-	proxmox      *hypervisor
+	workstation
+	answers string
+	mirror  *lanMirror
+	proxmox *hypervisor
 }
 
 func newRealGuest(t *testing.T, dir string) *realGuest {
-	g := &realGuest{dir: dir, answers: filepath.Join(dir, "answers.yaml"), mirror: serveLANMirror(t), proxmox: startHypervisor(t, dir)}
+	g := &realGuest{workstation: workstation{dir}, answers: filepath.Join(dir, "answers.yaml"), mirror: serveLANMirror(t), proxmox: startHypervisor(t, dir)}
 	lab, problems := answers.ReadFile(g.proxmox.AnswersPath())
 	noError(t, problems.Err())
 	tuning, err := filepath.Abs("guest")
@@ -52,50 +51,6 @@ kubernetes:
 `, g.mirror.stream(), lanGuest, lanGateway, lab.Get("proxmox.tokenID"), lab.Get("proxmox.fingerprint"),
 		"file:"+tuning+"/kubeadm.yaml", tuning+"/patches"), 0o600))
 	return g
-}
-
-// run runs snowiz, logs how long each step took, and kills it at the first event that kill accepts.
-func (g *realGuest) run(t *testing.T, kill func(engine.Event) bool, args ...string) (events []engine.Event, killed bool, err error) {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), filepath.Join(g.dir, "snowiz"), append(args, "--state-dir", filepath.Join(g.dir, "state"), "--output", "json")...)
-	cmd.Env, cmd.Stderr = []string{"HOME=" + g.dir, "PATH=" + os.Getenv("PATH")}, t.Output()
-	stdout, err := cmd.StdoutPipe()
-	noError(t, err)
-	noError(t, cmd.Start())
-	last := time.Now()
-	for lines := bufio.NewScanner(stdout); !killed && lines.Scan(); {
-		var e engine.Event
-		noError(t, json.Unmarshal(lines.Bytes(), &e))
-		events = append(events, e)
-		switch e.Kind {
-		case engine.KindDone, engine.KindFail:
-			fmt.Fprintf(t.Output(), "%4.0f s  %s %s: %s %s\n", e.Time.Sub(last).Seconds(), e.Kind, e.Step, e.Text, e.Hint)
-			last = e.Time
-		case engine.KindWarn:
-			fmt.Fprintf(t.Output(), "        warn %s: %s\n", e.Step, e.Text)
-		}
-		if killed = kill(e); killed {
-			noError(t, cmd.Process.Kill())
-		}
-	}
-	return events, killed, cmd.Wait()
-}
-
-// snowiz runs a command that must succeed.
-func (g *realGuest) snowiz(t *testing.T, args ...string) []engine.Event {
-	t.Helper()
-	events, _, err := g.run(t, func(engine.Event) bool { return false }, args...)
-	if err != nil {
-		t.Fatalf("snowiz %s: %v", strings.Join(args, " "), err)
-	}
-	return events
-}
-
-func (g *realGuest) killWhen(t *testing.T, kill func(engine.Event) bool, args ...string) {
-	t.Helper()
-	if _, killed, err := g.run(t, kill, args...); !killed {
-		t.Fatalf("snowiz ended before the point at which it was to be killed: %v", err)
-	}
 }
 
 // buildFile returns a pattern for a file of the cluster's only build.

@@ -90,6 +90,7 @@ func TestOpenShiftOnRealAPIServer(t *testing.T) {
 				c := startOperatedCluster(t, cp)
 				t.Run("registry", func(t *testing.T) { testOpenShiftRegistry(t, c) })
 				t.Run("add-ons", func(t *testing.T) { testAddons(t, c, release) })
+				t.Run("certificate", func(t *testing.T) { testServing(t, c, release) })
 			}
 		})
 	}

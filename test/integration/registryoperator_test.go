@@ -72,8 +72,11 @@ func startOperatedCluster(t *testing.T, cp *controlPlane) *operatedCluster {
 	network := wire.System()
 	dial := network.Dial
 	network.Dial = func(ctx context.Context, kind, address string) (net.Conn, error) {
-		if address == "127.0.0.1:443" {
+		switch address {
+		case "127.0.0.1:443":
 			address = router.Listener.Addr().String()
+		case "127.0.0.1:6443":
+			address = "127.0.0.1:" + cp.port
 		}
 		return dial(ctx, kind, address)
 	}
@@ -117,7 +120,7 @@ func (c *operatedCluster) routeCertificate(hello *tls.ClientHelloInfo) (*tls.Cer
 			return &pair, err
 		}
 	}
-	return nil, errors.New("no such route")
+	return c.defaultCertificate(hello.Context())
 }
 
 // report has the operator say that it has seen the Config, and is Available for a reason.
