@@ -40,12 +40,15 @@ func TestExamplesInstallWithTheTokenOfTheREADME(t *testing.T) {
 	t.Parallel()
 	role := regexp.MustCompile(`pveum role add Snowiz --privs "([^"]+)"`).FindStringSubmatch(pages(t)[root+"/README.md"])
 	acl := world.ACL{"/": strings.Fields(strings.ReplaceAll(role[1], `\`, ""))}
-	for _, name := range []string{"openshift", "okd", "kubernetes-vm", "full"} {
+	for _, name := range []string{"openshift", "okd", "kubernetes-vm", "full", "trusted"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
 			r.Stage(func(w *world.World) {
 				w.Proxmox.Token.Separated, w.Proxmox.Token.UserACL, w.Proxmox.Token.TokenACL = false, acl, nil
+				if name == "trusted" {
+					w.Network.Registrar = map[string]world.RecordKind{world.Domain: world.Cloudflare}
+				}
 			})
 			labAnswers, _ := answers.ReadFile(r.AnswersPath())
 			secret := func(name string) []byte {
@@ -56,6 +59,7 @@ func TestExamplesInstallWithTheTokenOfTheREADME(t *testing.T) {
 			r.Check(atomicfile.WriteTree(r.HomeDir(), map[string][]byte{"pull-secret.json": secret("pull-secret.json"), ".ssh/id_ed25519.pub": secret("id_ed25519.pub")}))
 			for variable, file := range map[string]string{
 				"PROXMOX_TOKEN_SECRET": "proxmox-token", "OPNSENSE_KEY": "opnsense-key", "OPNSENSE_SECRET": "opnsense-secret", "DME_KEY": "dme-key", "DME_SECRET": "dme-secret",
+				"PIHOLE_PASSWORD": "pihole-password", "CLOUDFLARE_TOKEN": "cloudflare-token",
 			} {
 				r.Env = append(r.Env, variable+"="+string(secret(file)))
 			}

@@ -18,7 +18,9 @@ import (
 
 func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
-	for fixture, want := range map[string]string{"v1/installing": "unfinished", "v1/installed": "installed", "v1/rebuilding": "rebuilding"} {
+	for fixture, want := range map[string]string{
+		"v1/installing": "unfinished", "v1/installed": "installed", "v1/rebuilding": "rebuilding", "v2/installed": "installed",
+	} {
 		t.Run(fixture, func(t *testing.T) {
 			t.Parallel()
 			s := newSubject(t)

@@ -43,7 +43,7 @@ func rehearseAll(t *testing.T) []*rehearsal {
 func (s *stage) runStepwise(env ...string) run {
 	s.T.Helper()
 	args := s.args(s.command)
-	if s.builds() {
+	if s.builds() || s.command == change {
 		args = append(args, "--parallel=1")
 	}
 	return s.runWith(append(env, byStep), args...)

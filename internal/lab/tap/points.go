@@ -21,8 +21,8 @@ const (
 	injectHang  = "hang"
 )
 
-// volatile matches what differs between two runs: tasks, UUIDs, builds, ISO names, hashes and record IDs.
-var volatile = regexp.MustCompile(`UPID:[^/]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^/]+\.(iso|qcow2)$|csr-\w+|\d{8}-\d{6}-[0-9a-f]{6}|[0-9a-f]{8,}`)
+// volatile matches what differs between two runs: tasks, UUIDs, builds, ISO names, hashes, tokens and record IDs.
+var volatile = regexp.MustCompile(`UPID:[^/]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^/]+\.(iso|qcow2)$|csr-\w+|sha256~[\w-]+|\d{8}-\d{6}-[0-9a-f]{6}|[0-9a-f]{8,}`)
 
 // Points names the moments of a run, and acts on those that the environment picks.
 //
