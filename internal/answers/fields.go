@@ -19,7 +19,7 @@ type Page struct {
 // A default in it must never change, except that of cluster.version: see Cluster.KeepVersion.
 func table(a *Answers, d *field.Draft) []Page {
 	c := conditionsOf(a, d)
-	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a, c), dnsPages(a, d), backupPages(a, c))
+	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a), dnsPages(a, d), backupPages(a, c))
 	pages := slices.Concat(plain, addonPages(a, c), tlsPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, d, c))
 	for i := range pages {
 		page := &pages[i]

@@ -86,7 +86,7 @@ func proxmoxPages(a *Answers, c conditions) []Page {
 	}
 }
 
-func servicePages(a *Answers, c conditions) []Page {
+func servicePages(a *Answers) []Page {
 	local, public := &a.DNS.Local, &a.DNS.Public
 	localProviders := dnsProviderNames(func(p DNSProvider) bool { return p.Local })
 	publicProviders := dnsProviderNames(func(p DNSProvider) bool { return p.Public })

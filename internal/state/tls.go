@@ -13,6 +13,7 @@ type TLS struct {
 	Begun bool `json:"begun,omitempty"`
 	// Served is the certificate that both were last seen to serve, with its times and the roots that it leads to.
 	Served  string    `json:"served,omitempty"`
+	Issuer  string    `json:"issuer,omitempty"`
 	Due     time.Time `json:"due,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
 	Roots   []string  `json:"roots,omitempty"`

@@ -48,13 +48,16 @@ func (rb *Runbook) Renew(ctx context.Context, req Request) (due bool, err error)
 func (rb *Runbook) ListCertificates() ([]certificates.Cert, error) {
 	certs, err := rb.Certificates().List()
 	served := rb.State.Facts().Addons.TLS
-	if served.Served == "" || rb.Answers.TLS.Issuer == answers.IssuerCA {
+	if rb.Answers.TLS.Issuer == answers.IssuerCA || served.Served == "" && !rb.Answers.TLS.Wanted() {
 		return certs, err
 	}
 	wanted, status := rb.serving().Certificate(), "ok"
-	if now := time.Now(); now.After(served.Expires) {
+	switch now := time.Now(); {
+	case served.Served == "":
+		status = "missing"
+	case now.After(served.Expires):
 		status = "expired"
-	} else if now.After(served.Due) {
+	case now.After(served.Due):
 		status = "expiring"
 	}
 	return append(certs, certificates.Cert{

@@ -347,3 +347,29 @@ func TestAddonsAreCheckedBeforeAnyChange(t *testing.T) {
 		})
 	}
 }
+
+func TestCorrectingWhatWasNeverMadeAsksNothing(t *testing.T) {
+	t.Parallel()
+	r := installed(t)
+	manifest := func(namespace string) {
+		path := filepath.Join(r.Dir(), "notes.yaml")
+		r.Check(os.WriteFile(path, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: "+namespace+"}}"), 0o600))
+		r.Answer("manifests", path)
+	}
+	manifest("nowhere")
+	r.Answer("operators", "[{name: gitops-operater, catalog: okderators}]")
+	r.Install("--stall-timeout=1s").Exits(1).Says("did you mean", "add its namespace")
+	manifest("default")
+	r.Answer("operators", "[{name: gitops-operator, catalog: okderators}]")
+	r.Install().Exits(0)
+}
+
+func TestTheLastAdministratorIsNotLostUnnoticed(t *testing.T) {
+	t.Parallel()
+	r := installed(t, "login.users", "[{name: anna, admin: true}]", "login.removeKubeadmin", "true")
+	r.Edit("clusterrolebindings.rbac.authorization.k8s.io//snowiz-admins", "")
+	r.WritesNothing(func() { r.Run("status").Exits(0).Says("its binding was changed") })
+	r.Answer("login.users", "", "login.removeKubeadmin", "")
+	refuses(r, "", "no administrator with a password would be left")
+	r.Install("--yes").Exits(0).Says("none but the kubeconfig")
+}

@@ -145,11 +145,15 @@ func TestChangingProviderMovesTheRecords(t *testing.T) {
 	for _, to := range [][2]string{{"pihole", "cloudflare"}, {"adguard", "rfc2136"}} {
 		r.UseDNS("dns.local", to[0])
 		r.UseDNS("dns.public", to[1])
-		r.Install(only).Exits(0).Omits("are left at")
+		r.Install(only).Exits(0).Omits("are left at", "the node asks")
 		if count := strings.Count(strings.ReplaceAll(r.Inventory(), "local=/apps", ""), "apps.sno"); count != 2 || statuses(r, "dns.local")+statuses(r, "dns.public") != "therethere" {
 			t.Errorf("with %s the wildcard is in %d places:\n%s", to, count, r.Inventory())
 		}
 	}
+	r.UseDNS("dns.local", "pihole")
+	r.Answer("node.nameservers", world.AdGuardAddr)
+	r.Run("plan", r.AnswersPath()).Exits(0).Says("the node asks " + world.AdGuardAddr)
+	r.UseDNS("dns.local", "adguard")
 	r.Answer("dns.local.provider", "pihole", "dns.local.url", "http://"+world.PiHoleAddr, "dns.local.key", "")
 	sent, err := r.Requests()
 	r.Check(err)

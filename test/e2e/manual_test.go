@@ -124,8 +124,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(path), link[1])
 			}
-			heading := "# " + strings.ReplaceAll(link[2], "-", " ") + "\n"
-			if _, err := os.Stat(target); err != nil || link[2] != "" && !strings.Contains(strings.ToLower(all[target]), heading) {
+			heading := "#-" + link[2] + "\n"
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(all[target]), " ", "-"), heading) {
 				t.Errorf("%s: %s leads nowhere", path, link[0])
 			}
 		}

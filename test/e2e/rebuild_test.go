@@ -121,3 +121,12 @@ func TestRebuildRefusesToWipeADiskThatTheUserAdded(t *testing.T) {
 		r.Install().Exits(0)
 	})
 }
+
+func TestRebuildOfALentVMThatIsGoneChangesNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Answer("vm.existing", "spare")
+	r.Install("--yes").Exits(0)
+	r.Stage(func(w *world.World) { w.VMs = w.VMs[:1] })
+	r.WritesNothing(func() { r.Run("rebuild", "--yes").Exits(3).Says(`0 VMs named "spare"`) })
+}

@@ -146,6 +146,10 @@ func TestCertificateFromFilesIsCheckedAndMayExpire(t *testing.T) {
 	r.Run("certs", "renew").Exits(0)
 	served(r, roots)
 	isSettled(r)
+
+	r.Answer(append(rig.ACME(), "tls.certificate", "", "tls.key", "")...)
+	r.Install("--only=seal").Exits(0)
+	r.Run("status").Exits(0).Says("still from your files")
 }
 
 func TestSomeoneElsesCertificateIsNotReplaced(t *testing.T) {
@@ -204,6 +208,7 @@ func TestChallengesAreRemovedAfterAFailure(t *testing.T) {
 		w.Network.Registrar = map[string]world.RecordKind{world.Domain: world.Cloudflare}
 	})
 	r.Install().Exits(1).Says("registrar delegates")
+	r.Run("certs").Exits(0).Says("missing")
 	hasNoChallenge(r)
 	if !r.Finished() || !slices.ContainsFunc(r.Writes(), func(write string) bool { return strings.Contains(write, "/challenge") }) {
 		t.Error("the failed order held up the install, or never got to its challenges")

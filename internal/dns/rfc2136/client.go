@@ -74,7 +74,7 @@ func (c client) explainKey(reply *miekg.Msg) error {
 	case signature.Error == miekg.RcodeBadTime:
 		return engine.Failed("the clocks of %s and this workstation are over five minutes apart", c.server).WithHint("set the one that is wrong")
 	}
-	return engine.Failed("%s has another secret for the key %q", c.server, c.config.Key.Reveal()).WithHint("check %s.secret", c.section)
+	return engine.Failed("%s has another secret for the key %q", c.server, c.config.Key.Reveal()).WithHint("check %s.secret, or the key file in %[1]s.key", c.section)
 }
 
 // zoneOf returns the server's zone that holds a name, or "".

@@ -177,3 +177,15 @@ func (r *Reconciler) dropFromInventory(owner Owner, entry state.Object) error {
 		return slices.DeleteFunc(entries, func(e state.Object) bool { return keyOf(e) == keyOf(entry) })
 	})
 }
+
+// ForgetMissing takes objects that could not be made out of the owner's list, so that nobody is asked about removing them.
+func (r *Reconciler) ForgetMissing(ctx context.Context, owner Owner, objects []kube.Object) error {
+	missing := map[objectKey]bool{}
+	for _, o := range objects {
+		compared, err := r.Client.Compare(ctx, o)
+		missing[keyOf(entryOf(o))] = err == nil && compared.Difference == kube.Missing
+	}
+	return r.updateInventory(owner, func(entries []state.Object) []state.Object {
+		return slices.DeleteFunc(entries, func(entry state.Object) bool { return missing[keyOf(entry)] })
+	})
+}

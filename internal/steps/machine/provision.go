@@ -78,6 +78,15 @@ func (p provisioner) observeAbsent(ctx context.Context) (engine.Finding, error) 
 		return cluster.AsConflict(p.errHiddenVM())
 	}
 	if n.VM.Existing != "" {
+		if facts.VM.Existing { // the check of a first takeover does not run again
+			vm, err := p.FindExisting(ctx)
+			if err == nil {
+				err = refuseExisting(p.VM, vm)
+			}
+			if err != nil {
+				return cluster.AsConflict(err)
+			}
+		}
 		return engine.Todo("detach and keep the disk of VM %s, and give it a new one of %s", n.VM.Existing, engine.Size(n.VM.Disk)), nil
 	}
 	return engine.Todo("create a VM on %s: %d cores, %s of memory, %s on %s", n.Proxmox.Node, n.VM.Cores, engine.Size(n.VM.Memory), engine.Size(n.VM.Disk), n.Proxmox.Storage), nil

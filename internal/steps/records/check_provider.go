@@ -51,7 +51,7 @@ func (l localReader) check(ifUnreadable engine.Verdict, judge func(*session) eng
 	return func(ctx context.Context) engine.Outcome {
 		settings := l.scope.settings()
 		if settings.URL == "" || !settings.complete() {
-			return engine.VerdictNotChecked.Say("dns.local.url, dns.local.key or dns.local.secret is not available")
+			return engine.VerdictNotChecked.Say("the login in dns.local is not available or is malformed; `snowiz validate` says which")
 		}
 		se, err, _ := l.shared.Do("", func() (any, error) { return l.scope.inspect(ctx) })
 		switch {
@@ -98,7 +98,7 @@ func (d DNS) canReadPublicZone() bool {
 
 func (d DNS) checkPublicZone(ctx context.Context) engine.Outcome {
 	if !d.canReadPublicZone() {
-		return engine.VerdictNotChecked.Say("dns.public.key, dns.public.secret or dns.public.address is not available")
+		return engine.VerdictNotChecked.Say("the login or the address in dns.public is not available or is malformed; `snowiz validate` says which")
 	}
 	se, err := d.public.inspect(ctx)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"snowiz/internal/dns"
@@ -37,9 +38,13 @@ func (d DNS) RecoverResolver(ctx context.Context, r *engine.Reporter) error {
 }
 
 func leftBehind(t state.DNSTarget, why string) engine.Warning {
+	place := nameOf(t)
+	if t.Zone != "" { // two providers may hold a zone of one name
+		place += " (" + t.URL + ")"
+	}
 	return engine.Warning{
-		Text: fmt.Sprintf("records of this cluster are left at %s: %s", nameOf(t), why),
-		Hint: "to clear them by hand: " + strings.Join(undoLines(t), ", "),
+		Text: fmt.Sprintf("records of this cluster are left at %s: %s", place, why),
+		Hint: "a run with the provider switched off and that server's key and secret removes them; or by hand: " + strings.Join(undoLines(t), ", "),
 	}
 }
 
@@ -60,6 +65,12 @@ func (s scope) withStale(f engine.Finding, current state.DNSTarget) engine.Findi
 		work := fmt.Sprintf("at %s, %s", nameOf(t), strings.Join(undoLines(t), ", "))
 		if !s.hasCredentialFor(t) {
 			work = fmt.Sprintf("note that the records at %s stay, since its key is not at hand", nameOf(t))
+		}
+		if s.dueForClearing(t) && s.replaces(t) && s.name == state.LocalDNS && t.Address != current.Address && slices.Contains(s.cluster.Answers.Node.Nameservers, t.Address) {
+			f = f.Warn(engine.Warning{
+				Text: fmt.Sprintf("the node asks %s, which no longer has the cluster's names once they have moved", t.Address),
+				Hint: fmt.Sprintf("have it forward %s to the new server, and point your other clients there", s.cluster.Answers.Cluster.Domain()),
+			})
 		}
 		switch {
 		case !s.dueForClearing(t):

@@ -149,6 +149,8 @@ func (m *model) footer() string {
 		return screen.Spread(margin+m.spinner.View()+" "+m.waiting.doing, screen.Help(escapes), m.width-1)
 	case m.form == nil:
 		return ""
+	case len(m.page().Trail) == 0 && len(m.field().Options) == 0:
+		return screen.Help(keyAccept, escapes, keyClear, keyQuit)
 	case len(m.page().Trail) == 0:
 		return screen.Help(keyChoose, selects, escapes, keyQuit)
 	case len(m.field().Options) > 0:

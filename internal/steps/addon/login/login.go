@@ -4,6 +4,7 @@ package login
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +32,10 @@ func leavers(c *cluster.Cluster) []state.User {
 	return slices.DeleteFunc(known(c), func(u state.User) bool { return isWanted(c, u.Name) })
 }
 
+func leavesNoAdmin(c *cluster.Cluster) bool {
+	return c.State.Facts().Addons.KubeadminRemoved && !slices.ContainsFunc(c.Answers.Login.Users, func(u answers.User) bool { return u.Admin })
+}
+
 // Addon keeps the users of the answers.
 func Addon(c *cluster.Cluster) addon.Addon {
 	if len(c.Answers.Login.Users) == 0 && len(known(c)) == 0 {
@@ -42,6 +47,9 @@ func Addon(c *cluster.Cluster) addon.Addon {
 	}
 	for _, u := range leavers(c) {
 		a.Removals = append(a.Removals, "the user "+u.Name)
+	}
+	if last := len(a.Removals) - 1; last >= 0 && leavesNoAdmin(c) {
+		a.Removals[last] += " (no administrator with a password would be left)"
 	}
 	if working := slices.DeleteFunc(known(c), func(u state.User) bool { return u.Proven == "" }); len(working) > 0 {
 		a.Summary = []cluster.Row{{Label: "Users", Value: describe(working)}}
@@ -144,7 +152,7 @@ func forgetLeavers(r *addon.Reconciler) error {
 	if len(gone) == 0 {
 		return nil
 	}
-	if c.State.Facts().Addons.KubeadminRemoved && !slices.ContainsFunc(c.Answers.Login.Users, func(u answers.User) bool { return u.Admin }) {
+	if leavesNoAdmin(c) {
 		r.Warn("give one of login.users admin: true to get one back", "no administrator with a password is left; the kubeconfig still works")
 	}
 	return r.Save("remove the users "+describe(gone), func(a *state.Addons) {
@@ -166,6 +174,13 @@ func status(ctx context.Context, c *cluster.Cluster, client *kube.Client) (strin
 	}
 	if missing != nil {
 		return fmt.Sprintf("not set up: %s", strings.Join(missing, ", ")), false, nil
+	}
+	// A pass that only observes ends with what there is to do.
+	if err := keepAdmins(ctx, &addon.Reconciler{Cluster: c, Client: client}); err != nil {
+		if errors.As(err, new(addon.Pending)) {
+			return "the administrators' group or its binding was changed; run snowiz again", false, nil
+		}
+		return "", false, err
 	}
 	return describe(known(c)), true, nil
 }

@@ -167,7 +167,10 @@ func applyAll(ctx context.Context, r *addon.Reconciler, waiting []kube.Object) e
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	return engine.Failed("%v", err).WithHint("correct the manifest, or add the operator that brings its kind, and run again; %s of yours could not be applied", count(len(waiting)))
+	if err := r.ForgetMissing(ctx, lastOwner(), waiting); err != nil {
+		return err
+	}
+	return engine.Failed("%v", err).WithHint("correct the manifest, or add its namespace or the operator that brings its kind, and run again; %s of yours could not be applied", count(len(waiting)))
 }
 
 // status looks for the objects of the inventory, so that it needs none of the files.

@@ -58,7 +58,11 @@ func (s *Set) Addon(name string) addon.Addon {
 	entry, _ := s.cluster.Answers.Operator(name)
 	o, id, title := operator{s, entry}, stepid.Operator(name), profileOf(name).title
 	if !s.Wants(name) {
-		return addon.Addon{Step: addon.Step(s.cluster, id, title, o.remove), Removals: []string{"the operator " + name}}
+		a := addon.Addon{Step: addon.Step(s.cluster, id, title, o.remove)}
+		if made, _ := o.made(); made.Namespace != "" { // else it was never subscribed to, as with a misspelt name
+			a.Removals = []string{"the operator " + name}
+		}
+		return a
 	}
 	a := addon.Addon{Step: addon.Step(s.cluster, id, title, o.install), Status: o.status}
 	if made, _ := o.made(); made.Ready && isGitOps(name) {

@@ -183,7 +183,7 @@ func checkHandshakes(ctx context.Context, c *cluster.Cluster, right func(digest 
 	}{{"router", "console-openshift-console.apps." + domain, c.IngressAddress(), 443}, {"API", "api." + domain, c.APIAddress(), cluster.APIPort}} {
 		switch served, err := c.Net.At(server.address).ServedCertificate(ctx, net.JoinHostPort(server.host, strconv.Itoa(server.port)), trust); {
 		case err != nil:
-			return fmt.Errorf("the %s does not show a trusted certificate: %s", server.what, err.Error()) //nolint:errorlint // a restart is waited for, and not tried again
+			return fmt.Errorf("the %s does not show a trusted certificate: %s", server.what, err.Error()) // not wrapped: a restart is waited for, and not tried again
 		case !right(pki.SHA256(served)):
 			return fmt.Errorf("the %s serves another certificate, from %s", server.what, served.Issuer.CommonName)
 		}

@@ -37,13 +37,13 @@ func (t TLS) Addon() addon.Addon {
 		a.Checks = []engine.Check{{Name: "tls-files", Steps: []string{stepid.TLS}, Keys: []string{"tls.certificate", "tls.key"}, Unskippable: true, Run: t.checkFiles}}
 	}
 	if known := facts(c); known.Served != "" {
-		a.Summary = []cluster.Row{{Label: "Certificate", Value: t.describe(known.Expires) + t.advice()}}
+		a.Summary = []cluster.Row{{Label: "Certificate", Value: describe(known.Issuer, known.Expires) + t.advice()}}
 	}
 	return a
 }
 
-func (t TLS) describe(expires time.Time) string {
-	from := map[string]string{answers.IssuerCA: "from the CA", answers.IssuerFiles: "from your files", answers.IssuerACME: "by ACME"}[t.Cluster.Answers.TLS.Issuer]
+func describe(issuer string, expires time.Time) string {
+	from := map[string]string{answers.IssuerCA: "from the CA", answers.IssuerFiles: "from your files", answers.IssuerACME: "by ACME"}[issuer]
 	return from + ", until " + expires.Format(time.DateOnly)
 }
 
@@ -69,7 +69,7 @@ func (t TLS) run(ctx context.Context, r *addon.Reconciler) (string, error) {
 	if err := t.Reconcile(ctx, r, ca.Renewal(!ca.Rotating(c))); err != nil {
 		return "", err
 	}
-	return t.describe(facts(c).Expires), nil
+	return describe(c.Answers.TLS.Issuer, facts(c).Expires), nil
 }
 
 // Certificate describes what the CA issues, with the issuer ca.
@@ -92,7 +92,7 @@ func (t TLS) Reconcile(ctx context.Context, r *addon.Reconciler, renewal ca.Rene
 		return err
 	}
 	if !facts(c).Begun {
-		if err := r.Save("serve the console, the applications and the API with a certificate "+t.describe(wanted.leaf.NotAfter), func(a *state.Addons) { a.TLS.Begun = true }); err != nil {
+		if err := r.Save("serve the console, the applications and the API with a certificate "+describe(c.Answers.TLS.Issuer, wanted.leaf.NotAfter), func(a *state.Addons) { a.TLS.Begun = true }); err != nil {
 			return err
 		}
 	}
@@ -109,10 +109,11 @@ func (t TLS) Reconcile(ctx context.Context, r *addon.Reconciler, renewal ca.Rene
 			return err
 		}
 	}
-	if known := facts(c); known.Served == digest && len(known.Roots) == len(wanted.roots) {
+	if known := facts(c); known.Served == digest && known.Issuer == c.Answers.TLS.Issuer && len(known.Roots) == len(wanted.roots) {
 		return nil
 	}
 	return r.Save("see that the new certificate is served", func(a *state.Addons) {
+		a.TLS.Issuer = c.Answers.TLS.Issuer
 		a.TLS.Served, a.TLS.Due, a.TLS.Expires, a.TLS.Roots = digest, wanted.due, wanted.leaf.NotAfter, wanted.roots.SHA256s()
 	})
 }
@@ -154,13 +155,15 @@ func (t TLS) status(ctx context.Context, _ *kube.Client) (string, bool, error) {
 	switch {
 	case known.Served == "":
 		return "not served yet", false, nil
+	case known.Issuer != t.Cluster.Answers.TLS.Issuer:
+		return "still " + describe(known.Issuer, known.Expires) + "; the change of tls.issuer is unfinished", false, nil
 	case time.Now().After(known.Due):
 		return ending(known.Expires), false, nil
 	}
 	if err := checkHandshakes(ctx, t.Cluster, func(served string) bool { return served == known.Served }); err != nil {
-		return engine.Printable(err.Error()), false, nil //nolint:nilerr // that is the status
+		return engine.Printable(err.Error()), false, nil
 	}
-	return t.describe(known.Expires), true, nil
+	return describe(known.Issuer, known.Expires), true, nil
 }
 
 func ending(expires time.Time) string {

@@ -78,6 +78,9 @@ func (d *Distribution) Usage() cluster.Usage {
 	login := adminUser + "; `snowiz credentials " + d.cluster.State.Name + "` shows the password"
 	if d.kubeadminRemoved() {
 		login = "`snowiz credentials " + d.cluster.State.Name + "` shows the users and their passwords"
+		if len(d.cluster.State.Facts().Addons.Users) == 0 {
+			login = "none but the kubeconfig; login.users adds one"
+		}
 	}
 	return cluster.Usage{Login: []cluster.Row{
 		{Label: "Console", Value: d.consoleURL()},
