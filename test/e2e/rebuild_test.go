@@ -130,3 +130,12 @@ func TestRebuildOfALentVMThatIsGoneChangesNothing(t *testing.T) {
 	r.Stage(func(w *world.World) { w.VMs = w.VMs[:1] })
 	r.WritesNothing(func() { r.Run("rebuild", "--yes").Exits(3).Says(`0 VMs named "spare"`) })
 }
+
+func TestDestroyWithoutFactsDoesNotPassOverALentVMsDisk(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Answer("vm.existing", "spare")
+	r.Install("--yes", "--only=vm").Exits(0)
+	r.Check(os.Remove(r.Cluster("sno").Path(state.FactsFile)))
+	r.WritesNothing(func() { r.Run("destroy", "--yes").Exits(3).Says("vm-101-disk-2") })
+}

@@ -117,7 +117,7 @@ func (t *tally) add(tr trial, result outcome) {
 func (t *tally) of(result outcome) int { return t.outcomes[result] }
 
 func (t *tally) String() string {
-	commands := []string{install, rebuild, destroy, restore, stop, start}
+	commands := []string{install, change, rebuild, destroy, restore, stop, start}
 	text := fmt.Sprintf("\n%-30s %7s\n", "passed", commands)
 	for _, kind := range slices.Sorted(maps.Keys(t.passed)) {
 		var counts []int

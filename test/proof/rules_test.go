@@ -89,6 +89,12 @@ func (a *audit) keptForeignRecords(e effect) {
 	}
 	for _, was := range e.before.world.Records {
 		is := e.after.world.Record(was.Kind, was.ID)
+		if was.ID == "" { // the provider has no IDs, so a row is the one of that name
+			is = nil
+			if i := slices.IndexFunc(e.after.world.Records, func(r *world.Record) bool { return r.Kind == was.Kind && r.Name() == was.Name() }); i >= 0 {
+				is = e.after.world.Records[i]
+			}
+		}
 		switch {
 		case !was.Foreign, reflect.DeepEqual(was, is):
 		case is != nil && (a.lent[was.ID] || consent && strings.HasSuffix(was.Name(), cluster+"."+world.Domain)):

@@ -33,7 +33,7 @@ func (rm remover) plan(ctx context.Context) ([]string, error) {
 	vm, err := rm.target(ctx)
 	switch gone := errors.Is(err, proxmox.ErrNoVM); {
 	case gone && !saved.Seen():
-		return nil, nil
+		return nil, rm.refuseUnknownDisk(ctx)
 	case gone:
 		_, reasons := rm.copies(ctx, vm)
 		if len(reasons) == 0 {
@@ -69,6 +69,21 @@ func (rm remover) refuseOtherInstall(ctx context.Context) error {
 	}
 	return engine.Refused("this state folder's VM is gone, and another install of %s exists in %s", rm.cluster.Answers.Cluster.Domain(), other).
 		WithHint("to manage or destroy that one, bring its state here with `%s`; to forget the old one, delete %s", rm.cluster.RestoreCommand(), rm.cluster.State.Dir)
+}
+
+// refuseUnknownDisk keeps a folder that has lost its facts from calling a cluster destroyed while vm.existing has its disk.
+func (rm remover) refuseUnknownDisk(ctx context.Context) error {
+	if rm.node.VM.Existing == "" || rm.cluster.State.Facts().InstallID != "" {
+		return nil
+	}
+	vm, _ := rm.FindExisting(ctx) // with nothing on record, a VM that cannot be read is no reason to refuse
+	for _, disk := range vm.Config.Disks() {
+		if strings.HasPrefix(disk.Serial, serialTag) {
+			return engine.Refused("%s has %s, the disk of a snowiz cluster that this state does not know", vm, disk.Volume).
+				WithHint("bring its state back with `%s`; or in Proxmox, delete that disk and attach the VM's own again", rm.cluster.RestoreCommand())
+		}
+	}
+	return nil
 }
 
 // stillAnswers reports whether the cluster accepts its credentials, wherever it may run.
