@@ -19,8 +19,11 @@ lint: tools
 	go vet -tags integration,bench ./...
 	.ci/shellcheck
 
+# The built binary is several times slower under the race detector, so it gets the runs in which most goes on at once.
+RACE_RUN ?= FromNothing|ByACME|FormsThenKill|PanesFollow|SignalsInterrupt|KubernetesOnAVM|RegistryThrough|SideBySide
 race:
-	go test -race -timeout 30m ./...
+	go test -race -timeout 30m ./internal/...
+	go test -race -timeout 30m ./test/e2e -run '$(RACE_RUN)'
 
 # Both proofs, of which `go test` runs a small sample. SCOPE=share runs the part that CI does.
 SCOPE ?= all
@@ -32,7 +35,7 @@ tools:
 	@.ci/install "$(TOOLS)" >&2
 
 # Needs root, for the network namespaces of the kubeadm node and the real guest.
-# With SHORT=1, the real guest's install ends after containerd.
+# With SHORT=1, the real guest's install ends after containerd, and the release is built for one architecture.
 integration: tools
 	@go test -tags integration -count=1 -v -timeout 90m $(if $(SHORT),-short) -run '$(RUN)' ./test/integration
 

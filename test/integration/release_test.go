@@ -29,7 +29,13 @@ func TestRelease(t *testing.T) {
 	outputIn(t, clone, "goreleaser", "check")
 	commit := strings.TrimSpace(outputIn(t, clone, "git", "rev-parse", "--short", "HEAD"))
 
+	architectures := []string{"amd64", "arm64"}
+	if testing.Short() { // each takes minutes to compile
+		architectures = []string{runtime.GOARCH}
+		outputIn(t, clone, "sed", "-i", `s/goarch: .*/goarch: [`+runtime.GOARCH+`]/`, ".goreleaser.yml")
+	}
 	outputIn(t, clone, "goreleaser", "release", "--snapshot", "--clean")
+	outputIn(t, clone, "git", "checkout", ".goreleaser.yml")
 	version, dist := "0.0.0-SNAPSHOT-"+commit, filepath.Join(clone, "dist")
 	artefact := func(system, arch, format string) string {
 		return filepath.Join(dist, fmt.Sprintf("snowiz_%s_%s_%s.%s", version, system, arch, format))
@@ -45,7 +51,7 @@ func TestRelease(t *testing.T) {
 		return dir
 	}
 
-	for _, arch := range []string{"amd64", "arm64"} {
+	for _, arch := range architectures {
 		for _, system := range []string{"linux", "darwin"} {
 			t.Run("archive for "+system+" on "+arch, func(t *testing.T) {
 				dir := unpack(t, artefact(system, arch, "tar.gz"), "tar", "-xzf")
