@@ -219,3 +219,31 @@ func TestChallengesAreRemovedAfterAFailure(t *testing.T) {
 	served(r, printedRoots(r))
 	hasNoChallenge(r)
 }
+
+func TestChallengesFollowACNAMEAndAreRemovedAfterCtrlC(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.UseDNS("dns.public", "cloudflare")
+	r.Answer(rig.ACME()...)
+	r.Stage(func(w *world.World) {
+		for _, name := range []string{"api", "apps"} {
+			w.Records = append(w.Records, &world.Record{
+				Kind: world.Cloudflare, ID: name, Host: "_acme-challenge." + name + ".sno", Domain: world.Domain, Type: "CNAME", Value: name + ".example.org", TTL: 300, Foreign: true,
+			})
+		}
+	})
+	before := r.Inventory()
+	cmd := r.Command("--non-interactive", r.AnswersPath(), "--only=acme")
+	cmd.Env = append(cmd.Env, "SNOWIZ_LAB_LATENCY=150ms")
+	wait := r.Start(cmd)
+	r.Await("a challenge in the other zone", func() bool {
+		return slices.ContainsFunc(r.Now().Records, func(record *world.Record) bool { return record.Type == "TXT" && record.Domain == "example.org" })
+	})
+	r.Check(cmd.Process.Signal(os.Interrupt))
+	if wait().Exits(130); r.Inventory() != before {
+		t.Errorf("after Ctrl+C:\n%s", r.Inventory())
+	}
+	if r.Install("--only=acme").Exits(0).Says("valid until"); r.Inventory() != before {
+		t.Errorf("after the order:\n%s", r.Inventory())
+	}
+}
