@@ -1,7 +1,6 @@
 package dns
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,21 +42,11 @@ func (a API) call(ctx context.Context, method, path string, body, reply any) err
 
 func (a API) roundTrip(ctx context.Context, method, path string, body, reply any) error {
 	const maxReply = 32 << 20
-	var content io.Reader
-	if body != nil {
-		data, err := json.Marshal(body)
-		if err != nil {
-			return err
-		}
-		content = bytes.NewReader(data)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, a.URL+path, content)
+	request, err := NewRequest(ctx, method, a.URL+path, body)
 	if err != nil {
 		return err
 	}
-	if a.Authorize(request); body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
+	a.Authorize(request)
 	response, err := a.HTTP.Do(request)
 	if untrusted, ok := errors.AsType[*wire.UntrustedError](err); ok {
 		return engine.Failed("%w", untrusted).WithHint("compare it with the one that your browser shows, then set "+

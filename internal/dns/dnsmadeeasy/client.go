@@ -3,7 +3,6 @@
 package dnsmadeeasy
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha1"
@@ -88,15 +87,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 }
 
 func (c *Client) roundTrip(ctx context.Context, method, path string, body, reply any) error {
-	var content io.Reader
-	if body != nil {
-		data, err := json.Marshal(body)
-		if err != nil {
-			return err
-		}
-		content = bytes.NewReader(data)
-	}
-	req, err := http.NewRequestWithContext(ctx, method, c.config.URL+path, content)
+	req, err := dns.NewRequest(ctx, method, c.config.URL+path, body)
 	if err != nil {
 		return err
 	}

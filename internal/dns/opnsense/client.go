@@ -4,7 +4,6 @@
 package opnsense
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 
+	"snowiz/internal/dns"
 	"snowiz/internal/engine"
 	"snowiz/internal/secret"
 	"snowiz/internal/wire"
@@ -62,22 +62,15 @@ func (c *Client) call(ctx context.Context, path string, body, reply any) error {
 }
 
 func (c *Client) roundTrip(ctx context.Context, path string, body, reply any) error {
-	method, content := http.MethodGet, io.Reader(nil)
+	method := http.MethodGet
 	if body != nil {
-		data, err := json.Marshal(body)
-		if err != nil {
-			return err
-		}
-		method, content = http.MethodPost, bytes.NewReader(data)
+		method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, method, c.config.URL+"/api/unbound/"+path, content)
+	req, err := dns.NewRequest(ctx, method, c.config.URL+"/api/unbound/"+path, body)
 	if err != nil {
 		return err
 	}
 	req.SetBasicAuth(c.config.Key.Reveal(), c.config.Secret.Reveal())
-	if body != nil { // this type with no body is a 400, on a GET too
-		req.Header.Set("Content-Type", "application/json")
-	}
 	resp, err := c.http.Do(req)
 	if untrusted, ok := errors.AsType[*wire.UntrustedError](err); ok {
 		return engine.Failed("%w", untrusted).WithHint("compare it with the one under System > Trust > Certificates, then set "+

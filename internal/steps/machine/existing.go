@@ -77,10 +77,7 @@ func describeTakeover(vm proxmox.VM) string {
 // claimExisting saves what is about to change in the user's VM, so that
 // destroy can give it back as it was.
 func claimExisting(ctx context.Context, m *VM) (proxmox.VM, error) {
-	vm, err := m.FindExisting(ctx)
-	if err == nil {
-		err = refuseExisting(m, vm)
-	}
+	vm, err := findClaimable(ctx, m)
 	if err != nil {
 		return vm, err
 	}
@@ -94,4 +91,13 @@ func claimExisting(ctx context.Context, m *VM) (proxmox.VM, error) {
 	return vm, m.cluster.State.Update(func(f *state.Facts) {
 		f.VM, f.MAC = state.VM{ID: vm.ID, Existing: true, UUID: vm.Config.UUID(), Original: original, Claimed: true, Server: serverOf(m.node.Proxmox)}, vm.Config.MAC()
 	})
+}
+
+// findClaimable reads vm.existing, and refuses one that cannot be taken over.
+func findClaimable(ctx context.Context, m *VM) (proxmox.VM, error) {
+	vm, err := m.FindExisting(ctx)
+	if err != nil {
+		return vm, err
+	}
+	return vm, refuseExisting(m, vm)
 }

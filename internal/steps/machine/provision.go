@@ -79,11 +79,7 @@ func (p provisioner) observeAbsent(ctx context.Context) (engine.Finding, error) 
 	}
 	if n.VM.Existing != "" {
 		if facts.VM.Existing { // the check of a first takeover does not run again
-			vm, err := p.FindExisting(ctx)
-			if err == nil {
-				err = refuseExisting(p.VM, vm)
-			}
-			if err != nil {
+			if _, err := findClaimable(ctx, p.VM); err != nil {
 				return cluster.AsConflict(err)
 			}
 		}
