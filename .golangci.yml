@@ -41,7 +41,7 @@ linters:
           deny: [{pkg: snowiz/internal/steps}]
         steps-parts:
           list-mode: lax
-          files: ["**/internal/steps/machine/**", "**/internal/steps/records/**", "**/internal/steps/backups/**", "!$test"]
+          files: ["**/internal/steps/machine/**", "**/internal/steps/records/**", "**/internal/steps/backups/**", "**/internal/steps/removal/**", "!$test"]
           allow: [snowiz/internal/steps/stepid, snowiz/internal/steps/cluster]
           deny: [{pkg: snowiz/internal/steps}]
         steps-addons:

@@ -34,6 +34,7 @@ const (
 type Answers struct {
 	Cluster      Cluster
 	Node         Node
+	Nodes        []NodeEntry
 	Network      Network
 	Proxy        Proxy
 	Image        Image
@@ -90,6 +91,8 @@ type Network struct {
 	Pods       []netip.Prefix
 	HostPrefix int // of the IPv4 pod range
 	Services   []netip.Prefix
+	// APIAddress and IngressAddress are shared by three control planes, and unset with one.
+	APIAddress, IngressAddress netip.Addr
 }
 
 // Proxy is the node's HTTP proxy. The URLs may hold a password.

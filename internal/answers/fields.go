@@ -20,7 +20,7 @@ type Page struct {
 func table(a *Answers, d *field.Draft) []Page {
 	c := conditionsOf(a, d)
 	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a), dnsPages(a, d), backupPages(a, c))
-	pages := slices.Concat(plain, addonPages(a, c), tlsPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, d, c))
+	pages := slices.Concat(plain, nodePages(a, c), addonPages(a, c), tlsPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, d, c))
 	for i := range pages {
 		page := &pages[i]
 		page.Advanced = i >= len(plain)
@@ -81,12 +81,32 @@ func OnChangeOf(key string) OnChange {
 // Frozen returns each answer that is built into the image or the cluster, as
 // text by key. Secrets and file contents are digests, and an unset answer is
 // empty. An answer whose file or variable was unavailable is left out.
-func (a *Answers) Frozen() map[string]string { return field.Frozen(a.fields(), a.unavailable) }
+// Of nodes it holds the names of the control planes: see FrozenNode for the rest.
+func (a *Answers) Frozen() map[string]string {
+	frozen := field.Frozen(a.fields(), a.unavailable)
+	if a.HasSeveralControlPlanes() {
+		frozen[keyNodes] = a.controlPlanes()
+	} else { // an image's digest covers this map, and must not change with keys that one node has no use for
+		delete(frozen, keyAPIAddress)
+		delete(frozen, keyIngressAddress)
+	}
+	return frozen
+}
+
+func (a *Answers) controlPlanes() string {
+	return field.Join(slices.Sorted(slices.Values(a.NodeNames(ControlPlane))))
+}
 
 // Changed compares the answers with what Frozen returned earlier. A list of
 // records is compared record by record, and member by member.
 func (a *Answers) Changed(seal map[string]string) []Change {
-	return field.Changed(a.fields(), seal, a.Frozen())
+	now := a.Frozen()
+	delete(now, keyNodes)
+	changes := field.Changed(a.fields(), seal, now)
+	if len(seal) > 0 && seal[keyNodes] != a.controlPlanes() {
+		changes = append(changes, Change{Key: keyNodes, Was: seal[keyNodes], Now: a.controlPlanes(), OnChange: RefuseChange})
+	}
+	return changes
 }
 
 // Secrets returns every secret in the answers: those of the secret keys, those

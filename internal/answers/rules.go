@@ -13,12 +13,14 @@ type checker struct {
 	*field.Resolver
 	draft   *Draft
 	answers *Answers
+	entry   string // the further node that answers.Node stands for, if any
 }
 
 // checkRules finds values that are each well formed but cannot work together.
 // A value with a problem of its own is zero, and the rules pass over it.
 func (r *checker) checkRules() {
 	r.checkNode()
+	r.checkNodes()
 	r.checkRanges()
 	r.checkImage()
 	r.checkCapabilities()

@@ -36,12 +36,13 @@ const (
 
 // Outcome is what a check found and needs (Text), and the fix (Hint).
 type Outcome struct {
-	Check       string  `json:"check"`
-	Verdict     Verdict `json:"verdict"`
-	Text        string  `json:"text"`
-	Hint        string  `json:"hint,omitempty"`
-	Unskippable bool    `json:"-"` // copied from its Check
-	Recheck     bool    `json:"-"` // it is a warning that the user may want to mend at once, and check again
+	Check       string   `json:"check"`
+	Verdict     Verdict  `json:"verdict"`
+	Text        string   `json:"text"`
+	Hint        string   `json:"hint,omitempty"`
+	Unskippable bool     `json:"-"` // copied from its Check
+	Nodes       []string `json:"-"` // those that it is about, in a cluster of several
+	Recheck     bool     `json:"-"` // it is a warning that the user may want to mend at once, and check again
 }
 
 // Say makes an outcome with this verdict.
@@ -81,6 +82,10 @@ func SelectChecks(checks []Check, selected Selection, skip []string) []Check {
 func RunChecks(ctx context.Context, checks []Check, limit time.Duration) []Outcome {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	return runAll(ctx, checks)
+}
+
+func runAll(ctx context.Context, checks []Check) []Outcome {
 	outcomes := make([]Outcome, len(checks))
 	var wg sync.WaitGroup
 	for i, check := range checks {

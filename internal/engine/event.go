@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -27,6 +28,7 @@ const (
 type Event struct {
 	Time  time.Time `json:"time"`
 	Step  string    `json:"step"`
+	Node  string    `json:"node,omitempty"` // the node that it is about, in a cluster of several
 	Kind  Kind      `json:"kind"`
 	Text  string    `json:"text"`
 	Done  int64     `json:"done,omitempty"`
@@ -85,7 +87,9 @@ func (s *Stream) beginStep(id string) {
 }
 
 // Reporter returns the reporter of one step.
-func (s *Stream) Reporter(step string) *Reporter { return &Reporter{stream: s, step: step} }
+func (s *Stream) Reporter(step string) *Reporter {
+	return &Reporter{stream: s, step: step, last: map[string]Event{}}
+}
 
 var escapeSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)?)`)
 
@@ -111,7 +115,7 @@ type Reporter struct {
 	step   string
 
 	mu     sync.Mutex
-	last   Event // the latest progress, so as not to repeat it
+	last   map[string]Event // the latest progress by node, so as not to repeat it
 	warned map[string]bool
 }
 
@@ -120,7 +124,7 @@ func (r *Reporter) Emit(e Event) {
 	if r == nil {
 		return
 	}
-	e.Step = r.step
+	e.Step, e.Node = r.step, cmp.Or(e.Node, NodeOf(r.step))
 	if !r.repeats(e) {
 		r.stream.Emit(e)
 	}
@@ -131,8 +135,8 @@ func (r *Reporter) repeats(e Event) bool {
 	defer r.mu.Unlock()
 	switch e.Kind {
 	case KindProgress:
-		last := r.last
-		r.last = e
+		last := r.last[e.Node]
+		r.last[e.Node] = e
 		return e.Text == last.Text && e.Hint == last.Hint && e.Done == last.Done && e.Total == last.Total && e.Stage == last.Stage
 	case KindWarn:
 		if r.warned[e.Text] {

@@ -18,7 +18,7 @@ func Select(steps []Step, only, skip []string) (Selection, error) {
 	}
 	selection := Selection{}
 	for _, s := range steps {
-		named := func(name string) bool { return name == s.ID || slices.Contains(s.Groups, name) }
+		named := func(name string) bool { return name == s.ID || name == BaseID(s.ID) || slices.Contains(s.Groups, name) }
 		if (len(only) == 0 || slices.ContainsFunc(only, named)) && !slices.ContainsFunc(skip, named) {
 			selection[s.ID] = true
 		}
@@ -34,7 +34,7 @@ func Names(steps []Step) []string {
 	var ids, groups []string
 	for _, s := range steps {
 		ids = append(ids, s.ID)
-		for _, g := range s.Groups {
+		for _, g := range s.groupsAmong(steps) {
 			if !slices.Contains(groups, g) {
 				groups = append(groups, g)
 			}
@@ -43,7 +43,21 @@ func Names(steps []Step) []string {
 	return append(ids, groups...)
 }
 
-// HasAny reports whether one of the steps is selected.
+// groupsAmong returns the step's groups. The ID that further nodes' steps share is one too, unless a step has it.
+func (s Step) groupsAmong(steps []Step) []string {
+	base := BaseID(s.ID)
+	if slices.ContainsFunc(steps, func(other Step) bool { return other.ID == base }) {
+		return s.Groups
+	}
+	return append(slices.Clone(s.Groups), base)
+}
+
+// HasAny reports whether one of the steps is selected. An ID that names no node stands for that step of any node.
 func (s Selection) HasAny(ids ...string) bool {
-	return slices.ContainsFunc(ids, func(id string) bool { return s[id] })
+	for id, selected := range s {
+		if selected && (slices.Contains(ids, id) || slices.Contains(ids, BaseID(id))) {
+			return true
+		}
+	}
+	return false
 }

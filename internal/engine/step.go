@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strings"
 )
 
 // Step makes one part of the world match the answers.
@@ -88,4 +89,19 @@ func (f Finding) Refusal() error {
 func (f Finding) Warn(warnings ...Warning) Finding {
 	f.Warnings = append(f.Warnings, warnings...)
 	return f
+}
+
+// NodeID returns the ID of a further node's step, such as vm:worker1.
+func NodeID(id, node string) string { return id + ":" + node }
+
+// BaseID returns a step's ID without its node.
+func BaseID(id string) string {
+	base, _, _ := strings.Cut(id, ":")
+	return base
+}
+
+// NodeOf returns the node that a step's ID names, or "".
+func NodeOf(id string) string {
+	_, node, _ := strings.Cut(id, ":")
+	return node
 }

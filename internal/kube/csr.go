@@ -17,6 +17,8 @@ var csrs = Resource{"certificates.k8s.io", "v1", "certificatesigningrequests"}
 // bootstrapper is the account that requests a new certificate for a kubelet whose own has expired.
 const bootstrapper = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"
 
+const servingSigner = "kubernetes.io/kubelet-serving"
+
 type signingRequest struct {
 	Metadata Meta
 	Spec     struct {
@@ -50,7 +52,7 @@ func (k Kubelet) matches(csr signingRequest) bool {
 	switch csr.Spec.SignerName {
 	case "kubernetes.io/kube-apiserver-client-kubelet":
 		return (csr.Spec.Username == bootstrapper || csr.Spec.Username == user) && len(request.DNSNames)+len(request.IPAddresses) == 0
-	case "kubernetes.io/kubelet-serving":
+	case servingSigner:
 		return csr.Spec.Username == user &&
 			!slices.ContainsFunc(request.DNSNames, func(name string) bool { return name != k.Name }) &&
 			!slices.ContainsFunc(request.IPAddresses, k.isForeignAddress)
@@ -64,13 +66,13 @@ func (k Kubelet) isForeignAddress(ip net.IP) bool {
 	return addr != k.Address && !slices.ContainsFunc(k.Others, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
-// ApprovePending approves a kubelet's waiting certificate requests, and no
+// ApprovePending approves these kubelets' waiting certificate requests, and no
 // others. It returns their names.
-func (c *Client) ApprovePending(ctx context.Context, k Kubelet) ([]string, error) {
+func (c *Client) ApprovePending(ctx context.Context, kubelets ...Kubelet) ([]string, error) {
 	all, err := List[signingRequest](ctx, c, csrs, "", "")
 	var approved []string
 	for _, csr := range all {
-		if len(csr.Status.Conditions) > 0 || !k.matches(csr) {
+		if len(csr.Status.Conditions) > 0 || !slices.ContainsFunc(kubelets, func(k Kubelet) bool { return k.matches(csr) }) {
 			continue
 		}
 		if err := c.call(ctx, "approve "+csr.Metadata.Name, func(ctx context.Context) error { return c.approve(ctx, csr.Metadata) }); err != nil {
@@ -88,10 +90,19 @@ func (c *Client) approve(ctx context.Context, seen Meta) error {
 	}
 	// The update fails unless this is still the version of the request that was checked.
 	object.SetResourceVersion(seen.ResourceVersion)
-	condition := map[string]any{"type": "Approved", "status": "True", "reason": "SnowizStart", "message": "The node's own request, approved by snowiz start."}
+	condition := map[string]any{"type": "Approved", "status": "True", "reason": "SnowizApprove", "message": "The node's own request, approved by snowiz."}
 	if err := unstructured.SetNestedSlice(object.Object, []any{condition}, "status", "conditions"); err != nil {
 		return err
 	}
 	_, err = c.in(csrs, "").Update(ctx, object, metav1.UpdateOptions{}, "approval")
 	return err
+}
+
+// ServingApproved reports whether a kubelet's request for its serving certificate has been approved.
+// The cluster deletes such a request an hour later.
+func (c *Client) ServingApproved(ctx context.Context, k Kubelet) (bool, error) {
+	all, err := List[signingRequest](ctx, c, csrs, "", "")
+	return slices.ContainsFunc(all, func(csr signingRequest) bool {
+		return csr.Spec.SignerName == servingSigner && csr.Status.Conditions.Is("Approved") && k.matches(csr)
+	}), err
 }

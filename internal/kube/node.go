@@ -17,6 +17,7 @@ type Meta struct {
 	DeletionTimestamp    time.Time // zero unless it is being deleted
 	Labels               map[string]string
 	Annotations          map[string]string
+	OwnerReferences      []struct{ Kind string }
 	ManagedFields        []struct {
 		Manager  string
 		FieldsV1 json.RawMessage
@@ -46,10 +47,14 @@ func (cs Conditions) Is(kind string) bool { return cs.Get(kind).Status == "True"
 // Node is a machine of the cluster.
 type Node struct {
 	Metadata Meta
-	Spec     struct{ PodCIDRs []netip.Prefix }
-	Status   struct {
+	Spec     struct {
+		PodCIDRs      []netip.Prefix
+		Unschedulable bool
+	}
+	Status struct {
 		Conditions  Conditions
 		Allocatable map[string]string
+		Addresses   []struct{ Type, Address string }
 		NodeInfo    struct{ KubeletVersion string }
 	}
 }
@@ -60,4 +65,27 @@ func (n Node) Ready() bool { return n.Status.Conditions.Is("Ready") }
 // Nodes lists the cluster's machines.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 	return List[Node](ctx, c, Resource{"", "v1", "nodes"}, "", "")
+}
+
+// Address returns the node's first internal address, which is unset until its kubelet has reported one.
+func (n Node) Address() (address netip.Addr) {
+	for _, a := range n.Status.Addresses {
+		if a.Type == "InternalIP" && !address.IsValid() {
+			address, _ = netip.ParseAddr(a.Address)
+		}
+	}
+	return address
+}
+
+// NodeNamed returns the node of a list that has this name, or nil.
+func NodeNamed(nodes []Node, name string) *Node {
+	if i := slices.IndexFunc(nodes, func(n Node) bool { return n.Metadata.Name == name }); i >= 0 {
+		return &nodes[i]
+	}
+	return nil
+}
+
+// FindNode reads one machine of the cluster, or returns nil if it has none of that name.
+func (c *Client) FindNode(ctx context.Context, name string) (*Node, error) {
+	return Find[Node](ctx, c, Core("nodes"), "", name)
 }

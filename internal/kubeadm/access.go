@@ -53,6 +53,8 @@ func ParseAccess(kubeconfig []byte) (Access, error) {
 
 // JoinCommand returns the command that joins a node, with TOKEN for the token.
 func (a Access) JoinCommand() string {
-	return "kubeadm join " + strings.TrimPrefix(a.Server, "https://") + " --token TOKEN --discovery-token-ca-cert-hash sha256:" +
-		Digest(a.CA.RawSubjectPublicKeyInfo)
+	return "kubeadm join " + a.endpoint() + " --token TOKEN --discovery-token-ca-cert-hash " + a.pin()
 }
+
+func (a Access) endpoint() string { return strings.TrimPrefix(a.Server, "https://") }
+func (a Access) pin() string      { return "sha256:" + Digest(a.CA.RawSubjectPublicKeyInfo) }

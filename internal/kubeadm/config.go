@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -18,14 +19,15 @@ type Settings struct {
 	Version               string // exact, with no "v"
 	Address               netip.Addr
 	APIName               string // a further name of the API server
-	SharedEndpoint        bool   // Address is also the controlPlaneEndpoint, without which no second control plane can join
-	Pods, Services        []netip.Prefix
-	HostPrefix            int // of each node's IPv4 pod range; 0 is Kubernetes' default
-	DNSDomain             string
-	ImageRepository       string
-	SystemdCgroup         bool
-	OwnDNS                bool // something else stands in for CoreDNS
-	Token                 secret.Value
+	// Endpoint is the controlPlaneEndpoint, without which no second control plane can join. It may be unset.
+	Endpoint        netip.Addr
+	Pods, Services  []netip.Prefix
+	HostPrefix      int // of each node's IPv4 pod range; 0 is Kubernetes' default
+	DNSDomain       string
+	ImageRepository string
+	SystemdCgroup   bool
+	OwnDNS          bool // something else stands in for CoreDNS
+	Token           secret.Value
 
 	Documents []byte            // the user's, merged over the generated ones
 	Patches   map[string][]byte // by file name
@@ -33,18 +35,22 @@ type Settings struct {
 
 // Config is kubeadm's configuration and patches. It holds the bootstrap token.
 type Config struct {
+	APIPort        int
 	APINames       []string // what the API server's certificate must name
 	OwnProxy       bool     // the user's documents turn kube-proxy off
 	OwnDNS         bool     // they, or the settings, turn CoreDNS off
 	AllowsCgroupV1 bool     // they let the kubelet run on cgroup v1
 
-	files map[string][]byte // by name within configDir
+	files     map[string][]byte // by name within configDir
+	documents []mapping
 }
 
 const (
 	kubeadmAPI  = "kubeadm.k8s.io/v1beta4"
 	kindInit    = "InitConfiguration"
 	kindCluster = "ClusterConfiguration"
+
+	defaultAPIPort = 6443
 )
 
 // patchName is how kubeadm wants a patch named. It ignores other files.
@@ -67,7 +73,10 @@ func (s Settings) Render() (Config, error) {
 		OwnDNS:         lookUp(cluster, "dns.disabled") == true,
 		AllowsCgroupV1: lookUp(documents[2], "failCgroupV1") == false,
 		files:          map[string][]byte{configName: text},
+		documents:      documents,
 	}
+	port, _ := lookUp(documents[0], "localAPIEndpoint.bindPort").(int)
+	c.APIPort = cmp.Or(port, defaultAPIPort)
 	names, _ := lookUp(cluster, "apiServer.certSANs").([]any)
 	for _, name := range names {
 		c.APINames = append(c.APINames, fmt.Sprint(name))
@@ -88,9 +97,9 @@ func (s Settings) documents() []mapping {
 		"networking": mapping{"podSubnet": commas(s.Pods), "serviceSubnet": commas(s.Services), "dnsDomain": s.DNSDomain},
 		"apiServer":  mapping{"certSANs": []any{s.APIName}},
 	}
-	if s.SharedEndpoint {
+	if s.Endpoint.IsValid() {
 		// Given no port, kubeadm takes the API server's, which the user's documents may change.
-		cluster["controlPlaneEndpoint"] = s.Address.String()
+		cluster["controlPlaneEndpoint"] = s.Endpoint.String()
 	}
 	if s.ImageRepository != "" {
 		cluster["imageRepository"] = s.ImageRepository

@@ -74,7 +74,9 @@ func TestControlPlaneEndpoint(t *testing.T) {
 		{false, "", "<nil>"},
 	} {
 		s := settings(c.documents)
-		s.SharedEndpoint = c.shared
+		if c.shared {
+			s.Endpoint = s.Address
+		}
 		config, err := s.Render()
 		var documents []mapping
 		if err == nil {

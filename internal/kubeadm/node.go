@@ -7,6 +7,7 @@ import (
 	"context"
 	"embed"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,13 +19,19 @@ import (
 //go:embed scripts/*.sh
 var scripts embed.FS
 
+// libraries names the further shell functions that a script needs, beside those of common.sh.
+var libraries = map[string]string{"containerd": "lib-packages", "keepalived": "lib-packages", "kubelet": "lib-kubelet", "join": "lib-kubelet"}
+
 func script(name string) remote.Script {
-	common, _ := scripts.ReadFile("scripts/common.sh")
-	text, err := scripts.ReadFile("scripts/" + name + ".sh")
-	if err != nil {
-		panic(err)
+	script := remote.Script{Name: name}
+	for _, file := range slices.DeleteFunc([]string{"common", libraries[name], name}, func(file string) bool { return file == "" }) {
+		text, err := scripts.ReadFile("scripts/" + file + ".sh")
+		if err != nil {
+			panic(err)
+		}
+		script.Text += string(text)
 	}
-	return remote.Script{Name: name, Text: string(common) + string(text)}
+	return script
 }
 
 // Owner is the marker that snowiz leaves on a machine before it changes anything.

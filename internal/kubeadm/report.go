@@ -22,6 +22,7 @@ type Report struct {
 	Cores          int
 	Memory, Disk   int64        // bytes: in all, and free under /var/lib
 	Addresses      []netip.Addr // the one that ssh reached comes first
+	Interfaces     []Interface  // with IPv4 addresses
 	Booted         time.Time    // by its own clock
 	Systemd        bool
 	CgroupV1       bool
@@ -40,8 +41,27 @@ type Report struct {
 	Unfinalized bool // its kubeconfig does not yet follow its rotating certificate
 	UserConfig  bool // Account has the cluster's kubeconfig, and nobody else can read it
 
+	Keepalived, ForeignKeepalived bool // it runs, with our configuration or with another
+
+	routes       []string          // ours that are in force, as "RANGE ADDRESS"
 	files        map[string]string // digests by path
 	certificates map[string]*x509.Certificate
+}
+
+// Interface is one address of a network card.
+type Interface struct {
+	Name    string
+	Address netip.Prefix
+}
+
+// InterfaceOn returns the card in whose subnet an address lies, or "".
+func (r Report) InterfaceOn(address netip.Addr) string {
+	for _, i := range r.Interfaces {
+		if !i.Address.IsSingleIP() && i.Address.Contains(address) {
+			return i.Name
+		}
+	}
+	return ""
 }
 
 // Inspect looks at the machine, in one round trip.
@@ -61,11 +81,12 @@ func (n Node) Inspect(ctx context.Context, sysctls []string) (Report, error) {
 func parseReport(text string) Report {
 	r := Report{Programs: map[string]string{}, files: map[string]string{}, certificates: map[string]*x509.Certificate{}}
 	texts := map[string]*string{"hostname": &r.Hostname, "fqdn": &r.FQDN, "account": &r.Account, "cluster": &r.Cluster}
-	lists := map[string]*[]string{"kernel": &r.KernelWork, "missing": &r.Missing, "cni-dir": &r.PluginDirs}
+	lists := map[string]*[]string{"kernel": &r.KernelWork, "missing": &r.Missing, "cni-dir": &r.PluginDirs, "route": &r.routes}
 	kibibytes := map[string]*int64{"memory": &r.Memory, "disk": &r.Disk}
 	flags := map[string]*bool{
 		"systemd": &r.Systemd, "containerd": &r.Containerd, "cri": &r.CRI, "systemd-cgroup": &r.SystemdCgroup,
 		"kubelet": &r.Kubelet, "kubelet-unfinalized": &r.Unfinalized, "cgroup-v1": &r.CgroupV1,
+		"keepalived": &r.Keepalived, "foreign-keepalived": &r.ForeignKeepalived,
 	}
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -92,6 +113,10 @@ func parseReport(text string) Report {
 		case key == "address":
 			if addr, err := netip.ParseAddr(value); err == nil && addr.IsGlobalUnicast() {
 				r.Addresses = append(r.Addresses, addr.Unmap())
+			}
+		case key == "interface":
+			if address, err := netip.ParsePrefix(first); err == nil {
+				r.Interfaces = append(r.Interfaces, Interface{Name: rest, Address: address})
 			}
 		case key == "owner":
 			r.Owner.Install = first

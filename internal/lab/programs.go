@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -85,10 +86,12 @@ func RunProgram(args []string, getenv func(string) string, stdout, stderr io.Wri
 	args = args[3:]
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	program := installer.Program{Settings: r.Settings, Release: r.Release, Getenv: getenv, Stdout: stdout, Stderr: stderr}
 	switch {
 	case r.Program == "openshift-install":
-		program := installer.Program{Settings: r.Settings, Release: r.Release, Getenv: getenv, Stdout: stdout, Stderr: stderr}
 		return program.Run(ctx, args), true
+	case r.Program == "oc" && len(args) >= 3 && slices.Equal(args[:3], []string{"adm", "node-image", "create"}):
+		return program.NodeImage(ctx, args[3:]), true
 	case r.Program == "oc" && len(args) > 0 && args[0] == "version":
 		fmt.Fprintln(stdout, "Client Version:", r.Release)
 		return 0, true

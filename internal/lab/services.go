@@ -33,7 +33,9 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 	case inCluster.Serves(member, port):
 		return l.serveCluster(to)
 	case guest.Agent && port == 8090:
-		return func() (runningServer, error) { return startHTTP(l.tap.Handler("agent", cluster.Agent{}), nil) }
+		return func() (runningServer, error) {
+			return startHTTP(l.tap.Handler("agent", cluster.Agent{Server: &cluster.Server{Store: l.store, Settings: l.settings, Address: to.Addr()}}), nil)
+		}
 	case port == 22 && (guest.Up || host == world.ProxmoxAddr || slices.Contains(w.Network.Live, to.Addr())):
 		return startSSH
 	}

@@ -40,6 +40,10 @@ func Faults() []Fault {
 		{string(world.BundleFails), "no operator's bundle can be fetched, except that of LVM Storage"},
 		{string(world.DiskNotBlank), "LVM Storage finds a file system on the data disk"},
 		{string(world.LoginFails), "the OAuth server does not restart with a new password file"},
+		{string(world.NodeSilent), "no worker answers after power-on"},
+		{string(world.JoinFails), "`oc adm node-image` or `kubeadm join` fails for every worker"},
+		{string(world.ReleaseRefused), "the cluster cannot verify the release that it is to upgrade to"},
+		{string(world.UpgradeStalls), "an operator, or `kubeadm upgrade`, fails in the middle of an upgrade"},
 	}
 }
 

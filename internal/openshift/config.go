@@ -17,7 +17,7 @@ const (
 	AgentConfigFile   = "agent-config.yaml"
 )
 
-// Config is all that goes into a single node's image.
+// Config is all that goes into a cluster's image.
 type Config struct {
 	Name, BaseDomain string
 	PullSecret       secret.Value
@@ -33,18 +33,36 @@ type Config struct {
 	BaselineCapability    string
 	Capabilities          []string
 
-	Hostname, MAC, DiskSerial string
-	Address                   netip.Prefix
-	DHCP                      bool
-	Gateway                   netip.Addr
-	Nameservers               []netip.Addr
-	SearchDomains, NTP        []string
-	NMState                   []byte // replaces Gateway, Nameservers and SearchDomains
-	Card                      string // the name by which NMState calls the VM's network card
+	// Hosts are the nodes. The first is a control plane, and the rendezvous host.
+	Hosts []Host
+	NTP   []string
+	// APIAddress and IngressAddress are shared by three control planes, and unset with one.
+	APIAddress, IngressAddress netip.Addr
 
 	Minimal          bool
 	BootArtifactsURL string
 	Manifests        map[string][]byte
+}
+
+// Host is one node, which an image tells from the others by its MAC.
+type Host struct {
+	Hostname, MAC, DiskSerial string
+	Worker                    bool
+
+	Address         netip.Prefix
+	DHCP, DualStack bool
+	Gateway         netip.Addr
+	Nameservers     []netip.Addr
+	SearchDomains   []string
+	NMState         []byte // replaces Gateway, Nameservers and SearchDomains
+	Card            string // the name by which NMState calls the VM's network card
+}
+
+func (h Host) role() string {
+	if h.Worker {
+		return "worker"
+	}
+	return "master"
 }
 
 // Mirror redirects the images under Source.
@@ -76,6 +94,12 @@ type cidr struct {
 	HostPrefix int    `yaml:"hostPrefix,omitempty"`
 }
 
+// baremetal is the platform on which the nodes themselves hold the shared addresses.
+type baremetal struct {
+	API     []string `yaml:"apiVIPs"`
+	Ingress []string `yaml:"ingressVIPs"`
+}
+
 type installConfig struct {
 	APIVersion   string        `yaml:"apiVersion"`
 	Metadata     metadata      `yaml:"metadata"`
@@ -83,7 +107,8 @@ type installConfig struct {
 	ControlPlane machinePool   `yaml:"controlPlane"`
 	Compute      []machinePool `yaml:"compute"`
 	Platform     struct {
-		None struct{} `yaml:"none"`
+		None      *struct{}  `yaml:"none,omitempty"`
+		Baremetal *baremetal `yaml:"baremetal,omitempty"`
 	} `yaml:"platform"`
 	Networking struct {
 		Type     string   `yaml:"networkType"`
@@ -108,11 +133,20 @@ type installConfig struct {
 }
 
 func (c Config) installConfig() installConfig {
+	replicas := map[string]int{}
+	for _, h := range c.Hosts {
+		replicas[h.role()]++
+	}
 	ic := installConfig{
 		APIVersion: "v1", Metadata: metadata{quoted(c.Name)}, BaseDomain: quoted(c.BaseDomain),
-		ControlPlane: machinePool{"master", 1, "amd64"}, Compute: []machinePool{{"worker", 0, "amd64"}},
+		ControlPlane: machinePool{"master", replicas["master"], "amd64"}, Compute: []machinePool{{"worker", replicas["worker"], "amd64"}},
 		Mirrors: c.Mirrors, TrustBundle: onlyPEM(c.TrustBundle),
 		PullSecret: c.PullSecret.Reveal(), SSHKey: strings.Join(c.SSHKeys, "\n"),
+	}
+	if c.APIAddress.IsValid() {
+		ic.Platform.Baremetal = &baremetal{[]string{c.APIAddress.String()}, []string{c.IngressAddress.String()}}
+	} else {
+		ic.Platform.None = &struct{}{}
 	}
 	ic.Networking.Type = "OVNKubernetes"
 	for _, p := range c.Machine {
@@ -146,7 +180,7 @@ type hostInterface struct {
 
 type host struct {
 	Hostname   quoted          `yaml:"hostname"`
-	Role       string          `yaml:"role"`
+	Role       string          `yaml:"role,omitempty"`
 	Interfaces []hostInterface `yaml:"interfaces"`
 	Disk       struct {
 		Serial quoted `yaml:"serialNumber"`
@@ -166,22 +200,30 @@ type agentConfig struct {
 }
 
 // Files returns the installer's input, by path within its folder.
-func (c Config) Files() (map[string][]byte, error) {
-	network, err := c.network()
-	if err != nil {
-		return nil, err
+func (c Config) Files() (files map[string][]byte, err error) {
+	hosts := make([]host, len(c.Hosts))
+	for i, h := range c.Hosts {
+		if hosts[i], err = h.entry(); err != nil {
+			return nil, err
+		}
+		hosts[i].Role = h.role()
 	}
-	node := host{Hostname: quoted(c.Hostname), Role: "master", Interfaces: []hostInterface{{cmp.Or(c.Card, nicLabel), quoted(c.MAC)}}, Network: network}
-	node.Disk.Serial = quoted(c.DiskSerial)
-	files := manifestFiles(c.Manifests)
+	files = manifestFiles(c.Manifests)
 	if files[InstallConfigFile], err = encode(c.installConfig()); err != nil {
 		return nil, err
 	}
 	files[AgentConfigFile], err = encode(agentConfig{
-		APIVersion: "v1beta1", Kind: "AgentConfig", Metadata: metadata{quoted(c.Name)}, RendezvousIP: c.Address.Addr().String(),
-		NTP: c.NTP, Minimal: c.Minimal, BootArtifactsURL: c.BootArtifactsURL, Hosts: []host{node},
+		APIVersion: "v1beta1", Kind: "AgentConfig", Metadata: metadata{quoted(c.Name)}, RendezvousIP: c.Hosts[0].Address.Addr().String(),
+		NTP: c.NTP, Minimal: c.Minimal, BootArtifactsURL: c.BootArtifactsURL, Hosts: hosts,
 	})
 	return files, err
+}
+
+func (h Host) entry() (host, error) {
+	network, err := h.network()
+	entry := host{Hostname: quoted(h.Hostname), Interfaces: []hostInterface{{cmp.Or(h.Card, nicLabel), quoted(h.MAC)}}, Network: network}
+	entry.Disk.Serial = quoted(h.DiskSerial)
+	return entry, err
 }
 
 func encode[T any](document T) ([]byte, error) {

@@ -43,10 +43,13 @@ func full() Config {
 		HTTPProxy: secret.New("http://proxy.lab.example:3128"), NoProxy: []string{".lab.example", "192.0.2.1"},
 		Mirrors:     []Mirror{{"quay.io/openshift-release-dev", []string{"registry.lab.example/ocp"}}},
 		TrustBundle: []byte("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"), BaselineCapability: "None", Capabilities: []string{"Ingress"},
-		Hostname: "1e3", MAC: "52:54:00:00:00:50", DiskSerial: "snowiz-00000000s0",
-		Address: netip.MustParsePrefix("192.0.2.50/24"), Gateway: netip.MustParseAddr("192.0.2.1"),
-		Nameservers:   []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")},
-		SearchDomains: []string{"lab.example"}, NTP: []string{"time.lab.example"}, Minimal: true,
+		Hosts: []Host{{
+			Hostname: "1e3", MAC: "52:54:00:00:00:50", DiskSerial: "snowiz-00000000s0",
+			Address: netip.MustParsePrefix("192.0.2.50/24"), Gateway: netip.MustParseAddr("192.0.2.1"),
+			Nameservers:   []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")},
+			SearchDomains: []string{"lab.example"},
+		}},
+		NTP: []string{"time.lab.example"}, Minimal: true,
 		Manifests: map[string][]byte{"99-extra.yaml": []byte("kind: ConfigMap\n")},
 	}
 }
@@ -61,7 +64,7 @@ func TestFiles(t *testing.T) {
 }
 
 func TestStandInTakesOnlyWhatSnowizWrites(t *testing.T) {
-	text, _ := full().networkText()
+	text, _ := full().Hosts[0].networkText()
 	gc := func(state string) (code int, stdout, stderr string) {
 		path := filepath.Join(t.TempDir(), "state.yaml")
 		if err := os.WriteFile(path, []byte(state), 0o600); err != nil {

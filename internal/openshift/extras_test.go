@@ -32,8 +32,8 @@ func TestInstallConfigHasWhatTheInstallerInsistsOn(t *testing.T) {
 
 func TestStandInAppliesNameserversOverDHCP(t *testing.T) {
 	for families, ipv6 := range map[int]string{1: "method=disabled", 2: "method=auto"} {
-		c := full()
-		c.DHCP, c.Machine = true, c.Machine[:families]
+		c := full().Hosts[0]
+		c.DHCP, c.DualStack = true, families > 1
 		text, _ := c.networkText()
 		path := filepath.Join(t.TempDir(), "state.yaml")
 		if err := os.WriteFile(path, text, 0o600); err != nil {

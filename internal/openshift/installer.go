@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"snowiz/internal/atomicfile"
@@ -45,10 +46,10 @@ func (p Programs) Release(ctx context.Context) (Release, error) {
 	return Release{Version: Version(match[1]), Image: match[2]}, nil
 }
 
-// TryNMStatectl reports whether the workstation's own nmstatectl can turn this
-// configuration's network into NetworkManager's files.
-func (p Programs) TryNMStatectl(ctx context.Context, c Config) error {
-	text, err := c.networkText()
+// TryNMStatectl reports whether the workstation's own nmstatectl can turn a
+// host's network into NetworkManager's files.
+func (p Programs) TryNMStatectl(ctx context.Context, h Host) error {
+	text, err := h.networkText()
 	if text == nil || err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (p Programs) CreateImage(ctx context.Context, c Config, dir, temp string, s
 		return err
 	}
 	links := map[string]string{Client: p.Client}
-	if p.TryNMStatectl(ctx, c) != nil {
+	if slices.ContainsFunc(c.Hosts, func(h Host) bool { return p.TryNMStatectl(ctx, h) != nil }) {
 		links[NMStatectl] = p.Self
 	}
 	for name, target := range links {
@@ -123,12 +124,16 @@ func buildHint(cause string) string {
 // watches, so it may be stopped and started at will. It rewrites files in dir,
 // not atomically: give it a copy.
 func (p Programs) WaitFor(ctx context.Context, dir string, direct []string, show func(Line)) error {
-	noProxy := strings.Trim(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+","+strings.Join(direct, ","), ",")
-	return p.run(ctx, []string{"agent", "wait-for", "install-complete", "--dir", dir, "--log-level=debug"}, []string{"NO_PROXY=" + noProxy}, show)
+	return p.run(ctx, []string{"agent", "wait-for", "install-complete", "--dir", dir, "--log-level=debug"}, []string{noProxy(direct)}, show)
 }
 
 func (p Programs) run(ctx context.Context, args, env []string, show func(Line)) error {
 	lines := proc.Lines(func(text string) { show(ParseLine(text)) })
 	defer lines.Close()
 	return p.Run(ctx, proc.Command{Path: p.Installer, Args: args, Env: env, Stderr: lines})
+}
+
+// noProxy returns the variable that keeps a child from reaching these hosts through the workstation's proxy.
+func noProxy(direct []string) string {
+	return "NO_PROXY=" + strings.Trim(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+","+strings.Join(direct, ","), ",")
 }

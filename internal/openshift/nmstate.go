@@ -60,8 +60,8 @@ type nmRoute struct {
 }
 
 // network returns the host's NMState, or nil for plain DHCP.
-func (c Config) network() (*yaml.Node, error) {
-	text, err := c.networkText()
+func (h Host) network() (*yaml.Node, error) {
+	text, err := h.networkText()
 	if text == nil || err != nil {
 		return nil, err
 	}
@@ -72,27 +72,27 @@ func (c Config) network() (*yaml.Node, error) {
 	return document.Content[0], nil
 }
 
-func (c Config) networkText() ([]byte, error) {
-	if len(c.NMState) > 0 {
-		return c.NMState, nil
+func (h Host) networkText() ([]byte, error) {
+	if len(h.NMState) > 0 {
+		return h.NMState, nil
 	}
-	if c.DHCP && len(c.Nameservers) == 0 {
+	if h.DHCP && len(h.Nameservers) == 0 {
 		return nil, nil
 	}
 	var state nmstate
-	nic := nmInterface{Name: nicLabel, Type: "ethernet", State: "up", MAC: quoted(c.MAC)}
-	if c.DHCP {
+	nic := nmInterface{Name: nicLabel, Type: "ethernet", State: "up", MAC: quoted(h.MAC)}
+	if h.DHCP {
 		nic.IPv4 = nmFamily{Enabled: true, DHCP: new(true), AutoDNS: new(false)}
-		if len(c.Machine) > 1 {
+		if h.DualStack {
 			nic.IPv6 = nmFamily{Enabled: true, DHCP: new(true), Autoconf: true, AutoDNS: new(false)}
 		}
 	} else {
-		nic.IPv4 = nmFamily{Enabled: true, DHCP: new(false), Addresses: []nmAddress{{c.Address.Addr().String(), c.Address.Bits()}}}
-		state.Routes.Config = []nmRoute{{"0.0.0.0/0", c.Gateway.String(), nicLabel, mainRouteTable}}
+		nic.IPv4 = nmFamily{Enabled: true, DHCP: new(false), Addresses: []nmAddress{{h.Address.Addr().String(), h.Address.Bits()}}}
+		state.Routes.Config = []nmRoute{{"0.0.0.0/0", h.Gateway.String(), nicLabel, mainRouteTable}}
 	}
 	state.Interfaces = []nmInterface{nic}
-	state.DNS.Config.Search = c.SearchDomains
-	for _, server := range c.Nameservers {
+	state.DNS.Config.Search = h.SearchDomains
+	for _, server := range h.Nameservers {
 		state.DNS.Config.Servers = append(state.DNS.Config.Servers, server.String())
 	}
 	return encode(state)

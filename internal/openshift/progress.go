@@ -91,8 +91,9 @@ func (p *Progress) Read(line Line, now time.Time) {
 	case strings.Contains(text, "failed to prepare cluster installation"), strings.Contains(text, "failed to progress after all hosts available"):
 		p.FailedPreparations++
 	}
-	if _, verdict, ok := strings.Cut(text, " validation: "); ok {
-		p.validate(line.Level == "warning", verdict, now)
+	if subject, verdict, ok := strings.Cut(text, " validation: "); ok {
+		_, host, _ := strings.Cut(subject, "Host ")
+		p.validate(host, line.Level == "warning", verdict, now)
 	}
 }
 

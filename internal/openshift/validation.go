@@ -8,6 +8,7 @@ import (
 
 // Validation is one of the agent's host or cluster validations that is failing.
 type Validation struct {
+	Host  string // the host name, or empty for the cluster
 	Text  string
 	Fix   string // empty for a validation that snowiz does not know
 	Since time.Time
@@ -49,6 +50,10 @@ var knownValidations = []*validationKind{
 	kind(`Failed to fetch container images`, `(?i)container images were either pulled`, "the node cannot pull from the release registry: check its gateway, DNS, proxy and pull secret"),
 	kind(`Couldn't resolve domain name`, `Domain name resolution for the .* was successful`, "make the node's DNS server resolve that name; the install then goes on by itself"),
 	kind(`disk speed measurement failed`, `Speed of installation disk`, "move the VM's disk to an SSD, or set proxmox.storage to one and run "+Rebuild),
+	kind(`clocks are not synchronized|Host clock is not synchronized`, `No ntp problems found|Host clock is synchronized`, "set the clocks of the Proxmox nodes, or give node.ntp and run "+Rebuild),
+	kind(`vips .* is already in use`, `vips .* not in use`, "switch off the machine that has that address, or change network.apiAddress or network.ingressAddress and run "+Rebuild),
+	kind(`A total (packet loss|network latency) above`, `(?i)(packet loss|network latency) requirement has been satisfied`, "take load off the Proxmox nodes and their network; the install then goes on by itself"),
+	routine(`must have exactly \d+ dedicated control plane nodes`, `has the exact amount of dedicated control plane nodes`),
 	routine(`Missing inventory|Inventory has not been received|^Validation error`, `Valid inventory exists`),
 	routine(`vips .* are not verified yet`, `vips .* belongs? to the Machine CIDR`),
 	routine(`No connectivity to the majority`, `has connectivity to the majority`),
@@ -62,12 +67,12 @@ const maxFailing = 32
 
 // validate records one result. The recovery message of an unknown validation
 // is not recognised, so that one stays in the list until the host is ready.
-func (p *Progress) validate(failed bool, text string, now time.Time) {
+func (p *Progress) validate(host string, failed bool, text string, now time.Time) {
 	if !failed {
-		p.Failing = slices.DeleteFunc(slices.Clone(p.Failing), func(v Validation) bool { return v.kind != nil && v.kind.passed.MatchString(text) })
+		p.Failing = slices.DeleteFunc(slices.Clone(p.Failing), func(v Validation) bool { return v.Host == host && v.kind != nil && v.kind.passed.MatchString(text) })
 		return
 	}
-	fresh := Validation{Text: text, Since: now}
+	fresh := Validation{Host: host, Text: text, Since: now}
 	if i := slices.IndexFunc(knownValidations, func(k *validationKind) bool { return k.failed.MatchString(text) }); i >= 0 {
 		k := knownValidations[i]
 		fresh.kind, fresh.Fix, fresh.Routine = k, k.fix, k.routine
@@ -77,9 +82,23 @@ func (p *Progress) validate(failed bool, text string, now time.Time) {
 	}
 }
 
+// ReadHost replaces what the log has said about a host's validations with what the agent says now.
+func (p *Progress) ReadHost(h HostStatus, now time.Time) {
+	var current Progress
+	for _, text := range h.Failing() {
+		current.validate(h.Hostname, true, text, now)
+	}
+	for i, v := range current.Failing {
+		if known := slices.IndexFunc(p.Failing, v.sameAs); known >= 0 {
+			current.Failing[i].Since = p.Failing[known].Since
+		}
+	}
+	p.Failing = append(slices.DeleteFunc(slices.Clone(p.Failing), func(v Validation) bool { return v.Host == h.Hostname }), current.Failing...)
+}
+
 var number = regexp.MustCompile(`\d+`)
 
 // sameAs ignores numbers, since the agent repeats a message whenever one changes.
 func (v Validation) sameAs(other Validation) bool {
-	return v.kind == other.kind && (v.kind != nil || number.ReplaceAllString(v.Text, "") == number.ReplaceAllString(other.Text, ""))
+	return v.Host == other.Host && v.kind == other.kind && (v.kind != nil || number.ReplaceAllString(v.Text, "") == number.ReplaceAllString(other.Text, ""))
 }

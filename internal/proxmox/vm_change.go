@@ -11,10 +11,23 @@ import (
 	"strings"
 )
 
-// NextID returns the lowest free VMID. It reserves nothing.
-func (c *Client) NextID(ctx context.Context) (int, error) {
-	id, err := get[Text](ctx, c, "ask for a free VMID", "/cluster/nextid")
-	return int(id.Int()), err
+// NextID returns the lowest free VMID that is not among those excepted. It reserves nothing.
+func (c *Client) NextID(ctx context.Context, except ...int) (int, error) {
+	const action = "ask for a free VMID"
+	lowest, err := get[Text](ctx, c, action, "/cluster/nextid")
+	id := int(lowest.Int())
+	if err != nil || !slices.Contains(except, id) {
+		return id, err
+	}
+	for id++; ; id++ {
+		if slices.Contains(except, id) {
+			continue
+		}
+		_, err := get[Text](ctx, c, action, "/cluster/nextid?vmid="+strconv.Itoa(id))
+		if apiErr, ok := errors.AsType[*Error](err); !ok || !strings.Contains(apiErr.Fields["vmid"], "already exists") {
+			return id, err
+		}
+	}
 }
 
 // Create makes a VM with its Config.

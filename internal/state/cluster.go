@@ -19,7 +19,14 @@ type Cluster struct {
 	onDisk   *[]byte // the encoded facts at the time of Hold; nil unless updates are held
 	// saved is the encoded facts. Decoding gives each reader a copy of its own,
 	// and no reader waits for an update.
-	saved atomic.Pointer[[]byte]
+	saved  atomic.Pointer[[]byte]
+	viewed atomic.Pointer[view]
+}
+
+// view is one decoding of the saved facts.
+type view struct {
+	of    *[]byte
+	facts Facts
 }
 
 // Close releases the lock.
@@ -32,6 +39,17 @@ func (c *Cluster) Close() {
 // Facts returns a copy of the saved facts.
 func (c *Cluster) Facts() Facts {
 	facts, _ := decodeFacts(*c.saved.Load()) // Encode wrote it, so it is valid
+	return facts
+}
+
+// View is Facts without the cost of a copy. Its lists and maps are shared, so the caller must not change them.
+func (c *Cluster) View() Facts {
+	saved := c.saved.Load()
+	if known := c.viewed.Load(); known != nil && known.of == saved {
+		return known.facts
+	}
+	facts, _ := decodeFacts(*saved)
+	c.viewed.Store(&view{saved, facts})
 	return facts
 }
 

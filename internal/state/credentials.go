@@ -104,7 +104,7 @@ func (c *Cluster) contents(name string) (own, dirs []string, foreign bool, err e
 
 // isOwn reports whether snowiz, ssh or the installer writes a file of this name.
 func isOwn(name string) bool {
-	for _, file := range []string{KnownHosts, ".openshift_install*", "rendezvousIP", "agent.x86_64.iso", "boot-artifacts/agent.x86_64*"} {
+	for _, file := range []string{KnownHosts, NodeFile("*", KnownHosts), NodeFile("*", NodeImage), ".openshift_install*", "rendezvousIP", "agent.x86_64.iso", "boot-artifacts/agent.x86_64*"} {
 		if matched, _ := filepath.Match(BuildFile("*", file), name); matched {
 			return true
 		}

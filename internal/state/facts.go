@@ -3,7 +3,10 @@
 // has come: each run finds that out by observing.
 package state
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // FormatVersion is the version of state.json that this release writes. It reads
 // every earlier one: format 2 only adds fields, each of which may be absent. A
@@ -32,6 +35,7 @@ type Facts struct {
 	Keys map[string]string `json:"keys,omitempty"`
 
 	VM      VM       `json:"vm,omitzero"`
+	Nodes   []Node   `json:"nodes,omitempty"`
 	Build   Build    `json:"build,omitzero"`
 	Volumes []Volume `json:"volumes,omitempty"`
 	Seal    Seal     `json:"seal,omitzero"`
@@ -107,12 +111,18 @@ type Build struct {
 	Answers map[string]string `json:"answers,omitempty"`
 	// ShortHostname means that the node got the cluster's bare name, because of a wildcard in the base domain.
 	ShortHostname bool `json:"shortHostname,omitempty"`
+	// Nodes are the further nodes that the ISO installs. Any other joins the running cluster.
+	Nodes []string `json:"nodes,omitempty"`
+	// Dedicated means that the control planes take no workloads, as when the ISO installs two workers or more.
+	Dedicated bool `json:"dedicated,omitempty"`
 }
 
 // Volume is a file that snowiz uploads to Proxmox, saved before the upload.
 type Volume struct {
 	ID   string `json:"id" state:"key"` // STORAGE:iso/NAME
 	Node string `json:"node" state:"key"`
+	// For names the further node whose own image it is. It is empty for the cluster's.
+	For string `json:"for,omitempty"`
 	// Refused records that the token may not delete it.
 	Refused bool `json:"refused,omitempty"`
 }
@@ -130,5 +140,5 @@ func (f Facts) Sealed() bool { return f.Seal.Build != "" }
 // Started reports whether snowiz has made, or may have made, something outside
 // the folder. These facts are then the only record of it.
 func (f Facts) Started() bool {
-	return f.VM.ID != 0 || f.Sealed() || f.Replacing.Build != "" || len(f.Volumes) > 0 || !f.DNS.IsZero()
+	return f.VM.ID != 0 || f.Sealed() || f.Replacing.Build != "" || len(f.Volumes) > 0 || !f.DNS.IsZero() || slices.ContainsFunc(f.Nodes, Node.Started)
 }

@@ -15,4 +15,6 @@ type Kubeadm struct {
 	NodeName string `json:"nodeName,omitempty"`
 	// SharedEndpoint is set for a build that has a controlPlaneEndpoint. Those of the first release have none.
 	SharedEndpoint bool `json:"sharedEndpoint,omitempty"`
+	// Routed is saved before a node gets routes to the pods of another, so that they go with the last further node.
+	Routed bool `json:"routed,omitempty"`
 }

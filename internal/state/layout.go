@@ -43,7 +43,9 @@ func (c *Cluster) BackupFiles(build string) (map[string][]byte, error) {
 
 // CredentialFiles is BackupFiles without the facts and the user's own files.
 func (c *Cluster) CredentialFiles(build string) (map[string][]byte, error) {
-	return c.collect(build, func(name string) bool { return HasDigest(name) || name == BuildFile(build, KnownHosts) })
+	return c.collect(build, func(name string) bool {
+		return HasDigest(name) || strings.HasPrefix(name, BuildFile(build, "")+"/") && strings.HasSuffix(name, "/"+KnownHosts)
+	})
 }
 
 func (c *Cluster) collect(build string, wanted func(name string) bool) (map[string][]byte, error) {

@@ -19,7 +19,6 @@ func (rb *Runbook) DestroySteps() []engine.Step {
 	facts := rb.State.Facts()
 	uploads := keysIf(len(facts.Volumes) > 0, "proxmox")
 	uses := map[string][]string{
-		stepid.VM:         keysIf(facts.VM.ID != 0, "proxmox"),
 		stepid.Upload:     uploads,
 		stepid.CloudImage: uploads,
 		stepid.LocalDNS:   keysIf(len(facts.DNS.In(state.LocalDNS)) > 0, "dns.local"),
@@ -28,11 +27,25 @@ func (rb *Runbook) DestroySteps() []engine.Step {
 		stepid.Host:       {"host.sshConfig"},
 		stepid.Registry:   {"host.sshConfig"},
 	}
+	for _, vm := range rb.vms.VMs {
+		node := vm.Node()
+		uses[node.StepID(stepid.VM)] = keysIf(node.Facts().VM.ID != 0 || !node.First && len(vm.Uploads.Recorded()) > 0, "proxmox")
+		uses[node.StepID(stepid.Host)] = uses[stepid.Host]
+	}
 	var list []engine.Step
 	for _, s := range engine.Sort(rb.Steps(nil)) {
-		if s.Undo != nil {
+		// A further node's uploads go with its VM, or with the first node's.
+		if base := engine.BaseID(s.ID); s.Undo != nil && (s.Node == "" || base == stepid.VM || base == stepid.Host) {
 			list = append(list, engine.Step{ID: s.ID, Title: s.Title, Groups: s.Groups, Node: s.Node, Uses: uses[s.ID], Owns: s.Owns, Undo: s.Undo})
 		}
+	}
+	for _, node := range rb.DepartedNodes() {
+		m := rb.distro.removal(node).Machine
+		step := entry(engine.Step{ID: stepid.VM, Title: "VM", Owns: m.Owned, Undo: m.Delete}, groupProxmox, uses[node.StepID(stepid.VM)])
+		if !node.IsVM() {
+			step = entry(engine.Step{ID: stepid.Host, Title: "Host", Owns: m.Owned, Undo: m.Stop}, groupKubeadm, uses[stepid.Host])
+		}
+		list = append(list, node.Step(step))
 	}
 	return list
 }
@@ -119,7 +132,7 @@ func refuseOrphans(ctx context.Context, rb *Runbook) error {
 	facts := rb.State.Facts()
 	if facts.VM.ID == 0 && !rb.Phase().Destroyed() && rb.FirstNode().IsVM() {
 		// With nothing of its own on Proxmox, a destroy does not depend on reaching it.
-		if err := rb.vm.RefuseDuplicate(ctx); cluster.IsRefusal(err) {
+		if err := rb.vms.First().RefuseDuplicate(ctx); cluster.IsRefusal(err) {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ func checkErasure(ctx context.Context, rb *Runbook) (backups.Erasure, error) {
 		return erasure, err
 	}
 	if rb.Phase() == cluster.PhaseRebuilding && rb.FirstNode().IsVM() { // no build is sealed, so the VM was not asked
-		erasure.Machine = rb.vm.Build(ctx)
+		erasure.Machine = rb.vms.First().Build(ctx)
 	}
 	if data := storage.AtStake(rb.State.Facts()); data != "" && erasure.Machine != cluster.NoMachine {
 		erasure.Notes = append(erasure.Notes, data)

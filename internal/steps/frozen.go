@@ -1,8 +1,11 @@
 package steps
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"snowiz/internal/answers"
@@ -25,6 +28,8 @@ func compareFrozen(rb *Runbook, facts state.Facts) ([]engine.Warning, error) {
 		// A MAC or a version is unchanged if it spells out what the old answer was resolved to.
 		case key == "node.mac" && (is == "" || is == facts.MAC):
 		case key == "cluster.version" && openshift.Version(is).Admits(openshift.Version(facts.Release.Version)):
+		case key == "nodes":
+			refused = append(refused, fmt.Errorf("the control planes are frozen since first boot: the further ones were %s, and are now %s", cmp.Or(was, "none"), cmp.Or(is, "none")))
 		case change.OnChange == answers.WarnOfChange:
 			warnings = append(warnings, engine.Warning{
 				Text: key + " has changed since the cluster was built; the cluster keeps the old one",
@@ -37,12 +42,45 @@ func compareFrozen(rb *Runbook, facts state.Facts) ([]engine.Warning, error) {
 		}
 	}
 	if refused == nil {
-		return warnings, nil
+		return warnings, nodeChanges(rb, facts)
 	}
-	if rb.vm.RefuseOtherServer() != nil {
+	if rb.vms.First().RefuseOtherServer() != nil {
 		return warnings, engine.Refused("%s", errors.Join(refused...)).
 			WithHint("these answers also name another Proxmox than the one that has %s: for a second cluster, choose another cluster.name or --state-dir", rb.State.Name)
 	}
 	return warnings, engine.Refused("%s", errors.Join(refused...)).
 		WithHint("put it back, or erase the cluster and install it anew with `snowiz rebuild %s --answers FILE`", rb.State.Name)
+}
+
+// nodeChanges returns a refusal if a further node's entry no longer describes the machine that it was made as.
+func nodeChanges(rb *Runbook, facts state.Facts) error {
+	for _, node := range rb.NodesWhere(isFurther) {
+		saved := cmp.Or(facts.Node(node.Name), &state.Node{})
+		switch {
+		case saved.Removing:
+			return engine.Refused("the removal of %s has begun, so it cannot stay", node.Name).WithHint("%s", node.ReinstallHint())
+		case saved.Started() && saved.SSH != node.Host.SSH:
+			return engine.Refused("the node %s had ssh %q and now has %q, which is another machine", node.Name, saved.SSH, node.Host.SSH).
+				WithHint("put it back, or give the new machine a name of its own")
+		case !facts.Sealed() || saved.Seal.Build != facts.Seal.Build:
+			continue
+		}
+		now := node.Frozen()
+		for _, key := range slices.Sorted(maps.Keys(now)) {
+			if was := saved.Seal.Answers[key]; was != now[key] {
+				change := fmt.Sprintf("it was %q, and is now %q", was, now[key])
+				if key == "nmstate" {
+					change = "it has changed"
+				}
+				return engine.Refused("the %s of the node %s is frozen since its first boot: %s", key, node.Name, change).WithHint("put it back, or %s", node.ReinstallHint())
+			}
+		}
+	}
+	for _, node := range rb.DepartedNodes() {
+		if facts.Sealed() && facts.Completed.IsZero() && slices.Contains(facts.Build.Nodes, node.Name) {
+			return engine.Refused("the install waits for every node of its ISO, so %s cannot leave before it has finished", node.Name).
+				WithHint("put it back until then, or start again without it: `snowiz rebuild %s --answers FILE`", rb.State.Name)
+		}
+	}
+	return nil
 }

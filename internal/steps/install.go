@@ -86,11 +86,12 @@ func (rb *Runbook) confirmRunning(ctx context.Context) error {
 	name := rb.State.Name
 	poll := engine.Poll{Tries: 1}
 	if rb.FirstNode().IsVM() && !rb.Answers.Proxmox.TokenSecret.IsZero() {
-		switch vm, err := rb.vm.FindWithBuild(ctx); {
+		switch vm, err := rb.vms.First().FindWithBuild(ctx); {
 		case cluster.IsRefusal(err):
 			return err
 		case err != nil: // the node may still answer for itself
-		case !vm.Running:
+		// The other control planes of OpenShift can do without the first. Kubernetes' steps work on it.
+		case !vm.Running && (!rb.distro.hasOperators || !rb.Answers.HasSeveralControlPlanes() || rb.distro.Reach(ctx) != nil):
 			return engine.Refused("%s is switched off", vm).
 				WithHint("`snowiz start %s` brings the cluster up; to change the VM's settings while it is off, add --only vm", name)
 		case rb.distro.hasOperators: // its API restarts now and then

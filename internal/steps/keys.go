@@ -24,9 +24,11 @@ func keysInUse(rb *Runbook) keySets {
 	facts := rb.State.Facts()
 	phase := cluster.PhaseOf(facts)
 	noRecords := facts.DNS.IsZero() && !phase.Sealed() // written records can be checked by queries, without a key
+	// A node that is still to be added or removed needs its machine and its record.
+	changing := slices.Concat(rb.DepartedNodes(), rb.NodesWhere(func(n cluster.Node) bool { return !n.First && !n.Phase().Installed() }))
 	keys := keySets{
-		proxmox:  keysIf(!phase.Installed() || len(facts.Volumes) > 0, "proxmox"),
-		localDNS: keysIf(noRecords, "dns.local"), publicDNS: keysIf(noRecords, "dns.public"),
+		proxmox:  keysIf(!phase.Installed() || len(facts.Volumes) > 0 || slices.ContainsFunc(changing, cluster.Node.IsVM), "proxmox"),
+		localDNS: keysIf(noRecords || len(changing) > 0, "dns.local"), publicDNS: keysIf(noRecords, "dns.public"),
 	}
 	rotating := ca.Rotating(rb.Cluster)
 	for _, field := range answers.Fields() {
@@ -36,6 +38,10 @@ func keysInUse(rb *Runbook) keySets {
 			open = false
 		case slices.Contains([]string{"storage", "login", "operators", "manifests", "tls"}, section): // each add-on names its own
 			open = false
+		case field.Key == "nodes":
+			open = len(changing) > 0
+		case field.Key == "kubernetes.config", field.Key == "kubernetes.patches": // a node that joins gets them too
+			open = !phase.Installed() || len(rb.NodesWhere(func(n cluster.Node) bool { return !n.Phase().Installed() })) > 0
 		case field.Key == "pki.key": // later it is asked for when something must be signed
 			open = !phase.Installed() || rotating
 		case section == "tools", section == "kubernetes" && frozen:
@@ -83,6 +89,7 @@ func CredentialKeys() answers.Needs {
 	return answers.Needs{
 		"cluster.name", "cluster.baseDomain", "cluster.distribution", "cluster.version",
 		"host", "kubernetes.user", "node.address", "node.hostname", "registry",
+		"nodes[].name", "network.apiAddress", "network.ingressAddress",
 	}
 }
 

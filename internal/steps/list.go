@@ -13,7 +13,7 @@ import (
 // preflight step runs the checks that it is given.
 func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
 	list := rb.distro.steps(preflightStep(rb.Cluster, checks))
-	list = append(list, addonSteps(rb, list[len(list)-1].ID)...)
+	list = append(list, addonSteps(rb, list)...)
 	if rb.Answers.Backup.Dir == "" {
 		return list
 	}
@@ -26,9 +26,13 @@ func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
 
 // Checks returns every check of an install. Those with nothing left to protect are marked so.
 func (rb *Runbook) Checks() []engine.Check {
-	return slices.Concat(machine.Checks(rb.vm, machineExtras(rb)), rb.distro.Checks(), rb.dns.Checks(), []engine.Check{
-		machine.AddressCheck(rb.vm), rangesCheck(rb.Cluster), rb.Backups.WritableCheck(), rb.Backups.CredentialsCheck(),
-	}, addonChecks(rb))
+	checks := slices.Concat(
+		machine.Checks(rb.vms, func(vm *machine.VM) machine.Extras { return machineExtras(rb, vm) }), rb.distro.Checks(), rb.dns.Checks(), machine.AddressChecks(rb.vms),
+		[]engine.Check{rangesCheck(rb.Cluster), rb.Backups.WritableCheck(), rb.Backups.CredentialsCheck()}, addonChecks(rb))
+	for _, node := range rb.DepartedNodes() {
+		checks = append(checks, rb.distro.removal(node).Checks()...)
+	}
+	return engine.MergeChecks(checks)
 }
 
 // groups are the further names by which --only and --skip select a step, separated by spaces.
@@ -62,9 +66,10 @@ func entry(step engine.Step, in groups, uses []string, needs ...string) engine.S
 type chain struct {
 	list  []engine.Step
 	needs []string
+	after []string // each further step also waits for these, however they end
 }
 
 func (c *chain) add(step engine.Step, in groups, uses []string) {
-	c.list = append(c.list, entry(step, in, uses, slices.Clone(c.needs)...))
+	c.list = append(c.list, waitingFor(entry(step, in, uses, slices.Clone(c.needs)...), c.after...))
 	c.needs = append(c.needs, step.ID)
 }

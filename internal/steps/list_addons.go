@@ -15,6 +15,7 @@ import (
 	"snowiz/internal/steps/addon/registry"
 	"snowiz/internal/steps/addon/serving"
 	"snowiz/internal/steps/addon/storage"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/machine"
 	"snowiz/internal/steps/stepid"
 )
@@ -54,10 +55,13 @@ func allAddons(rb *Runbook) []addon.Addon {
 
 // storageAndOperators are in one list, because storage needs its operator, and must go before that does.
 func storageAndOperators(rb *Runbook, keys keySets) []addon.Addon {
-	c, disk, lvm := rb.Cluster, storage.Disk(rb.Cluster, rb.vm), stepid.Operator(answers.LVMStorage)
+	c, lvm := rb.Cluster, stepid.Operator(answers.LVMStorage)
 	uses, wanted := []string{"storage", "operators"}, rb.Answers.Storage.Wanted()
-	list := []addon.Addon{
-		line(stepIf(wanted, storage.DiskStep(c, disk)), slices.Concat(uses, keys.proxmox, keysIf(storage.NeedsRoom(c), "proxmox")), nil, nil, groupStorage),
+	var list []addon.Addon
+	var disks []string
+	for _, vm := range rb.vms.Where(cluster.Node.RunsWorkloads) {
+		disk := line(stepIf(wanted, vm.Node().Step(storage.DiskStep(c, storage.Disk(c, vm)))), slices.Concat(uses, keys.proxmox, keysIf(storage.NeedsRoom(c, vm), "proxmox")), nil, nil, groupStorage)
+		list, disks = append(list, disk), append(disks, disk.ID)
 	}
 	for _, name := range rb.operators.Packages() {
 		operator := line(rb.operators.Addon(name), uses, nil, nil, groupOperators)
@@ -69,14 +73,17 @@ func storageAndOperators(rb *Runbook, keys keySets) []addon.Addon {
 		}
 		list = append(list, operator)
 	}
-	return append(list, line(storage.Addon(c, disk.Device), uses, keysIf(wanted, stepid.StorageDisk, lvm), nil))
+	// It needs one node's disk, so that a worker that has failed does not keep the others from their storage.
+	return append(list, line(storage.Addon(c, storage.Disk(c, rb.vms.First()).Device), uses, keysIf(wanted, registry.Home(c).StepID(stepid.StorageDisk), lvm), disks))
 }
 
-// machineExtras returns what the add-ons still ask of the VM.
-func machineExtras(rb *Runbook) machine.Extras {
-	extras := machine.Extras{NestingStep: rb.operators.NestingStep(), DiskSize: rb.State.Facts().Addons.Storage.Disk}
-	if storage.NeedsRoom(rb.Cluster) {
-		extras.Disk = new(storage.Disk(rb.Cluster, rb.vm))
+// machineExtras returns what the add-ons still ask of a VM.
+func machineExtras(rb *Runbook, vm *machine.VM) (extras machine.Extras) {
+	if vm.Node().RunsWorkloads() {
+		extras.NestingStep = rb.operators.NestingStep()
+	}
+	if storage.NeedsRoom(rb.Cluster, vm) {
+		extras.Disk = new(storage.Disk(rb.Cluster, vm))
 	}
 	return extras
 }
@@ -118,13 +125,22 @@ func addons(rb *Runbook) []addon.Addon {
 	return list
 }
 
-// addonSteps returns the add-ons' steps. They follow the install's last step.
-func addonSteps(rb *Runbook, last string) (list []engine.Step) {
+// addonSteps returns the add-ons' steps. They follow the install, and give each further node its chance to join or to go.
+func addonSteps(rb *Runbook, install []engine.Step) (list []engine.Step) {
+	var ofNodes []string
+	for _, step := range install {
+		if base := engine.BaseID(step.ID); step.Node != "" && (base == stepid.Join || base == stepid.Remove || base == stepid.Tidy) {
+			ofNodes = append(ofNodes, step.ID)
+		}
+	}
 	for _, a := range addons(rb) {
 		if a.DuringInstall { // it needs a resolver that is not restarting, and may write to the zone of the public records
 			a.Needs, a.After = []string{stepid.Preflight}, []string{stepid.LocalDNS, stepid.PublicDNS}
 		} else {
-			a.Needs = append([]string{last}, a.Needs...)
+			a.Needs, a.After = append([]string{stepid.Tidy}, a.Needs...), slices.Concat(a.After, ofNodes)
+			if join := engine.NodeID(stepid.Join, a.Node); slices.Contains(ofNodes, join) {
+				a.Needs = append(a.Needs, join)
+			}
 		}
 		list = append(list, a.Step)
 	}
@@ -132,10 +148,12 @@ func addonSteps(rb *Runbook, last string) (list []engine.Step) {
 }
 
 func addonChecks(rb *Runbook) (checks []engine.Check) {
+	home := registry.Home(rb.Cluster)
+	minimum := func() (int, answers.Size) { return rb.distro.minimum(home) }
 	for _, a := range addons(rb) {
 		checks = append(checks, a.Checks...)
 	}
-	return append(checks, rb.operators.Checks(operators.Machine{Size: rb.vm.Size, Minimum: rb.distro.minimum})...)
+	return append(checks, rb.operators.Checks(operators.Machine{Size: rb.vms.Of(home).Size, Minimum: minimum})...)
 }
 
 // RegistryAccess returns how to log in to the registry, or nil if there is none.

@@ -26,7 +26,7 @@ func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*R
 		if erasure.Machine == cluster.NoMachine {
 			keep = "make a new VM; keep the DNS records and the old backup"
 		}
-		err = req.Confirm(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", append(erasure.Notes,
+		err = req.Confirm(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", append(append(erasure.Notes, departures(rb)...),
 			"erase the cluster with its workloads, volumes and images", "make new credentials", keep,
 		))
 	}
@@ -42,6 +42,13 @@ func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*R
 	}
 	// This rebuild has failed or ended. Once its build has booted, the next one starts anew.
 	return result, errors.Join(err, rb.State.Update(func(f *state.Facts) { f.Rebuilding = false }))
+}
+
+func departures(rb *Runbook) (effects []string) {
+	for _, node := range rb.DepartedNodes() {
+		effects = append(effects, "remove the node "+node.Name+", which has left the answers")
+	}
+	return effects
 }
 
 // dryRunRebuild runs a rebuild's checks and plan on a copy of the state, so that
@@ -82,7 +89,7 @@ func (rb *Runbook) beginRebuild() error {
 			}
 		}
 	}
-	if facts.Rebuilding && !rb.Phase().Installed() && len(rb.Answers.Changed(facts.Seal.Answers)) == 0 {
+	if facts.Rebuilding && !rb.Phase().Installed() && len(rb.Answers.Changed(facts.Seal.Answers)) == 0 && nodeChanges(rb, facts) == nil {
 		return nil // an interrupted rebuild carries on
 	}
 	return rb.State.Update(func(f *state.Facts) {
@@ -102,7 +109,7 @@ func (rb *Runbook) callOffRebuild(ctx context.Context, req *Request) (calledOff 
 		return false, nil
 	}
 	if rb.FirstNode().IsVM() {
-		if intact, err := rb.vm.HasSystemDisk(ctx, previous.Generation); !intact {
+		if intact, err := rb.vms.First().HasSystemDisk(ctx, previous.Generation); !intact {
 			return false, err
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"snowiz/internal/steps/distro/openshift"
 	"snowiz/internal/steps/machine"
 	"snowiz/internal/steps/records"
+	"snowiz/internal/steps/removal"
 )
 
 // Runbook has the lists of steps for one cluster, and runs them.
@@ -26,7 +27,7 @@ type Runbook struct {
 	*cluster.Cluster
 	Backups *backups.Backups
 
-	vm        *machine.VM // not used for an existing host
+	vms       *machine.Group
 	dns       records.DNS
 	distro    distribution
 	operators *operators.Set
@@ -42,10 +43,12 @@ type distribution struct {
 	// registryDisk is nil if the registry keeps its images in a folder of the node.
 	registryDisk *machine.DataDisk
 	// minimum is what a node needs before any operator. It is nil if there can be none.
-	minimum func() (cores int, memory answers.Size)
+	minimum func(cluster.Node) (cores int, memory answers.Size)
 	// hasOperators means that ClusterOperators report its health, and restart its API now and then.
 	hasOperators bool
-	close        func()
+	// removal says how a departed node is removed.
+	removal func(cluster.Node) removal.Removal
+	close   func()
 }
 
 // driver is what the commands ask of a distribution.
@@ -73,31 +76,43 @@ func New(c *cluster.Cluster) *Runbook {
 
 func newOpenShift(c *cluster.Cluster) *Runbook {
 	boot := openshift.Boot(c.Answers)
-	rb := &Runbook{Cluster: c, vm: machine.NewVM(c, c.FirstNode(), boot), dns: records.New(c, openshift.DNSNeeds(c.Answers))}
-	o, disk := openshift.New(c, rb.vm, rb.dns), registry.Disk(c, rb.vm)
-	rb.Backups = backups.New(c, openshift.BuildFiles(), rb.vm.Build)
+	rb := &Runbook{Cluster: c, vms: machine.NewGroup(c, boot), dns: records.New(c, openshift.DNSNeeds(c.Answers))}
+	o, disk := openshift.New(c, rb.vms, rb.dns), registry.Disk(c, rb.vms.Of(registry.Home(c)))
+	rb.Backups = backups.New(c, openshift.BuildFiles(), rb.vms.First().Build)
 	rb.distro = distribution{
 		driver: o, boot: boot, hasOperators: true, minimum: o.Minimum, close: func() {},
 		steps:    func(preflight engine.Step) []engine.Step { return openShiftSteps(rb, preflight, o) },
 		registry: registry.Operator{Cluster: c, Device: disk.Device}, registryDisk: &disk,
+		removal: func(node cluster.Node) removal.Removal {
+			return vmRemoval(rb, node, o.Worker(rb.vms.Of(node)).EndJoiner)
+		},
 	}
 	return rb
 }
 
 func newKubernetes(c *cluster.Cluster) *Runbook {
-	boot, node := kubernetes.Boot(c.Answers), c.FirstNode()
-	rb := &Runbook{Cluster: c, vm: machine.NewVM(c, node, boot), dns: records.New(c, kubernetes.DNSNeeds(c.Answers))}
-	k := kubernetes.New(c, rb.vm)
-	build, machineSteps := rb.vm.Build, kubernetesVMSteps
-	registryNode := registry.Node{Connect: k.SSH.Host, RequireMarker: k.RequireMarker}
-	if !node.IsVM() {
-		build, machineSteps, registryNode.ToReset = k.HostBuild, kubernetesHostSteps, k.OwnedCluster
+	boot, first := kubernetes.Boot(c.Answers), c.FirstNode()
+	rb := &Runbook{Cluster: c, vms: machine.NewGroup(c, boot), dns: records.New(c, kubernetes.DNSNeeds(c.Answers))}
+	k, standalone := kubernetes.New(c, rb.vms), registry.Standalone{Cluster: c}
+	for _, node := range c.Nodes() {
+		standalone.Nodes = append(standalone.Nodes, registry.Node{Node: node, Connect: k.Of(node).SSH.Host, RequireMarker: k.Of(node).RequireMarker})
 	}
-	rb.Backups = backups.New(c, kubernetes.BuildFiles(node), build)
+	build := rb.vms.First().Build
+	if !first.IsVM() {
+		build, standalone.Nodes[0].ToReset = k.HostBuild, k.OwnedCluster
+	}
+	rb.Backups = backups.New(c, kubernetes.BuildFiles(first), build)
 	rb.distro = distribution{
-		driver: k, boot: boot, close: k.SSH.Close, registry: registry.Standalone{Cluster: c, Node: registryNode},
-		steps: func(preflight engine.Step) []engine.Step {
-			return append(machineSteps(rb, preflight, k.Session), kubeadmSteps(rb, k.Session)...)
+		driver: k, boot: boot, close: k.Close, registry: standalone,
+		steps: func(preflight engine.Step) []engine.Step { return kubernetesSteps(rb, preflight, k) },
+		removal: func(node cluster.Node) removal.Removal {
+			rm := vmRemoval(rb, node, func(ctx context.Context, client *kube.Client, _ *engine.Reporter) error {
+				return client.DeleteJoinTokens(ctx, node.Name)
+			})
+			if !node.IsVM() {
+				rm.Machine = removal.Machine{Owned: k.Of(node).OwnedCluster, Stop: k.Of(node).Reset}
+			}
+			return rm
 		},
 	}
 	return rb

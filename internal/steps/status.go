@@ -35,6 +35,7 @@ type Status struct {
 	CertificateExpiry string   `json:"certificateExpiry"`
 	Notes             []string `json:"notes,omitempty"` // why a part is unknown, and what to mind
 
+	Nodes  []NodeStatus  `json:"nodes,omitempty"`
 	Addons []AddonStatus `json:"addons,omitempty"`
 }
 
@@ -69,11 +70,14 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	defer cancel()
 	var wg sync.WaitGroup
 	var why [5]error
-	wg.Go(func() { s.VM, why[0] = rb.vm.Status(ctx, &s.VMID) })
+	var objects []kube.Node
+	wg.Go(func() { s.Nodes, why[0] = machineStatuses(ctx, rb) })
 	wg.Go(func() { s.DNS, why[1] = rb.dns.Status(ctx) })
-	wg.Go(func() { why[2] = clusterStatus(ctx, rb, &s) })
+	wg.Go(func() { objects, why[2] = clusterStatus(ctx, rb, &s) })
 	wg.Go(func() { s.Addons, why[4] = addonStatuses(ctx, rb) })
 	wg.Wait()
+	s.VM, s.VMID = machinesStatus(s.Nodes), s.Nodes[0].VMID
+	addNodeObjects(rb, s.Nodes, objects)
 	if why[2] != nil { // that explains why the add-ons are unknown
 		why[4] = nil
 	}
@@ -97,35 +101,36 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 		s.Notes = append(s.Notes, warning)
 	}
 	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
-		s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the node on until "+keepOnUntil(end)+".")
+		s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the cluster on until "+keepOnUntil(end)+".")
 	}
 	return s
 }
 
-func clusterStatus(ctx context.Context, rb *Runbook, s *Status) error {
+// clusterStatus returns the cluster's nodes too, or nil if they could not be read.
+func clusterStatus(ctx context.Context, rb *Runbook, s *Status) ([]kube.Node, error) {
 	s.Node, s.Version, s.CertificateExpiry = cluster.Unknown, cluster.Unknown, cluster.Unknown
 	if rb.distro.hasOperators {
 		s.Operators = cluster.Unknown
 	}
 	client, err := rb.Kube()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.Node, s.CertificateExpiry = nodeStatus(nodes), client.ServerExpiry().UTC().Format(time.RFC3339)
 	version, err := rb.distro.Version(ctx, client, nodes)
 	if err != nil {
-		return err
+		return nodes, err
 	}
 	if s.Version = version; !rb.distro.hasOperators {
-		return nil
+		return nodes, nil
 	}
 	operators, err := client.Operators(ctx)
 	if err != nil {
-		return err
+		return nodes, err
 	}
 	waiting, _ := cluster.UnhealthyOperators(operators)
 	s.OperatorsHealthy, s.OperatorsTotal = len(operators)-len(waiting), len(operators)
@@ -133,7 +138,7 @@ func clusterStatus(ctx context.Context, rb *Runbook, s *Status) error {
 	if len(waiting) > 0 {
 		s.Notes = append(s.Notes, "Operators that are not healthy: "+cluster.ShortList(waiting))
 	}
-	return nil
+	return nodes, nil
 }
 
 func nodeStatus(nodes []kube.Node) string {

@@ -22,7 +22,7 @@ func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
 		notes = append(notes, "There is no backup: the cluster's credentials are only on this machine. Set backup.dir and run again to make one.")
 	}
 	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
-		notes = append(notes, "Keep the node on until "+keepOnUntil(end)+", so that its first certificates rotate.")
+		notes = append(notes, "Keep the cluster on until "+keepOnUntil(end)+", so that its first certificates rotate.")
 	}
 	return rows, append(notes, "`snowiz kubeconfig "+rb.State.Name+" --merge` adds the cluster to your own kubeconfig.")
 }

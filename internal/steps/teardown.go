@@ -80,7 +80,7 @@ func (t Teardown) refusal() error {
 // userCanLift reports whether a step is stuck on a refusal about the VM, such as its protection.
 // Skipping the VM is then no way out: it would only take the names from a cluster that runs.
 func userCanLift(step string, err error) bool {
-	return step == stepid.VM && cluster.IsRefusal(err) && !proxmox.HasStatus(err, http.StatusUnauthorized) && !errors.Is(err, proxmox.ErrNodeDown)
+	return engine.BaseID(step) == stepid.VM && cluster.IsRefusal(err) && !proxmox.HasStatus(err, http.StatusUnauthorized) && !errors.Is(err, proxmox.ErrNodeDown)
 }
 
 // machineStays says what a destroy without the machine does to the cluster.
@@ -89,7 +89,7 @@ const machineStays = "the machine and the credentials stay, and a cluster that s
 // skipHint says how to destroy a cluster without the stuck steps, beside those already skipped.
 func skipHint(name string, skipped []string, stuck ...string) string {
 	command := fmt.Sprintf("`snowiz destroy %s --skip %s`", name, strings.Join(slices.Concat(skipped, stuck), ","))
-	if slices.Contains(stuck, stepid.VM) || slices.Contains(stuck, stepid.Host) {
+	if slices.ContainsFunc(stuck, func(id string) bool { return engine.BaseID(id) == stepid.VM || engine.BaseID(id) == stepid.Host }) {
 		return "try again when snowiz can reach the machine; only if it never will, " + command + " removes the rest: " + machineStays
 	}
 	return "to remove the rest and leave that part to you, run " + command
@@ -124,10 +124,10 @@ func (t Teardown) Left() []string {
 }
 
 func (t Teardown) leaves(ids ...string) bool {
-	return slices.ContainsFunc(t.skipped, func(r engine.Removal) bool { return slices.Contains(ids, r.ID) })
+	return slices.ContainsFunc(t.skipped, func(r engine.Removal) bool { return slices.Contains(ids, engine.BaseID(r.ID)) })
 }
 
-// KeepsCluster reports whether the machine is skipped, so that the cluster may go on running.
+// KeepsCluster reports whether a machine is skipped, so that the cluster may go on running.
 func (t Teardown) KeepsCluster() bool { return t.leaves(stepid.VM, stepid.Host) }
 
 // begin records the intent. On a full disk it fails, before anything is removed.

@@ -7,6 +7,11 @@ config=$k8s/snowiz/kubeadm.yaml
 marker=$k8s/pki/snowiz-owner
 masked_swap=/var/lib/snowiz/masked-swap
 kubelet_pid=/run/snowiz-kubelet.pid
+joined=$k8s/snowiz-joined
+keepalived_config=/etc/keepalived/keepalived.conf
+routes=/var/lib/snowiz/routes
+route_protocol=83 # marks the routes to other nodes' pods as ours
+cri_socket=unix:///run/containerd/containerd.sock
 account=${SUDO_USER:-root}
 user_config=$(getent passwd "$account" | cut -d: -f6)/.kube/config
 
@@ -15,6 +20,8 @@ has() { command -v "$1" >/dev/null; }
 systemd() { [ -d /run/systemd/system ]; }
 listens() { grep -qs "^ *[0-9]*: [0-9A-F]*:$(printf %04X "$1") [0-9A-F:]* 0A " /proc/net/tcp /proc/net/tcp6; }
 kubelet_runs() { grep -qsx kubelet /proc/[0-9]*/comm; }
+keepalived_runs() { grep -qsx keepalived /proc/[0-9]*/comm; }
+ours() { grep -qs '^# Written by snowiz' "$1"; }
 swapping() { [ -n "$(sed 1d /proc/swaps 2>/dev/null)" ]; }
 
 # put FILE MODE replaces a file with standard input.
@@ -53,6 +60,16 @@ stop_kubelet() {
 		done
 	done
 	rm -f "$kubelet_pid"
+}
+
+# stop_keepalived ends a keepalived that runs without systemd.
+stop_keepalived() {
+	pid=$(cat /run/keepalived.pid 2>/dev/null) || return 0
+	for _ in $(seq 50); do
+		grep -qsx keepalived "/proc/$pid/comm" || break
+		kill "$pid" 2>/dev/null || true
+		sleep 0.2
+	done
 }
 
 containerd_setting() { containerd config dump 2>/dev/null | grep "^ *$1" || true; }

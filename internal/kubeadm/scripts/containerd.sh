@@ -5,7 +5,7 @@ if ! has containerd; then
 	pause=$(kubeadm config images list --kubernetes-version "$2" ${3:+--image-repository "$3"} | grep /pause:)
 	# These files are written first, so that the package starts containerd with them.
 	settings=/etc/containerd/config.toml
-	[ ! -e $settings ] || grep -q '^# Written by snowiz' $settings || set_aside $settings
+	[ ! -e $settings ] || ours $settings || set_aside $settings
 	put $settings 644 <<-EOT
 		# Written by snowiz.
 		version = 2
@@ -28,39 +28,13 @@ if ! has containerd; then
 	EOT
 fi
 
-# apt_install PACKAGE... tries again while the package lists cannot be fetched. On a new machine, apt's own
-# daily run may hold their lock; and when a mirror cannot be reached, `apt-get update` only warns, and exits 0.
-apt_install() {
-	export DEBIAN_FRONTEND=noninteractive
-	for try in 1 2 3 4 5 6; do
-		[ $try = 1 ] || { echo "$trouble; trying again"; sleep 10; }
-		trouble=
-		said=$(apt-get -q update 2>&1) || trouble="apt cannot update its package lists"
-		echo "$said"
-		mirrors=$(echo "$said" | sed -n 's/^Err:[0-9]* \([^ ]*\).*/\1/p' | sort -u | paste -sd ' ' -)
-		[ -z "$mirrors" ] || trouble="apt cannot reach $mirrors"
-		# The repository that failed may be one that these packages do not need.
-		! apt-get -q -y -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold install "$@" || return 0
-		[ -n "$trouble" ] || fail "apt could not install $*"
-	done
-	fail "$trouble: check this machine's gateway, DNS and proxy, and the sources in /etc/apt"
-}
-
 packaged_plugins() { for d in /usr/lib/cni /usr/libexec/cni; do [ ! -x $d/bridge ] || { echo $d; return; }; done; }
 programs="containerd iptables"
 case $2 in v1.31.*) programs="$programs conntrack" ;; esac # the last kubeadm that asks for it
 set --
 for p in $programs; do has "$p" || set -- "$@" "$p"; done
 [ -z "$(missing_plugins "$(cni_dirs)")" ] || [ -n "$(packaged_plugins)" ] || set -- "$@" containernetworking-plugins
-if [ $# -gt 0 ]; then
-	if has apt-get; then
-		apt_install "$@"
-	elif has dnf; then
-		dnf -y install "$@"
-	else
-		fail "this machine has neither apt-get nor dnf: install $* yourself"
-	fi
-fi
+[ $# = 0 ] || install_packages "$@"
 
 # The bridge needs four, and other pod networks count on the rest of the standard set.
 dirs=$(cni_dirs)

@@ -14,6 +14,8 @@ df -Pk /var/lib | awk 'NR == 2 { print "disk", $4 }'
 echo "${SSH_CONNECTION:-}" | awk 'NF == 4 { print "address", $3 }'
 ip -o route show default 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/address \1/p'
 ip -o addr show scope global 2>/dev/null | awk '{ sub("/.*", "", $4); print "address", $4 }'
+ip -o -4 addr show scope global 2>/dev/null | awk '{ print "interface", $4, $2 }'
+ip route show proto "$route_protocol" 2>/dev/null | awk '{ print "route", $1, $3 }'
 ! systemd || echo "systemd"
 [ ! -d /sys/fs/cgroup/memory ] || [ -e /sys/fs/cgroup/cgroup.controllers ] || echo "cgroup-v1"
 [ ! -f "$marker" ] || echo "owner $(cat "$marker")"
@@ -40,6 +42,9 @@ if containerd_answers; then
 	! containerd_setting SystemdCgroup | grep -q true || echo "systemd-cgroup"
 fi
 
+if keepalived_runs; then
+	if ours "$keepalived_config"; then echo "keepalived"; else echo "foreign-keepalived"; fi
+fi
 ! kubelet_runs || echo "kubelet"
 if [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ] && ! grep -qs kubelet-client-current.pem "$k8s/kubelet.conf"; then
 	echo "kubelet-unfinalized"
@@ -48,7 +53,7 @@ if credential=$(grep -s client-certificate-data "$k8s/admin.conf") && grep -qsF 
 	echo "user-config $(stat -L -c '%U %a' "$user_config")"
 fi
 
-find "$k8s" /etc/cni/net.d /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env \
+find "$k8s" /etc/cni/net.d /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env "$keepalived_config" "$routes" \
 	-path "$k8s/tmp" -prune -o -type f -size +0 -exec sha256sum {} + 2>/dev/null | sed 's/^/file /'
 for f in "$k8s"/pki/*.crt "$k8s"/pki/etcd/*.crt; do
 	[ ! -s "$f" ] || echo "certificate $f $(sed -n '/BEGIN CERT/,/END CERT/p' "$f" | base64 | tr -d '\n')"

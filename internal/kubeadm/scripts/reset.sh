@@ -14,11 +14,22 @@ if systemd; then
 	rm -f /etc/systemd/system/kubelet.service.d/20-snowiz.conf
 	[ ! -e "$masked_swap" ] || systemctl unmask swap.target
 fi
+if ours "$keepalived_config"; then
+	if systemd; then systemctl disable --now keepalived || true; else stop_keepalived; fi
+	rm "$keepalived_config"
+	[ ! -e "$keepalived_config.before-snowiz" ] || mv "$keepalived_config.before-snowiz" "$keepalived_config"
+fi
+if [ -e "$routes" ]; then
+	! systemd || systemctl disable --now snowiz-routes || true
+	[ ! -x /usr/local/sbin/snowiz-routes ] || /usr/local/sbin/snowiz-routes remove
+	rm -f /etc/systemd/system/snowiz-routes.service /usr/local/sbin/snowiz-routes "$routes"
+fi
 # Nothing has run before there is a configuration.
-if [ -f "$config" ]; then
+if [ -d "$k8s/snowiz" ]; then
+	rm -f "$joined"
 	etcd=$(sed -n 's/^ *- --data-dir=//p' "$k8s/manifests/etcd.yaml" 2>/dev/null) || true
-	# The only member of etcd cannot leave it, and trying takes minutes when the API is down.
-	kubeadm reset --force --skip-phases remove-etcd-member --cri-socket unix:///run/containerd/containerd.sock \
+	# The whole of etcd goes, so no member needs to leave it, and trying takes minutes when the API is down.
+	kubeadm reset --force --skip-phases remove-etcd-member --cri-socket "$cri_socket" \
 		--kubeconfig /nonexistent --cleanup-tmp-dir
 	rm -rf "${etcd:-/var/lib/etcd}/member"
 fi
@@ -28,6 +39,6 @@ if [ -e /etc/cni/net.d/10-snowiz.conflist ]; then
 fi
 # These hold the registry's login. Its images stay.
 for hosts in /etc/containerd/certs.d/*/hosts.toml; do
-	! grep -qs '^# Written by snowiz' "$hosts" || rm -rf "${hosts%/*}"
+	! ours "$hosts" || rm -rf "${hosts%/*}"
 done
 rm -rf "$masked_swap" "$k8s/snowiz" "$marker"

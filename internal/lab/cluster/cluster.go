@@ -31,8 +31,11 @@ func (m Member) IsControlPlane() bool { return !m.Guest.Image.Worker }
 
 // installed reports whether the member has ever booted from its own disk.
 func (m Member) installed() bool {
-	return m.Kubeadm || m.Progress >= node.Rebooted || !m.Guest.Stopped.IsZero() || !m.Guest.Resumed.IsZero()
+	return m.Kubeadm || m.FromDisk || !m.Guest.Stopped.IsZero() || !m.Guest.Resumed.IsZero()
 }
+
+// schedulable reports whether the member runs workloads. The agent keeps them off the masters if it installs two workers.
+func (m Member) schedulable() bool { return !m.IsControlPlane() || m.Guest.Image.Workers < 2 }
 
 // kubeletRuns reports whether the member's kubelet is running now.
 func (m Member) kubeletRuns() bool { return m.Up && m.installed() }
@@ -91,7 +94,9 @@ func membersOf(w *world.World, fault world.Fault, id string) []Member {
 func (c *Cluster) APIAvailable() bool {
 	total := c.count(Member.IsControlPlane)
 	up := c.count(func(m Member) bool { return m.IsControlPlane() && m.Up })
-	return c.lead.API && 2*up > total
+	// A member that alone was rolled back has forgotten what it acknowledged, and etcd does not start with it.
+	diverged := c.count(func(m Member) bool { return m.IsControlPlane() && m.Up && m.VM.Rollbacks != c.lead.VM.Rollbacks }) > 0
+	return c.lead.API && 2*up > total && !diverged
 }
 
 // Serves reports whether a member answers on a port: the API's on a control

@@ -25,9 +25,9 @@ type controller func(*controlPlane) error
 // controllers returns those that run before each request, in order.
 func (c *Cluster) controllers() []controller {
 	if c.lead.Kubeadm {
-		return []controller{nodeLifecycle, registerKubeadmNodes, restartPods, updateWorkloads, allocateClusterIPs}
+		return []controller{nodeLifecycle, registerKubeadmNodes, collectPods, restartPods, updateWorkloads, allocateClusterIPs}
 	}
-	return []controller{bootstrap, nodeLifecycle, openShiftKubelets, servingCertificates, clusterVersion, authentication,
+	return []controller{bootstrap, nodeLifecycle, openShiftKubelets, collectPods, servingCertificates, upgrade, clusterVersion, machinePools, authentication,
 		catalogs, olm, lvmStorage, consumeVolumes, gitOps, virtualization, imageRegistry}
 }
 

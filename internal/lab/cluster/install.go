@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"snowiz/internal/lab/mirror"
 	"snowiz/internal/lab/node"
 )
 
@@ -37,7 +36,7 @@ func bootstrap(c *controlPlane) error {
 
 // clusterVersion keeps the ClusterOperators and the ClusterVersion.
 func clusterVersion(c *controlPlane) error {
-	release := c.image().Release
+	release := c.release()
 	var unavailable, degraded []string
 	for _, o := range c.Operators() {
 		if c.Serving.Distrusted && (o.Name == "console" || o.Name == "authentication") {
@@ -59,11 +58,8 @@ func clusterVersion(c *controlPlane) error {
 		c.Patch(Ref{Resource: "clusteroperators.config.openshift.io", Name: o.Name}, Object{"spec": Object{}, "status": status})
 	}
 
-	ref := Ref{Resource: "clusterversions.config.openshift.io", Name: "version"}
-	image := Text(c.Get(ref), "status", "desired", "image")
-	if image == "" {
-		image = mirror.ReleaseImage(release)
-	}
+	release = c.image().Release
+	image := c.imageOf(release)
 	stamp := func(moment float64) string { return node.TimeOf(c.lead.Guest, moment).UTC().Format(time.RFC3339) }
 	history := Object{"state": "Partial", "version": release, "image": image, "startedTime": stamp(node.APIUp), "completionTime": nil, "verified": false}
 	complete, available, progressing := c.lead.Progress == node.Complete, "", c.ProgressMessage()
@@ -77,12 +73,12 @@ func clusterVersion(c *controlPlane) error {
 	} else if complete && len(unavailable) > 0 {
 		failing = Condition("Failing", true, "ClusterOperatorsNotAvailable", "Cluster operators "+strings.Join(unavailable, ", ")+" are not available")
 	}
-	c.Patch(ref, Object{
-		"spec": Object{"clusterID": c.image().ID},
-		"status": Object{
-			"desired": Object{"version": release, "image": image}, "history": []any{history},
-			"conditions": []any{Condition("Available", complete, "", available), failing, Condition("Progressing", !complete, "", progressing)},
-		},
+	c.Patch(versionRef(), Object{"spec": Object{"clusterID": c.image().ID}})
+	c.once("channel", func() { c.Patch(versionRef(), Object{"spec": Object{"channel": defaultChannel(release)}}) })
+	status, err := c.withUpgrades(Object{
+		"desired": Object{"version": release, "image": image}, "history": []any{history},
+		"conditions": []any{Condition("Available", complete, "", available), failing, Condition("Progressing", !complete, "", progressing)},
 	})
-	return nil
+	c.Patch(versionRef(), Object{"status": status})
+	return err
 }

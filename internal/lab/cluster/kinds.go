@@ -5,6 +5,7 @@ import "strings"
 const (
 	namespaces = "namespaces"
 	crds       = "customresourcedefinitions.apiextensions.k8s.io"
+	budgets    = "poddisruptionbudgets.policy"
 	csrs       = "certificatesigningrequests.certificates.k8s.io"
 )
 
@@ -28,6 +29,7 @@ var builtInKinds = map[string]kind{
 	"deployments.apps":       {"Deployment", true, "v1"},
 	"daemonsets.apps":        {"DaemonSet", true, "v1"},
 	"statefulsets.apps":      {"StatefulSet", true, "v1"},
+	budgets:                  {"PodDisruptionBudget", true, "v1"},
 	"jobs.batch":             {"Job", true, "v1"},
 
 	csrs:                                 {"CertificateSigningRequest", false, "v1"},

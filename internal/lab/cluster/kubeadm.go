@@ -21,6 +21,9 @@ func registerKubeadmNodes(c *controlPlane) error {
 	for _, m := range c.Members {
 		if m.kubeletRuns() {
 			c.Ensure(nodeRef(m.Name()), NewKubeadmNode(m.Name(), "v"+m.Guest.Image.Release))
+			if m.Guest.Address.IsValid() {
+				c.Patch(nodeRef(m.Name()), Object{"status": Object{"addresses": m.addresses()}})
+			}
 		}
 	}
 	return nil

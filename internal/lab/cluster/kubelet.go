@@ -38,11 +38,17 @@ func (c *controlPlane) reportNode(m Member) error {
 		if err != nil {
 			return err
 		}
+		if !ready && c.Get(nodeRef(m.Name())) == nil {
+			return nil // it cannot register without a certificate
+		}
 		if !ready {
 			condition = kubeletSilent()
 		}
 	}
-	labels := Object{"kubernetes.io/hostname": m.Name(), "node-role.kubernetes.io/worker": ""}
+	labels := Object{"kubernetes.io/hostname": m.Name(), topoLVMNode: m.Name()}
+	if m.schedulable() {
+		labels["node-role.kubernetes.io/worker"] = ""
+	}
 	if m.IsControlPlane() {
 		labels["node-role.kubernetes.io/control-plane"], labels["node-role.kubernetes.io/master"] = "", ""
 	}
@@ -50,8 +56,8 @@ func (c *controlPlane) reportNode(m Member) error {
 		"metadata": Object{"labels": labels},
 		"status": Object{
 			"conditions": []any{condition},
-			"addresses":  []any{Object{"type": "InternalIP", "address": m.Guest.Address.String()}, Object{"type": "Hostname", "address": m.Name()}},
-			"nodeInfo":   Object{"kubeletVersion": fmt.Sprintf("v1.%d.5", kubernetesMinor(m.Guest.Image.Release)), "architecture": "amd64"},
+			"addresses":  m.addresses(),
+			"nodeInfo":   Object{"kubeletVersion": fmt.Sprintf("v1.%d.5", kubernetesMinor(c.releaseOn(m))), "architecture": "amd64"},
 		},
 	})
 	return nil

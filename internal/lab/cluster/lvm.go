@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ const (
 	storageClasses = "storageclasses.storage.k8s.io"
 	defaultClass   = "storageclass.kubernetes.io/is-default-class"
 	topoLVM        = "topolvm.io"
+	topoLVMNode    = "topology.topolvm.io/node"
 	lvmImage       = "registry.redhat.io/lvms4/lvms-rhel9-operator:lab"
 )
 
@@ -38,14 +41,20 @@ func lvmStorage(c *controlPlane) error {
 		if c.Get(manager) != nil {
 			c.Delete(manager)
 			c.Delete(Ref{Resource: storageClasses, Name: "lvms-vg1"})
-			c.ThinPool = 0
+			c.ThinPool, c.ThinPools = 0, nil
 		}
 		return nil
 	}
 	lvm := clusters[0]
 	c.Ensure(manager, Object{"spec": Object{"template": Object{"spec": Object{"containers": []any{Object{"name": "vg-manager", "image": lvmImage}}}}}})
 	for _, class := range objectsAt(lvm, "spec", "storage", "deviceClasses") {
-		state, reason := c.makeVolumeGroup(lvm, class)
+		state, statuses := "Ready", []any{}
+		for _, m := range c.workloadNodes() {
+			own, reason := c.makeVolumeGroup(lvm, class, m)
+			if statuses = append(statuses, Object{"node": m.Name(), "status": own, "reason": reason}); own != "Ready" {
+				state = own
+			}
+		}
 		if state == "Ready" {
 			isDefault := class["default"] == true && !slices.ContainsFunc(c.List(Ref{Resource: storageClasses}), isDefaultClass)
 			c.Ensure(Ref{Resource: storageClasses, Name: "lvms-" + Text(class, "name")}, Object{
@@ -54,7 +63,7 @@ func lvmStorage(c *controlPlane) error {
 			})
 		}
 		c.Patch(refOf(lvmClusters, lvm), Object{"status": Object{"state": state, "deviceClassStatuses": []any{
-			Object{"name": class["name"], "nodeStatus": []any{Object{"node": c.lead.Name(), "status": state, "reason": reason}}},
+			Object{"name": class["name"], "nodeStatus": statuses},
 		}}})
 	}
 	return nil
@@ -65,21 +74,37 @@ func isDefaultClass(class Object) bool {
 }
 
 // makeVolumeGroup makes the thin pool once. It does not follow a disk that grows.
-func (c *controlPlane) makeVolumeGroup(lvm, class Object) (state, reason string) {
+func (c *controlPlane) makeVolumeGroup(lvm, class Object, m Member) (state, reason string) {
 	paths, _ := Field(class, "deviceSelector", "paths").([]any)
 	if !c.after(lvm, "scanned", 0.03) || len(paths) == 0 {
 		return "Progressing", ""
 	}
 	path, _ := paths[0].(string)
-	switch disk := c.lead.device(path); {
+	switch disk := m.device(path); {
 	case disk == nil:
 		return "Failed", fmt.Sprintf("failed to resolve symlink to determine available or setup path: lstat %s: no such file or directory", path)
 	case c.ThinPool == 0 && c.server.Settings.Fault == world.DiskNotBlank:
 		return "Failed", fmt.Sprintf("mandatory device path %q cannot be used, because it is NOT available: /dev/sdb has an invalid filesystem signature (xfs) and cannot be used", path)
-	case c.ThinPool == 0:
-		c.ThinPool = disk.Size / 10 * 9
+	case c.ThinPools == nil && c.ThinPool != 0: // from a lab that knew only one node
+		c.setPool(m, c.ThinPool)
+	case c.ThinPools[m.Name()] == 0:
+		c.setPool(m, disk.Size/10*9)
 	}
 	return "Ready", ""
+}
+
+func (c *controlPlane) setPool(m Member, size int64) {
+	if c.ThinPools == nil {
+		c.ThinPools = map[string]int64{}
+	}
+	c.ThinPools[m.Name()] = size
+	maps.DeleteFunc(c.ThinPools, func(name string, _ int64) bool { return c.Get(nodeRef(name)) == nil })
+	c.ThinPool = slices.Min(append(slices.Collect(maps.Values(c.ThinPools)), size))
+}
+
+// workloadNodes returns the members that are up and take ordinary pods.
+func (c *controlPlane) workloadNodes() []Member {
+	return slices.DeleteFunc(slices.Clone(c.Members), func(m Member) bool { return !m.schedulable() || !m.kubeletRuns() || c.Get(nodeRef(m.Name())) == nil })
 }
 
 // provision binds a claim of an LVM class, and reports whether it is one. Only a consumer makes that happen.
@@ -89,12 +114,16 @@ func (c *controlPlane) provision(claim Object) bool {
 	i := slices.IndexFunc(classes, func(class Object) bool {
 		return class["provisioner"] == topoLVM && (Text(class, "metadata", "name") == named || !given && isDefaultClass(class))
 	})
-	if claim == nil || i < 0 {
+	nodes := c.workloadNodes()
+	if claim == nil || i < 0 || len(nodes) == 0 {
 		return false
 	}
 	volume, class := "pvc-"+Text(claim, "metadata", "uid"), Text(classes[i], "metadata", "name")
 	c.Ensure(Ref{Resource: volumes, Name: volume}, Object{"spec": Object{
 		"storageClassName": class, "csi": Object{"driver": topoLVM}, "persistentVolumeReclaimPolicy": "Delete",
+		"nodeAffinity": Object{"required": Object{"nodeSelectorTerms": []any{Object{"matchExpressions": []any{Object{
+			"key": topoLVMNode, "operator": "In", "values": []any{cmp.Or(Text(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node"), nodes[0].Name())},
+		}}}}}},
 		"claimRef": Object{"namespace": Text(claim, "metadata", "namespace"), "name": Text(claim, "metadata", "name")},
 	}})
 	c.Patch(refOf(claims, claim), Object{"spec": Object{"storageClassName": class, "volumeName": volume}, "status": Object{"phase": "Bound"}})
@@ -142,9 +171,13 @@ func (c *controlPlane) extendPool(pod, container Object) {
 	if Field(pod, "spec", "hostPID") != true || Field(container, "securityContext", "privileged") != true || !strings.Contains(fmt.Sprint(command), "lvextend") {
 		return
 	}
+	m, found := c.member(Text(pod, "spec", "nodeName"))
 	for _, word := range command {
-		if disk := c.lead.device(fmt.Sprint(word)); disk != nil {
-			c.ThinPool = disk.Size / 10 * 9
+		if !found {
+			break
+		}
+		if disk := m.device(fmt.Sprint(word)); disk != nil {
+			c.setPool(m, disk.Size/10*9)
 		}
 	}
 }

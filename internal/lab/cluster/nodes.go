@@ -1,6 +1,14 @@
 package cluster
 
-import "slices"
+import (
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"snowiz/internal/lab/tap"
+)
 
 const nodes = "nodes"
 
@@ -36,4 +44,43 @@ func nodeLifecycle(c *controlPlane) error {
 		}
 	}
 	return nil
+}
+
+func (m Member) addresses() []any {
+	return []any{Object{"type": "InternalIP", "address": m.Guest.Address.String()}, Object{"type": "Hostname", "address": m.Name()}}
+}
+
+// collectPods deletes the pods of a Node that has been deleted.
+func collectPods(c *controlPlane) error {
+	for _, pod := range c.List(Ref{Resource: "pods"}) {
+		if name := Text(pod, "spec", "nodeName"); name != "" && c.Get(nodeRef(name)) == nil {
+			c.Delete(refOf("pods", pod))
+		}
+	}
+	return nil
+}
+
+var evictionPath = regexp.MustCompile(`^/api/v1/namespaces/([^/]+)/pods/([^/]+)/eviction$`)
+
+// evict deletes a pod, unless a budget that selects it allows no disruption.
+func (c *controlPlane) evict(r *http.Request, ref Ref) tap.Reply {
+	var body Object
+	pod := c.Get(ref)
+	switch {
+	case json.NewDecoder(r.Body).Decode(&body) != nil || body["kind"] != "Eviction" || body["apiVersion"] != "policy/v1" || Text(body, "metadata", "name") != ref.Name:
+		return refuse(http.StatusBadRequest, "BadRequest", "name in URL does not match name in Eviction object")
+	case pod == nil:
+		return refuse(http.StatusNotFound, "NotFound", "pods %q not found", ref.Name)
+	}
+	for _, budget := range c.List(Ref{Resource: budgets, Namespace: ref.Namespace}) {
+		selector, _ := Field(budget, "spec", "selector", "matchLabels").(Object)
+		labels, _ := Field(pod, "metadata", "labels").(Object)
+		if reflect.DeepEqual(Merge(labels, selector), Merge(labels, nil)) && Field(budget, "spec", "maxUnavailable") == 0.0 {
+			reply := refuse(http.StatusTooManyRequests, "TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget.")
+			reply.NoChange = true
+			return reply
+		}
+	}
+	c.Delete(ref)
+	return tap.JSON(http.StatusCreated, Object{"kind": "Status", "apiVersion": "v1", "status": "Success", "code": http.StatusCreated})
 }

@@ -22,10 +22,13 @@ type Objects struct {
 	// LastReported holds the conditions that a node had before it went down, by its name.
 	LastReported map[string][]any `json:"lastReported,omitempty"`
 	// Began holds when each stage of a controller's work began, and zero for one that is over.
-	Began    map[string]time.Time `json:"began,omitempty"`
-	OAuth    OAuthServer          `json:"oauth,omitzero"`
-	Serving  Serving              `json:"serving,omitzero"`
-	ThinPool int64                `json:"thinPool,omitempty"` // the bytes of LVM Storage
+	Began     map[string]time.Time `json:"began,omitempty"`
+	OAuth     OAuthServer          `json:"oauth,omitzero"`
+	Serving   Serving              `json:"serving,omitzero"`
+	ThinPool  int64                `json:"thinPool,omitempty"`  // the bytes of LVM Storage on the node that has least
+	ThinPools map[string]int64     `json:"thinPools,omitempty"` // by node
+	Upgrades  []Upgrade            `json:"upgrades,omitempty"`  // the oldest first
+	Images    map[string]string    `json:"images,omitempty"`    // of each release, which take long to work out
 }
 
 // Ref names an object or, without a name, a collection.
@@ -94,10 +97,11 @@ func (o *Objects) Ensure(r Ref, object Object) {
 	}
 }
 
-// Delete removes an object, and with a namespace all that is in it.
+// Delete removes an object, and with a namespace all that is in it or that it owns.
 func (o *Objects) Delete(r Ref) {
 	maps.DeleteFunc(o.Items, func(key string, object Object) bool {
-		return key == r.key() || r.Resource == namespaces && Text(object, "metadata", "namespace") == r.Name
+		return key == r.key() || r.Resource == namespaces && (Text(object, "metadata", "namespace") == r.Name ||
+			slices.ContainsFunc(objectsAt(object, "metadata", "ownerReferences"), func(owner Object) bool { return owner["kind"] == "Namespace" && owner["name"] == r.Name }))
 	})
 }
 

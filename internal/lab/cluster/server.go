@@ -82,7 +82,11 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		return tap.Text(http.StatusOK, "text/plain", "ok")
 	case "/version":
 		version := kubernetesMinor(image.Release)
-		return tap.JSON(http.StatusOK, Object{"major": "1", "minor": fmt.Sprint(version), "gitVersion": fmt.Sprintf("v1.%d.5", version), "platform": "linux/amd64"})
+		full := fmt.Sprintf("v1.%d.5", version)
+		if cluster.lead.Kubeadm {
+			full = "v" + image.Release
+		}
+		return tap.JSON(http.StatusOK, Object{"major": "1", "minor": fmt.Sprint(version), "gitVersion": full, "platform": "linux/amd64"})
 	}
 	token, hasToken := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	serve := func(c *controlPlane) tap.Reply { return c.serveAdmin(r) }
@@ -110,6 +114,9 @@ func (c *controlPlane) serveAdmin(r *http.Request) tap.Reply {
 	if resources := c.discovery(r.URL.Path); resources != nil && r.Method == http.MethodGet {
 		return tap.JSON(http.StatusOK, resources)
 	}
+	if pod := evictionPath.FindStringSubmatch(r.URL.Path); pod != nil && r.Method == http.MethodPost {
+		return c.evict(r, Ref{"pods", pod[1], pod[2]})
+	}
 	request, refusal, ok := c.readRequest(r)
 	if !ok {
 		return refusal
@@ -131,15 +138,4 @@ func refuse(code int, reason, format string, args ...any) tap.Reply {
 		"kind": "Status", "apiVersion": "v1", "metadata": Object{}, "status": "Failure",
 		"message": fmt.Sprintf(format, args...), "reason": reason, "code": code,
 	})
-}
-
-// Agent is the agent's API on port 8090. It answers only to the installer's token.
-type Agent struct{}
-
-// Writes implements tap.Service.
-func (Agent) Writes(*http.Request) bool { return false }
-
-// Serve implements tap.Service.
-func (Agent) Serve(*http.Request) tap.Reply {
-	return tap.JSON(http.StatusUnauthorized, Object{"code": http.StatusUnauthorized, "message": "unauthenticated for invalid credentials"})
 }

@@ -48,11 +48,9 @@ func servingCertificates(c *controlPlane) error {
 	for _, settings := range []Ref{router, api, proxy} {
 		c.Ensure(settings, Object{"spec": Object{}})
 	}
-	trusted, updated := Text(c.Get(Ref{"configmaps", "openshift-config", Text(c.Get(proxy), "spec", "trustedCA", "name")}), "data", "ca-bundle.crt"), 0.0
-	if trusted == c.Serving.Trusted || c.takesEffect(proxy, 0.04) {
-		c.Serving.Trusted, updated = trusted, 1
+	if trusted := c.trustedCAs(); trusted != c.Serving.Trusted && c.takesEffect(proxy, 0.04) {
+		c.Serving.Trusted = trusted
 	}
-	c.Patch(Ref{Resource: pools, Name: "master"}, Object{"status": Object{"machineCount": 1.0, "updatedMachineCount": updated}})
 
 	if pair := c.pairIn("openshift-ingress", Text(c.Get(router), "spec", "defaultCertificate", "name")); pair != c.Serving.Router && c.takesEffect(router, 0.02) {
 		c.Serving.Router, c.Serving.Distrusted = pair, false
@@ -83,4 +81,10 @@ func servingCertificates(c *controlPlane) error {
 		return nil
 	}
 	return c.rollOut()
+}
+
+// trustedCAs returns the further CAs that the nodes are to have.
+func (c *controlPlane) trustedCAs() string {
+	proxy := c.Get(Ref{Resource: "proxies.config.openshift.io", Name: "cluster"})
+	return Text(c.Get(Ref{"configmaps", "openshift-config", Text(proxy, "spec", "trustedCA", "name")}), "data", "ca-bundle.crt")
 }

@@ -44,7 +44,7 @@ func (c *controlPlane) mount(claim Object) error {
 	if Text(volume, "spec", "volumeMode") == "Block" || Text(claim, "spec", "volumeMode") == "Block" {
 		return fmt.Errorf("volume %s has volumeMode Block, but is specified in volumeMounts", name)
 	}
-	i := slices.IndexFunc(c.Members, func(m Member) bool { return m.Up && allowsNode(volume, c.Get(nodeRef(m.Name()))) })
+	i := slices.IndexFunc(c.Members, func(m Member) bool { return m.Up && m.schedulable() && allowsNode(volume, c.Get(nodeRef(m.Name()))) })
 	if i < 0 {
 		return fmt.Errorf("0/%d nodes are available: %[1]d node(s) had volume node affinity conflict (%s)", len(c.Members), name)
 	}

@@ -54,6 +54,9 @@ type disk struct {
 	UserConfig bool
 	Files      map[string]string
 	Registries map[string]string
+	Shared     netip.Addr // the address that keepalived holds
+	Routes     []string
+	FileSystem int64 // its size, once it has been grown by hand
 }
 
 // guest is a machine in the middle of a Call.

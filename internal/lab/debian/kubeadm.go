@@ -1,6 +1,7 @@
 package debian
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ type config struct {
 	Node       struct{ Name string } `yaml:"nodeRegistration"`
 	Name       string                `yaml:"clusterName"`
 	Version    string                `yaml:"kubernetesVersion"`
+	Shared     string                `yaml:"controlPlaneEndpoint"`
 	Networking struct {
 		Pods string `yaml:"podSubnet"`
 	}
@@ -40,11 +42,13 @@ func (g *guest) config() (c config, err error) {
 		return c, errors.New("kubeadm: not found")
 	case !errors.Is(err, io.EOF):
 		return c, err
-	case c.Version != g.Programs["kubeadm"] || c.Node.Name == "" || len(c.Tokens) == 0 || c.Endpoint.Address != g.Guest.Address.String():
+	case c.Version != g.Programs["kubeadm"] && !g.Kubelet || c.Node.Name == "" || len(c.Tokens) == 0 || c.Endpoint.Address != g.Guest.Address.String():
 		return c, errors.New("error: the configuration does not fit this machine")
 	}
 	return c, nil
 }
+
+func (c config) server() string { return cmp.Or(c.Shared, c.Endpoint.Address) }
 
 // podRange returns the node's share of the pod range.
 func (c config) podRange() string {
@@ -108,7 +112,7 @@ func (g *guest) certificate(c config, name string) (err error) {
 		pair, err = certs.Issue(certs.Authority(name), nil)
 	case name == "apiserver":
 		pair.Key = g.server.Key.Key
-		pair.Cert, err = g.server.Key.Reissue(certs.Server(append(c.APIServer.Names, c.Endpoint.Address, c.Node.Name)...), signer)
+		pair.Cert, err = g.server.Key.Reissue(certs.Server(append(c.APIServer.Names, c.Endpoint.Address, c.server(), c.Node.Name)...), signer)
 	default:
 		pair, err = certs.Issue(certs.Client(name, "system:masters"), &signer)
 	}
@@ -135,6 +139,6 @@ contexts:
 - name: "%[2]s@%[1]s"
   context: {cluster: %[1]q, user: %[2]q}
 current-context: "%[2]s@%[1]s"
-`, c.Name, "kubernetes-"+name, c.Endpoint.Address, encode(ca.Cert), encode(user.Cert), encode(user.Key))
+`, c.Name, "kubernetes-"+name, c.server(), encode(ca.Cert), encode(user.Cert), encode(user.Key))
 	return err
 }

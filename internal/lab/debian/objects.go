@@ -29,12 +29,17 @@ func (g *guest) changeCluster(change func(*cluster.Objects)) error {
 }
 
 // systemPod returns a pod that has just started on the node.
-func systemPod(c config, labels object) object {
-	return object{"metadata": object{"labels": labels}, "spec": object{"nodeName": c.Node.Name}, "status": cluster.RunningSince(time.Now())}
+func systemPod(node string, labels object) object {
+	return object{"metadata": object{"labels": labels}, "spec": object{"nodeName": node}, "status": cluster.RunningSince(time.Now())}
 }
 
 // startKubelet brings the API up, with a node that has no pod network yet.
 func (g *guest) startKubelet() error {
+	if g.Kubelet && g.Files[kubeletCfg] != "" && g.image.Hostname != "" && (g.Files[joinedFile] != "" || g.Finalized) { // a restart
+		return g.changeCluster(func(o *cluster.Objects) {
+			o.Patch(ref("nodes", "", g.image.Hostname), object{"status": object{"nodeInfo": object{"kubeletVersion": g.Programs["kubelet"]}}})
+		})
+	}
 	c, err := g.config()
 	if err != nil {
 		return err
@@ -51,20 +56,23 @@ func (g *guest) startKubelet() error {
 		for path := range g.Files {
 			if file, static := strings.CutPrefix(path, root+"manifests/"); static {
 				name := strings.TrimSuffix(file, ".yaml")
-				labels := object{"tier": "control-plane", "component": name}
-				o.Ensure(ref("pods", system, name+"-"+c.Node.Name), systemPod(c, labels))
+				o.Ensure(ref("pods", system, name+"-"+c.Node.Name), staticPod(c.Node.Name, name))
 			}
 		}
 	})
 	if err != nil {
 		return err
 	}
+	return g.become(world.Image{Release: strings.TrimPrefix(c.Version, "v"), Hostname: c.Node.Name, ClientCA: g.pair("ca").Cert, ServingCert: g.pair("apiserver").Cert})
+}
+
+// become tells the world which node runs on the guest's disk.
+func (g *guest) become(image world.Image) error {
+	image.ID, image.APIAddress = g.image.ID, g.Shared
+	g.image = &image
 	return g.server.Store.Update(func(w *world.World) error {
 		if vm := w.VM(g.VM.ID); vm != nil && vm.Disk(g.Guest.Disk) != nil {
-			vm.Disk(g.Guest.Disk).Debian = &world.Image{
-				ID: g.image.ID, Release: strings.TrimPrefix(c.Version, "v"), Hostname: c.Node.Name,
-				ClientCA: g.pair("ca").Cert, ServingCert: g.pair("apiserver").Cert,
-			}
+			vm.Disk(g.Guest.Disk).Debian = &image
 		}
 		return nil
 	})
@@ -72,22 +80,24 @@ func (g *guest) startKubelet() error {
 
 // writeNetwork makes the node Ready, if the configuration serves its pod range.
 func (g *guest) writeNetwork() error {
-	c, err := g.config()
-	content := string(g.call.Stdin)
-	if err != nil || world.Hash(content) != g.arg(3) {
-		return errors.Join(err, fmt.Errorf("%s was not written", g.arg(2)))
+	content, node := string(g.call.Stdin), ref("nodes", "", g.image.Hostname)
+	if world.Hash(content) != g.arg(3) {
+		return fmt.Errorf("%s was not written", g.arg(2))
 	}
 	g.Files[g.arg(2)] = content
 	return g.changeCluster(func(o *cluster.Objects) {
-		if strings.HasPrefix(g.arg(2), "/etc/cni/net.d/") && strings.Contains(content, c.podRange()) {
+		if strings.HasPrefix(g.arg(2), "/etc/cni/net.d/") && podRangeOf(o.Get(node)) != "" && strings.Contains(content, podRangeOf(o.Get(node))) {
 			ready := cluster.Condition("Ready", true, "", "kubelet is posting ready status")
-			o.Patch(ref("nodes", "", c.Node.Name), object{"status": object{"conditions": []any{ready}}})
+			o.Patch(node, object{"status": object{"conditions": []any{ready}}})
 		}
 	})
 }
 
 // apiPhase makes the objects of a phase. Like kubeadm, it succeeds on one that it does not know.
 func (g *guest) apiPhase(c config, phase string) error {
+	if server := c.server(); server != g.Guest.Address.String() && server != g.Shared.String() {
+		return fmt.Errorf("dial tcp %s:6443: connect: no route to host", server)
+	}
 	return g.changeCluster(func(o *cluster.Objects) {
 		create := func(resource, namespace string, names ...string) {
 			for _, name := range names {
@@ -98,7 +108,8 @@ func (g *guest) apiPhase(c config, phase string) error {
 		case "mark-control-plane":
 			o.Patch(ref("nodes", "", c.Node.Name), object{"metadata": object{"labels": object{"node-role.kubernetes.io/control-plane": ""}}})
 		case "upload-config all":
-			create("configmaps", system, "kubeadm-config", "kubelet-config")
+			create("configmaps", system, "kubelet-config")
+			o.Patch(kubeadmConfig(), object{"data": object{"ClusterConfiguration": fmt.Sprintf("controlPlaneEndpoint: %q\nkubernetesVersion: %s\nnetworking: {podSubnet: %q}\n", c.Shared, c.Version, c.Networking.Pods)}})
 			create(bindings, system, "kubeadm:nodes-kubeadm-config", "kubeadm:kubelet-config")
 		case "bootstrap-token":
 			g.printLine("[bootstrap-token] Using token: %s", c.Tokens[0].Token)
@@ -111,7 +122,7 @@ func (g *guest) apiPhase(c config, phase string) error {
 			create("configmaps", system, "kube-proxy")
 			create("cluster"+bindings, "", "kubeadm:node-proxier")
 			create("daemonsets.apps", system, "kube-proxy")
-			o.Ensure(ref("pods", system, "kube-proxy-x7k2p"), systemPod(c, object{"k8s-app": "kube-proxy"}))
+			o.Ensure(ref("pods", system, "kube-proxy-x7k2p"), cluster.Merge(systemPod(c.Node.Name, object{"k8s-app": "kube-proxy"}), daemonSetPod()))
 		case "addon coredns":
 			create("configmaps", system, "coredns")
 			create("services", system, "kube-dns")

@@ -66,6 +66,20 @@ func (g *guest) runScript(script string) error {
 		return g.writeNetwork()
 	case "admin-config":
 		g.out.WriteString(g.Files[adminFile])
+	case "join":
+		return g.join()
+	case "unjoin":
+		g.unjoin()
+	case "share-certs":
+		return g.shareCertificates()
+	case "keepalived":
+		return g.keepalived()
+	case "routes":
+		return g.routes()
+	case "upgrade":
+		return g.upgrade()
+	case "grow":
+		g.FileSystem = g.VM.Disk(g.Guest.Disk).Size
 	case "user-config":
 		g.UserConfig = g.Files[adminFile] != ""
 	default:
@@ -78,7 +92,12 @@ func (g *guest) inspect() {
 	g.printLine("system Linux\narch x86_64\nhostname %s\naccount %s\naddress %s\nsystemd", g.VM.Config["name"], g.call.User, g.Guest.Address)
 	g.printLine("cores %d\nmemory %d\ndisk %d", g.VM.CPUs(), g.VM.Memory()/world.KiB, g.VM.Disk(g.Guest.Disk).Size/world.KiB)
 	g.printLine("booted %d\ncni-dir /opt/cni/bin", g.Guest.Born.Unix())
+	g.printLine("interface %s eth0", g.subnet())
+	for _, route := range g.Routes {
+		g.printLine("route %s", route)
+	}
 	for line, holds := range map[string]bool{
+		"keepalived":                          g.Shared.IsValid(),
 		"owner " + g.Owner:                    g.Owner != "",
 		"cluster " + pki + "ca.crt exists":    g.Files[pki+"ca.crt"] != "",
 		"kernel load br_netfilter":            !g.Kernel,
@@ -121,11 +140,19 @@ func (g *guest) configure() error {
 		return strings.HasPrefix(path, configDir) || again && derived
 	})
 	g.Finalized = false
+	if err := g.unpack(); err != nil {
+		return err
+	}
+	_, err := g.config()
+	return err
+}
+
+// unpack puts the archive on standard input in kubeadm's folder.
+func (g *guest) unpack() error {
 	for archive := tar.NewReader(bytes.NewReader(g.call.Stdin)); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			_, err = g.config()
-			return err
+			return nil
 		}
 		if err != nil {
 			return err

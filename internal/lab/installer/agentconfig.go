@@ -6,12 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,26 +58,15 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
-func (c *agentConfig) validate(release world.Version) error {
-	var p, hosts problems
+func (c *agentConfig) validate(release world.Version, install *installConfig) error {
+	var p problems
+	hosts := validateHosts(c.Hosts, install.ControlPlane.replicas(), install.workers())
 	_, err := netip.ParseAddr(c.RendezvousIP)
 	p.require(c.APIVersion == "v1beta1" || c.APIVersion == "v1alpha1", "apiVersion", c.APIVersion, "unsupported version")
 	p.require(c.RendezvousIP == "" || err == nil, "rendezvousIP", c.RendezvousIP, "is not a valid IP")
 	for i, source := range c.AdditionalNTPSources {
 		_, err := netip.ParseAddr(source)
 		p.require(err == nil || dnsName.MatchString(source), fmt.Sprintf("AdditionalNTPSources[%d]", i), source, "NTP source is not a valid domain name nor a valid IP")
-	}
-	hosts.require(len(c.Hosts) <= 1, "Hosts", len(c.Hosts), "the number of hosts exceeds the number of replicas")
-	for _, h := range c.Hosts {
-		hosts.require(h.Role == "" || h.Role == "master", "Hosts[0].role", h.Role, "the only host must be a master")
-		hosts.require(len(h.Interfaces) > 0, "Hosts[0].interfaces", "", "at least one interface must be defined for each node")
-		for _, card := range h.Interfaces {
-			mac, err := net.ParseMAC(card.MACAddress)
-			hosts.require(err == nil && mac[0]&1 == 0, "Hosts[0].interfaces.macAddress", card.MACAddress, "expected a unicast MAC address")
-		}
-		device := h.RootDeviceHints.DeviceName
-		hosts.require(regexp.MustCompile(`^(/dev/(disk/by-path/)?[^/]+)?$`).MatchString(device), "Hosts[0].rootDeviceHints.deviceName", device,
-			"Device Name of root device hint must be path in /dev/ or /dev/disk/by-path/")
 	}
 	switch {
 	case c.MinimalISO && !release.AtLeast(4, 18):

@@ -18,11 +18,12 @@ import (
 
 // state is the installer's state file. Like the real one, it holds every secret.
 type state struct {
-	Image      *world.Image `json:"image"`
-	ServerCA   string       `json:"serverCA"`
-	Admin      certs.Pair   `json:"admin"`
-	Password   string       `json:"password"`
-	PullSecret string       `json:"pullSecret"`
+	Image      *world.Image                      `json:"image"`
+	ServerCA   string                            `json:"serverCA"`
+	Admin      certs.Pair                        `json:"admin"`
+	Password   string                            `json:"password"`
+	PullSecret string                            `json:"pullSecret"`
+	Auth       struct{ WatcherAuthToken string } `json:"*gencrypto.AuthConfig,omitzero"`
 }
 
 // issueCredentials makes credentials that fit this image and no other.
@@ -42,6 +43,10 @@ func (p *Program) issueCredentials(image *world.Image, pullSecret string) (*stat
 	s := &state{
 		Image: image, ServerCA: serverCA.Cert, PullSecret: pullSecret,
 		Password: strings.Join([]string{text[:5], text[5:10], text[10:15], text[15:20]}, "-"),
+	}
+	if world.Version(p.Release).AtLeast(4, 18) {
+		s.Auth.WatcherAuthToken = rand.Text()
+		image.WatcherHash = world.Hash(s.Auth.WatcherAuthToken)
 	}
 	image.ClientCA, image.IngressCA = clientCA.Cert, ingressCA.Cert
 	if s.Admin, err = certs.Issue(certs.Client("system:admin", "system:masters"), &clientCA); err != nil {
@@ -78,7 +83,7 @@ func (p *Program) write(s *state, manifests []string, isoSize int64) error {
 		}
 		p.log("info", "RootFS file created in: %s. Upload it at %s", dir, s.Image.RootFS)
 	}
-	if err := p.writeISO(s, isoSize); err != nil {
+	if err := writeISO(p.path(isoName), s.Image, s.PullSecret, isoSize); err != nil {
 		return err
 	}
 	p.log("info", "Generated ISO at %s.", p.path(isoName))
@@ -90,16 +95,16 @@ func (p *Program) write(s *state, manifests []string, isoSize int64) error {
 	)
 }
 
-func (p *Program) writeISO(s *state, size int64) error {
-	header, err := json.Marshal(s.Image)
+func writeISO(path string, image *world.Image, pullSecret string, size int64) error {
+	header, err := json.Marshal(image)
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(p.path(isoName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, mirror.Padded(world.ISOMagic+string(header)+"\n"+s.PullSecret+"\n", size))
+	_, err = io.Copy(file, mirror.Padded(world.ISOMagic+string(header)+"\n"+pullSecret+"\n", size))
 	return errors.Join(err, file.Close())
 }
 

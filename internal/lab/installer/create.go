@@ -53,7 +53,7 @@ func (p *Program) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.log("info", "Configuration has 1 master replicas, 0 arbiter replicas, and 0 worker replicas")
+	p.log("info", "Configuration has %d master replicas, 0 arbiter replicas, and %d worker replicas", install.ControlPlane.replicas(), install.workers())
 	image, err := p.newImage(ctx, install, agent)
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func (p *Program) readInputs() (install *installConfig, agent *agentConfig, err 
 	if err != nil {
 		return nil, nil, fmt.Errorf(`failed to load asset "Agent Config": failed to unmarshal %s: %w`, agentConfigName, err)
 	}
-	if err := agent.validate(world.Version(p.Release)); err != nil {
+	if err := agent.validate(world.Version(p.Release), install); err != nil {
 		return nil, nil, fmt.Errorf(`failed to load asset "Agent Config": %w`, err)
 	}
 	return install, agent, nil
@@ -122,12 +122,13 @@ func (p *Program) readInputs() (install *installConfig, agent *agentConfig, err 
 
 // newImage returns what the node will learn from the ISO, apart from its certificates.
 func (p *Program) newImage(ctx context.Context, install *installConfig, agent *agentConfig) (*world.Image, error) {
-	h := append(agent.Hosts, host{})[0]
-	hints := h.RootDeviceHints
 	image := &world.Image{
 		ID: uuid.NewString(), Release: p.Release, Cluster: install.Metadata.Name + "." + strings.TrimSuffix(install.BaseDomain, "."),
-		Hostname: cmp.Or(h.Hostname, "localhost"), MachineNetwork: install.machineNetworks(), Rejected: install.nodeRejection(world.Version(p.Release)),
-		Hints: world.DiskHints{DeviceName: hints.DeviceName, Serial: hints.SerialNumber, WWN: hints.WWN, MinGB: hints.MinSizeGigabytes},
+		MachineNetwork: install.machineNetworks(), Rejected: install.nodeRejection(world.Version(p.Release)),
+		Masters: install.ControlPlane.replicas(), Workers: install.workers(),
+	}
+	if vips, baremetal := install.Platform["baremetal"]; baremetal {
+		image.APIAddress, image.IngressAddress = vips.APIVIPs[0], vips.IngressVIPs[0]
 	}
 	if agent.MinimalISO && agent.BootArtifactsBaseURL != "" {
 		image.RootFS = agent.BootArtifactsBaseURL + "/" + world.RootFSName
@@ -135,33 +136,20 @@ func (p *Program) newImage(ctx context.Context, install *installConfig, agent *a
 	if slices.ContainsFunc(agent.AdditionalNTPSources, func(source string) bool { return !nodeHostname.MatchString(source) && net.ParseIP(source) == nil }) {
 		image.Rejected = "an NTP source is neither an address nor a host name"
 	}
-	if !nodeHostname.MatchString(image.Hostname) || strings.HasPrefix(image.Hostname, "localhost") {
-		image.Rejected = "the host name is forbidden"
-	}
-	for _, card := range h.Interfaces {
-		mac, _ := net.ParseMAC(card.MACAddress)
-		image.MACs = append(image.MACs, mac.String())
-	}
 	for _, optional := range [][2]string{{"Console", "console"}, {"ImageRegistry", "image-registry"}, {"marketplace", "marketplace"}, {"Insights", "insights"}} {
 		if !install.Capabilities.enables(world.Version(p.Release), optional[0]) {
 			image.Disabled = append(image.Disabled, optional[1])
 		}
 	}
-	// Once to validate, and once to generate.
-	for run := 0; run < 2 && h.NetworkConfig != nil; run++ {
-		keyfiles, err := p.keyfiles(ctx, h)
-		if err != nil {
-			return nil, fmt.Errorf(`failed to fetch dependency of "Agent Manifests": failed to generate asset "NMState Config": `+
-				"staticNetwork configuration is not valid: 1 error occurred:\n\t* failed to validate network yaml for host 0, %w%s", err, "\n\n")
-		}
-		image.Static, image.OwnDNS = readKeyfiles(keyfiles, h)
+	image.Rendezvous, _ = netip.ParseAddr(agent.RendezvousIP)
+	image, err := p.withHosts(ctx, image, agent.Hosts)
+	if err != nil || image.Rendezvous.IsValid() {
+		return image, err
 	}
-	if image.Rendezvous, _ = netip.ParseAddr(agent.RendezvousIP); !image.Rendezvous.IsValid() {
-		if image.Static == nil {
-			return nil, errors.New("missing rendezvousIP in agent-config, at least one host networkConfig, or at least one NMStateConfig manifest")
-		}
-		image.Rendezvous = image.Static.Address.Addr()
+	if image.Static == nil {
+		return nil, errors.New("missing rendezvousIP in agent-config, at least one host networkConfig, or at least one NMStateConfig manifest")
 	}
+	image.Rendezvous = image.Static.Address.Addr()
 	return image, nil
 }
 

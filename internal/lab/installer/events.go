@@ -2,6 +2,7 @@ package installer
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -74,4 +75,32 @@ func (w *watcher) logExtraLines(progress float64) {
 		w.log("info", "Host %s: New image status quay.io/openshift-release-dev/ocp-v4.0-art-dev@sha256:%s. result: success.",
 			w.state.Image.Hostname, world.Hash(fmt.Sprint(w.extraLines)))
 	}
+}
+
+// eventsOfSeveral is agentEvents for an image with several hosts. Of the events of one moment only
+// the last is there, since the installer prints only the newest of each poll.
+func eventsOfSeveral(hosts []node.Status, problems []string) []event {
+	events := []event{{node.Validating, "info", "Cluster is not ready for install. Check validations"}}
+	for _, problem := range problems {
+		events = append(events, event{node.Validating, "warning", "Cluster validation: " + problem})
+	}
+	if len(problems) == 0 {
+		events = append(events, event{node.Validating, "info", "Cluster validation: The cluster has the exact amount of dedicated control plane nodes."})
+	}
+	newest := map[float64]string{}
+	for _, s := range hosts {
+		name := s.Guest.Image.Hostname
+		for _, failure := range s.Failed {
+			events = append(events, event{node.Validating, "warning", "Host " + name + " validation: " + failure})
+		}
+		for _, stage := range node.Stages(s.Guest) {
+			newest[stage.At] = "Host: " + name + ", reached installation stage " + stage.Name
+		}
+	}
+	events = append(events, event{node.Validated, "info", "Cluster is ready for install"},
+		event{node.Preparing, "info", "Preparing cluster for installation"}, event{node.Installing, "info", "Cluster installation in progress"})
+	for _, at := range slices.Sorted(maps.Keys(newest)) {
+		events = append(events, event{at, "info", newest[at]})
+	}
+	return events
 }

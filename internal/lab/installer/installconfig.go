@@ -24,7 +24,7 @@ type installConfig struct {
 	BaseDomain   string
 	ControlPlane machinePool
 	Compute      []machinePool
-	Platform     map[string]struct{}
+	Platform     map[string]platform
 	Networking   struct {
 		NetworkType    string
 		MachineNetwork []struct{ CIDR string }
@@ -47,6 +47,8 @@ type installConfig struct {
 	Publish, CredentialsMode, OSImageStream            string
 	FIPS                                               bool
 }
+
+type platform struct{ APIVIPs, IngressVIPs []netip.Addr }
 
 type metadata struct {
 	Name, Namespace   string
@@ -80,17 +82,14 @@ func (p problems) String() string {
 
 func (c *installConfig) validate(release world.Version) (p problems) {
 	const subdomain = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.'"
-	_, none := c.Platform["none"]
 	compute := append(slices.Clone(c.Compute), machinePool{})[0]
 	p.require(c.APIVersion == "v1", "apiVersion", c.APIVersion, `install-config version must be "v1"`)
 	p.require(dnsName.MatchString(c.Metadata.Name) && len(c.Metadata.Name) <= 54, "metadata.name", c.Metadata.Name, subdomain)
 	p.require(dnsName.MatchString(strings.TrimSuffix(c.BaseDomain, ".")) && len(c.Metadata.Name+"."+c.BaseDomain) <= 253, "baseDomain", c.BaseDomain, subdomain)
 	p.require(c.ControlPlane.Name == "master", "controlPlane.name", c.ControlPlane.Name, `supported values: "master"`)
-	p.require(c.ControlPlane.replicas() == 1, "controlPlane.replicas", c.ControlPlane.replicas(), "the demo simulates one node only")
 	p.require(cmp.Or(c.ControlPlane.Architecture, compute.Architecture) == "amd64", "controlPlane.architecture", c.ControlPlane.Architecture,
 		"must match the release image's architecture")
-	p.require(compute.replicas() == 0, "compute.replicas", compute.replicas(), "Total number of compute replicas must be 0 when controlPlane.replicas is 1")
-	p.require(none && len(c.Platform) == 1, "platform", "", "Only platform none and external supports 1 ControlPlane and 0 Compute nodes")
+	c.validateShape(release, &p)
 	p.require(len(c.ImageDigestSources) == 0 || len(c.ImageContentSources) == 0, "imageContentSources", "", "cannot set imageContentSources and imageDigestSources at the same time")
 	p.require(slices.Contains([]string{"", "Proxyonly", "Always"}, c.AdditionalTrustBundlePolicy), "additionalTrustBundlePolicy", c.AdditionalTrustBundlePolicy, `supported values: "Proxyonly", "Always"`)
 	c.validateSources(&p)

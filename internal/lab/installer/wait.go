@@ -2,6 +2,7 @@ package installer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,8 @@ type watcher struct {
 
 	cluster    *cluster.Cluster // nil while no node runs this image
 	status     node.Status      // of the rendezvous host
+	hosts      []node.Status    // of an install of several, as the agent last knew them
+	problems   []string         // that install's failing cluster validations
 	resolves   bool             // the workstation finds the node under the API's name
 	api        bool             // the name resolves and the API answers
 	reported   float64          // the progress up to which the agent's events are out
@@ -72,8 +75,13 @@ func (w *watcher) refresh() error {
 	}
 	w.cluster, w.status = found, host.Status
 	addrs, _ := resolver.Workstation(now, node.Resolvers(now, fault), fault).Addrs("api." + image.Cluster)
-	w.resolves = slices.Contains(addrs, image.Rendezvous)
-	w.api = w.resolves && found.Serves(host, cluster.APIPort)
+	address := cmp.Or(image.APIAddress, image.Rendezvous)
+	_, holder := cluster.At(now, fault, address)
+	w.resolves = slices.Contains(addrs, address)
+	w.api = w.resolves && found.Serves(holder, cluster.APIPort)
+	if image.InstallsSeveral() && host.Agent {
+		w.hosts, w.problems = node.Hosts(now, fault, image), node.ClusterProblems(now, fault, image)
+	}
 	return nil
 }
 
@@ -156,7 +164,11 @@ func (w *watcher) reportAgent(waited time.Duration) {
 	if s.Guest.Image.Rejected != "" {
 		w.logOnce("info", "Unable to retrieve cluster metadata from Agent Rest API: no clusterID known for the cluster")
 	}
-	for _, e := range agentEvents(s) {
+	events := agentEvents(s)
+	if s.Guest.Image.InstallsSeveral() {
+		events = eventsOfSeveral(w.hosts, w.problems)
+	}
+	for _, e := range events {
 		if e.at > w.reported && e.at <= s.Progress {
 			if e.at >= node.APIUp && w.api {
 				w.logOnce("info", "Bootstrap Kube API Initialized")

@@ -21,7 +21,9 @@ func bootAgent(w *world.World, vm *world.VM, g *world.Guest, drive string) *worl
 		g.Address = image.Static.Address.Addr()
 	}
 	g.Unreachable = cmp.Or(hardwareProblem(w, vm, image), linkProblem(w, vm), imageProblem(w, vm, image))
-	if g.Unreachable == "" && image.Joins == "" && g.Address != image.Rendezvous {
+	// No controller approves the certificate requests of a node that joins later.
+	g.Waiting, g.Expired = image.InstallsSeveral(), image.Joins != "" && image.Worker
+	if g.Unreachable == "" && image.Joins == "" && !g.Waiting && g.Address != image.Rendezvous {
 		g.Unreachable = "the node did not get the rendezvous address"
 	}
 	target := targetDisk(vm, image.Hints)
@@ -141,7 +143,7 @@ func validate(w *world.World, vm *world.VM, g *world.Guest) []string {
 	switch {
 	case image.Worker:
 		role, cores, memoryGiB = "worker", 2, 8
-	case world.Version(image.Release).AtLeast(4, 22):
+	case world.Version(image.Release).AtLeast(4, 22), image.Masters > 1:
 		cores = 4
 	}
 	if vm.CPUs() < cores {
@@ -155,6 +157,9 @@ func validate(w *world.World, vm *world.VM, g *world.Guest) []string {
 	}
 	if !slices.ContainsFunc(image.MachineNetwork, func(p netip.Prefix) bool { return p.Contains(g.Address) }) {
 		failed = append(failed, "Host does not belong to machine network CIDRs. Verify that the host belongs to every CIDR listed under machine networks")
+	}
+	if image.Joins != "" {
+		return append(failed, ignitionProblem(w, g)...)
 	}
 	return append(failed, validateNetwork(w, g)...)
 }

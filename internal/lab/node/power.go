@@ -23,7 +23,7 @@ const (
 
 // Start powers a VM on, and boots the first device in its order that holds a system.
 func Start(w *world.World, vm *world.VM, s world.Settings, now time.Time) {
-	vm.Running, vm.Guest = true, nil
+	vm.Running, vm.Guest, vm.RolledBack = true, nil, false
 	fresh := &world.Guest{Born: now, Origin: now, Length: s.InstallTime}
 	if s.Fault != "" {
 		fresh.Length = max(fresh.Length, faultLength)
@@ -38,7 +38,7 @@ func Start(w *world.World, vm *world.VM, s world.Settings, now time.Time) {
 			fresh.Disk = volume
 			vm.Guest = bootCloud(w, vm, fresh)
 		case iso != nil && iso.Image != nil && !now.Before(iso.CopyEnds):
-			fresh.Image = iso.Image
+			fresh.Image = iso.Image.For(macOf(vm))
 			vm.Guest = bootAgent(w, vm, fresh, device)
 		case iso != nil, disk != nil && disk.Foreign:
 			// It boots a system that the lab does not simulate.
@@ -63,7 +63,8 @@ func Stop(vm *world.VM, now time.Time) {
 }
 
 func resume(g *world.Guest, s world.Settings, now time.Time) *world.Guest {
-	progress := max(fraction(g, g.Stopped.Sub(g.Origin)), Rebooted)
+	_, rebooted := rebootOf(g)
+	progress := max(fraction(g, g.Stopped.Sub(g.Origin)), rebooted)
 	if progress >= Complete {
 		g.Length = s.InstallTime // a start takes its time from this run
 	} else {
@@ -121,6 +122,8 @@ func NextEvent(fault world.Fault) world.NextEvent {
 				return func() { w.VMs = slices.Delete(w.VMs, i, i+1) }
 			case g.Unreachable == "" && s.Progress < Written && g.Resumed.IsZero() && !isoAttached(w, vm, g.Image):
 				return func() { g.Unreachable = "the ISO was taken away before the disk was written" }
+			case g.Waiting && release(w, fault, g.Image, now) != nil:
+				return release(w, fault, g.Image, now)
 			case g.Offline != "" && pullProblem(w, g) == "":
 				return func() {
 					g.Offline, g.Failed, g.Origin = "", validate(w, vm, g), g.Origin.Add(now.Sub(TimeOf(g, s.Progress)))

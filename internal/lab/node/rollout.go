@@ -30,7 +30,7 @@ func (s *Status) rollOut(progress float64, now time.Time) {
 	}
 	for _, m := range moments {
 		s.Rolling = s.Rolling || m >= 0 && m < rolloutEnds
-		s.Restarting = s.Restarting || s.Up && m >= apiStops && m < apiRestarts
+		s.Restarting = s.Restarting || s.Up && s.Guest.Image.Masters < 3 && m >= apiStops && m < apiRestarts
 	}
 	s.API = s.API && !s.Restarting
 }

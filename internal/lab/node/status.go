@@ -47,6 +47,7 @@ type Status struct {
 	Progress float64 // 0 to Complete
 
 	Up         bool // its address answers
+	FromDisk   bool // the installed system has started
 	Agent      bool // port 8090
 	API        bool // its API server runs; the cluster decides whether that answers
 	Kubeadm    bool // it is Debian with kubeadm, whose node name and certificates Guest.Image then holds
@@ -68,13 +69,16 @@ func At(w *world.World, fault world.Fault, addr netip.Addr) (status Status, foun
 			status, found = Of(vm, fault, time.Now()), true
 		}
 	}
+	if !found {
+		return holderOf(w, fault, addr)
+	}
 	return status, found
 }
 
 // Resolvers tells the DNS simulator which nodes answer queries.
 func Resolvers(w *world.World, fault world.Fault) resolver.Nodes {
 	return func(addr netip.Addr) string {
-		if s, _ := At(w, fault, addr); (s.API || s.Restarting) && s.Progress >= Rebooted {
+		if s, _ := At(w, fault, addr); (s.API || s.Restarting || s.Up && s.Guest.Image != nil && s.Guest.Image.IngressAddress.IsValid()) && s.FromDisk {
 			return s.Guest.Image.Cluster
 		}
 		return ""
@@ -85,7 +89,7 @@ func Resolvers(w *world.World, fault world.Fault) resolver.Nodes {
 func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 	g := vm.Guest
 	s := Status{VM: vm, Guest: g, Failed: g.Failed, SlowDisk: fault == world.SlowDisk}
-	if g.Unreachable != "" || fault == world.NoNetwork {
+	if g.Unreachable != "" || fault == world.NoNetwork || fault == world.NodeSilent && g.Image != nil && g.Image.Worker {
 		return s
 	}
 	p := fraction(g, now.Sub(g.Origin))
@@ -94,24 +98,25 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 		if disk := vm.Disk(g.Disk); s.Up && disk != nil && disk.HasKubeadmNode() {
 			running := *g
 			running.Image = disk.Debian
-			s.Guest, s.Progress, s.API, s.Kubeadm = &running, Complete, !disk.Debian.Worker, true
+			s.Guest, s.Progress, s.API, s.Kubeadm, s.FromDisk = &running, Complete, !disk.Debian.Worker, true, true
 		}
 		return s
 	}
 	if fault == world.ValidationStall {
 		s.Failed = []string{wildcardFailure(g.Image.Cluster, netip.MustParseAddr(world.PublicAddr))}
 	}
+	reboot, rebooted := rebootOf(g)
 	switch {
 	case g.Offline != "" || fault == world.NoRegistry:
 		p = min(p, SSHUp) // the agent's own service is an image from the release
-	case len(s.Failed) > 0:
+	case len(s.Failed) > 0, g.Waiting:
 		p = min(p, Validating)
 	case g.StallsAt > 0:
 		p = min(p, g.StallsAt)
 	case fault == world.PullFails:
 		p, s.PullFailed = min(p, Preparing), p > Preparing
-	case (g.ISOFirst || fault == world.ISOReboot) && p >= Rebooted:
-		s.Progress, s.Up, s.Agent, s.SecondBoot = Reboot, true, true, true
+	case (g.ISOFirst || fault == world.ISOReboot) && p >= rebooted:
+		s.Progress, s.Up, s.Agent, s.SecondBoot = reboot, true, true, true
 		return s
 	case fault == world.SlowInstall && p > Bootstrapped:
 		p = Bootstrapped + (p-Bootstrapped)/slowdown
@@ -119,15 +124,16 @@ func Of(vm *world.VM, fault world.Fault, now time.Time) Status {
 		p, s.Degraded = min(p, degradedAt), p >= degradedAt
 	}
 	s.Progress = min(p, Complete)
-	down := p >= Reboot && p < Rebooted || fault == world.APIReboot && p >= secondReboot && p < secondRebooted
+	down := p >= reboot && p < rebooted || fault == world.APIReboot && p >= secondReboot && p < secondRebooted
 	if !g.Resumed.IsZero() {
 		since := fraction(g, now.Sub(g.Resumed))
 		down, s.Starting = down || since < restartTime, since < 2*restartTime
 	}
 	s.Up = p >= SSHUp && !down
-	s.Agent = s.Up && p >= AgentUp && p < Reboot
+	s.FromDisk = p >= rebooted
+	s.Agent = s.Up && p >= AgentUp && p < reboot && (!g.Image.InstallsSeveral() || isRendezvous(g))
 	if !g.Image.Worker {
-		s.API = s.Up && p >= APIUp
+		s.API = s.Up && p >= APIUp && (isRendezvous(g) || s.FromDisk || !g.Image.InstallsSeveral())
 		s.rollOut(p, now)
 	}
 	return s

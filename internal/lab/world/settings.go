@@ -25,6 +25,10 @@ const (
 	BundleFails     Fault = "bundle-fails"
 	DiskNotBlank    Fault = "disk-not-blank"
 	LoginFails      Fault = "login-fails"
+	NodeSilent      Fault = "node-silent"
+	JoinFails       Fault = "join-fails"
+	ReleaseRefused  Fault = "release-refused"
+	UpgradeStalls   Fault = "upgrade-stalls"
 )
 
 // Settings apply to one run of snowiz. The World is shared by all runs.

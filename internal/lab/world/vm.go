@@ -22,9 +22,13 @@ type VM struct {
 	Guest   *Guest            `json:"guest,omitempty"`   // what runs in it, if the lab simulates that
 	Foreign bool              `json:"foreign,omitempty"` // it was there before snowiz
 
-	HA           *HA         `json:"ha,omitempty"`
-	Snapshots    []*Snapshot `json:"snapshots,omitempty"`
-	HotplugFails bool        `json:"hotplugFails,omitempty"` // new disks and network changes stay pending while it runs
+	HA        *HA         `json:"ha,omitempty"`
+	Snapshots []*Snapshot `json:"snapshots,omitempty"`
+	// Rollbacks counts those after which the VM had run, and RolledBack is set from one until the next start.
+	Rollbacks  int  `json:"rollbacks,omitempty"`
+	RolledBack bool `json:"rolledBack,omitempty"`
+
+	HotplugFails bool `json:"hotplugFails,omitempty"` // new disks and network changes stay pending while it runs
 }
 
 // HA makes a VM a resource of the high-availability manager, which starts and stops it after a delay.
@@ -74,58 +78,10 @@ type Guest struct {
 	Offline     string   `json:"offline,omitempty"`     // why it cannot pull images, so that its agent never starts
 	Failed      []string `json:"failed,omitempty"`      // blocking host validations
 	StallsAt    float64  `json:"halt,omitempty"`        // the progress that it never gets past
+	Waiting     bool     `json:"waiting,omitempty"`     // for the other hosts of its image
 	ISOFirst    bool     `json:"isoFirst,omitempty"`    // the reboot will start the ISO again
 	Expired     bool     `json:"expired,omitempty"`     // the kubelet's certificates ran out while it was off
 	Interrupted bool     `json:"interrupted,omitempty"` // a fault has stopped it once
-}
-
-// Image is what a node learns from an agent ISO, or has from kubeadm. None of it is secret.
-type Image struct {
-	ID string `json:"id"`
-	// Joins is the ID of the cluster that the node joins. If it is empty, the node starts a cluster with the image's ID.
-	Joins  string `json:"joins,omitempty"`
-	Worker bool   `json:"worker,omitempty"` // the node is no control plane
-
-	Release  string `json:"release"`
-	Cluster  string `json:"cluster"` // name.baseDomain
-	Hostname string `json:"hostname"`
-
-	MACs           []string       `json:"macs"`
-	Rendezvous     netip.Addr     `json:"rendezvous"`
-	MachineNetwork []netip.Prefix `json:"machineNetwork"`
-	Static         *Static        `json:"static,omitempty"` // nil for DHCP
-	OwnDNS         *Static        `json:"ownDNS,omitempty"` // with DHCP, the DNS and Search that replace the server's
-	RootFS         string         `json:"rootfs,omitempty"` // the user's URL, from which a minimal ISO loads its system
-	Hints          DiskHints      `json:"hints"`
-	Disabled       []string       `json:"disabled,omitempty"`   // operators left out by the capabilities
-	Registries     []string       `json:"registries,omitempty"` // those in the pull secret
-	Rejected       string         `json:"refused,omitempty"`    // why the node will not take its configuration
-
-	ClientCA    string `json:"clientCA"`    // PEM; signed the kubeconfig's certificate
-	ServingCert string `json:"servingCert"` // PEM; for the key that all the lab's nodes share
-	IngressCA   string `json:"ingressCA"`
-	IngressCert string `json:"ingressCert,omitempty"` // for the same key; the first release's images have none
-}
-
-// ClusterID returns the ID of the cluster that a node with this image belongs to.
-func (i *Image) ClusterID() string { return cmp.Or(i.Joins, i.ID) }
-
-// Static is the network configuration in the image's NetworkManager keyfile.
-type Static struct {
-	Address netip.Prefix `json:"address"`
-	Gateway netip.Addr   `json:"gateway"`
-	DNS     []netip.Addr `json:"dns"`
-	Search  []string     `json:"search,omitempty"`
-	VLAN    int          `json:"vlan,omitempty"` // the tag that the guest itself adds
-	MAC     string       `json:"mac,omitempty"`  // the address that the guest gives its card
-}
-
-// DiskHints are the root device hints that a VM's disk can match.
-type DiskHints struct {
-	DeviceName string `json:"deviceName,omitempty"`
-	Serial     string `json:"serial,omitempty"`
-	WWN        string `json:"wwn,omitempty"`
-	MinGB      int64  `json:"minGB,omitempty"`
 }
 
 func (g *Guest) pass(d time.Duration) {

@@ -5,7 +5,6 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -48,9 +47,9 @@ func (c *Cluster) EnsureIdentity() error {
 			f.Address = c.Answers.Node.Address.String()
 		}
 		if c.Answers.UsesProxmox() && c.Answers.VM.Existing == "" {
-			random := uuid.New()
-			f.MAC = cmp.Or(c.Answers.Node.MAC, f.MAC, fmt.Sprintf("52:54:00:%02x:%02x:%02x", random[0], random[1], random[2]))
+			f.MAC = cmp.Or(c.Answers.Node.MAC, f.MAC, randomMAC())
 		}
+		c.recordNodes(f)
 	})
 }
 
@@ -70,7 +69,7 @@ func (c *Cluster) AskedRelease() string {
 // PinnedVersion returns the exact release that the answers were resolved to,
 // or "" if they have not been.
 func (c *Cluster) PinnedVersion() string {
-	if facts := c.State.Facts(); PhaseOf(facts).Sealed() || facts.Release.Asked == c.AskedRelease() {
+	if facts := c.State.View(); PhaseOf(facts).Sealed() || facts.Release.Asked == c.AskedRelease() {
 		return facts.Release.Version
 	}
 	return ""

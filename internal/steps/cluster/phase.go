@@ -50,7 +50,7 @@ func PhaseOf(f state.Facts) Phase {
 }
 
 // Phase returns the cluster's phase at this moment.
-func (c *Cluster) Phase() Phase { return PhaseOf(c.State.Facts()) }
+func (c *Cluster) Phase() Phase { return PhaseOf(c.State.View()) }
 
 // Sealed reports whether the current build is sealed, which freezes its answers.
 func (p Phase) Sealed() bool {

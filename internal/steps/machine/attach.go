@@ -20,7 +20,7 @@ func AttachStep(m *VM) engine.Step {
 		ID: stepid.Attach, Title: "Attach",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			todo := engine.Todo("put the ISO in the drive, with the disk first in the boot order")
-			if m.cluster.Phase().Sealed() {
+			if m.node.Phase().Sealed() {
 				return engine.Done("sealed"), nil
 			}
 			vm, err := m.Find(ctx)
@@ -93,7 +93,7 @@ func (m *VM) EjectISOs(ctx context.Context) error {
 	}
 	changes := proxmox.Config{}
 	for _, cd := range vm.Config.CDs() {
-		if slices.ContainsFunc(m.cluster.State.Facts().Volumes, func(v state.Volume) bool { return v.ID == cd.Volume }) {
+		if m.Uploads.isOurs(cd.Volume) || slices.ContainsFunc(m.cluster.State.Facts().Volumes, func(v state.Volume) bool { return v.ID == cd.Volume }) {
 			changes[cd.Key] = emptyDrive
 		}
 	}

@@ -17,14 +17,20 @@ import (
 // checker runs the Proxmox checks, which share what they read.
 type checker struct {
 	*VM
-	login    sync.Once
-	server   proxmox.Server
-	offset   time.Duration // of the server's clock
-	loginErr error
+	*login
 
 	host     cluster.Lazy[proxmox.Hardware]
 	storages cluster.Lazy[[]proxmox.Storage]
 	existing cluster.Lazy[proxmox.VM]
+}
+
+// login is the one attempt that the checks of all nodes share.
+type login struct {
+	once     sync.Once
+	server   proxmox.Server
+	offset   time.Duration // of the server's clock
+	loginErr error
+	nodes    cluster.Lazy[[]proxmox.Node]
 }
 
 const (
@@ -34,12 +40,20 @@ const (
 
 var loginKeys = []string{"proxmox.url", "proxmox.tokenID", "proxmox.tokenSecret"}
 
-// Checks returns the checks of Proxmox and of the VM. An existing host has none.
-func Checks(m *VM, extras Extras) []engine.Check {
-	if !m.node.IsVM() {
-		return nil
+// Checks returns the checks of Proxmox and of each VM, to be merged by their names. An existing host has none.
+func Checks(g *Group, extras func(*VM) Extras) (checks []engine.Check) {
+	shared := &login{}
+	for _, m := range g.Wanted() {
+		checks = append(checks, m.node.Checks(vmChecks(&checker{VM: m, login: shared}, extras(m))...)...)
 	}
-	ch, facts := &checker{VM: m}, m.cluster.State.Facts()
+	if planes := g.Where(func(n cluster.Node) bool { return !n.IsWorker() }); len(planes) > 1 {
+		checks = append(checks, spreadCheck(planes))
+	}
+	return checks
+}
+
+func vmChecks(ch *checker, extras Extras) []engine.Check {
+	m, facts := ch.VM, ch.node.Facts()
 	check := func(name string, wanted bool, steps []string, run func(context.Context) engine.Outcome, keys ...string) engine.Check {
 		return engine.Check{Name: name, Steps: steps, Keys: slices.Concat(loginKeys, keys), NotNeeded: !wanted, Run: func(ctx context.Context) engine.Outcome {
 			// One refused login is enough: many may get the workstation banned.
@@ -53,14 +67,14 @@ func Checks(m *VM, extras Extras) []engine.Check {
 		c.Unskippable = true
 		return c
 	}
-	unsealed, own, made := !m.cluster.Phase().Sealed(), m.node.VM.Existing == "", facts.VM.ID != 0
+	unsealed, own, made := !m.node.Phase().Sealed(), m.node.VM.Existing == "", facts.VM.ID != 0
 	canLogIn := unsealed || !m.node.Proxmox.TokenSecret.IsZero()
-	elsewhere, newAddress := m.RefuseOtherServer() != nil, facts.Replacing.Answers["node.address"] != m.node.Network.Address.String()
+	elsewhere, newAddress := m.RefuseOtherServer() != nil, !m.cluster.HeldByOldBuild(m.node.Address)
 	vm, all := []string{stepid.VM}, []string{stepid.VM, stepid.Upload, stepid.CloudImage, stepid.Attach, stepid.Boot}
 	list := []engine.Check{
 		unskippable(check(checkLogin, canLogIn, all, ch.checkLogin)),
 		check("clock", unsealed, []string{stepid.VM, stepid.Boot}, ch.checkClock),
-		unskippable(check("lost-state", unsealed && own && !made, all, ch.checkLostState, "cluster.name", "cluster.baseDomain")),
+		unskippable(check("lost-state", unsealed && own && !made && m.node.First, all, ch.checkLostState, "cluster.name", "cluster.baseDomain")),
 		unskippable(check("own-vm", canLogIn && made && !elsewhere, all, ch.checkOwnVM)),
 		unskippable(check(checkSameProxmox, canLogIn && elsewhere, all, ch.checkOwnVM)),
 		check(checkVMAddress, unsealed && own && newAddress, vm, ch.checkVMAddress, "node.address", "proxmox.bridge", "proxmox.vlan"),
@@ -76,7 +90,7 @@ func Checks(m *VM, extras Extras) []engine.Check {
 	}
 	if m.cluster.Answers.Storage.Wanted() {
 		list = append(list, check("data-disk", extras.Disk != nil && canLogIn, []string{stepid.StorageDisk}, func(ctx context.Context) engine.Outcome {
-			return ch.checkDataDisk(ctx, *extras.Disk, extras.DiskSize)
+			return ch.checkDataDisk(ctx, *extras.Disk)
 		}, "storage.size", "storage.proxmoxStorage"))
 	}
 	if extras.NestingStep != "" {
@@ -86,19 +100,19 @@ func Checks(m *VM, extras Extras) []engine.Check {
 }
 
 func (ch *checker) logIn(ctx context.Context) error {
-	ch.login.Do(func() {
+	ch.once.Do(func() {
 		ch.server, ch.loginErr = ch.cluster.Proxmox().Server(ctx)
 		ch.offset = time.Until(ch.server.Clock)
-		// A VM that is sealed is found on whichever node it has moved to.
-		if ch.loginErr == nil && !ch.cluster.Phase().Sealed() {
-			ch.loginErr = ch.requireNode(ctx)
-		}
 	})
-	return ch.loginErr
+	// A VM that is sealed is found on whichever node it has moved to.
+	if ch.loginErr != nil || ch.node.Phase().Sealed() {
+		return ch.loginErr
+	}
+	return ch.requireNode(ctx)
 }
 
 func (ch *checker) requireNode(ctx context.Context) error {
-	nodes, err := ch.cluster.Proxmox().Nodes(ctx)
+	nodes, err := ch.nodes.Get(func() ([]proxmox.Node, error) { return ch.cluster.Proxmox().Nodes(ctx) })
 	wanted := ch.node.Proxmox.Node
 	var online []string
 	for _, n := range nodes {
@@ -123,9 +137,9 @@ func (ch *checker) existingVM(ctx context.Context) (proxmox.VM, error) {
 	return ch.existing.Get(func() (proxmox.VM, error) { return ch.FindExisting(ctx) })
 }
 
-func (ch *checker) checkLogin(context.Context) engine.Outcome {
-	if ch.loginErr != nil {
-		o := engine.VerdictStop.Because(ch.loginErr)
+func (ch *checker) checkLogin(ctx context.Context) engine.Outcome {
+	if err := ch.logIn(ctx); err != nil {
+		o := engine.VerdictStop.Because(err)
 		if o.Hint == "" {
 			o.Hint = "check proxmox.url, and that this workstation reaches it"
 		}

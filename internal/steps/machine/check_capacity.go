@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/stepid"
 )
 
 func (ch *checker) checkCapacity(ctx context.Context) engine.Outcome {
@@ -24,13 +26,80 @@ func (ch *checker) checkCapacity(ctx context.Context) engine.Outcome {
 	if cores := int(host.CPU.Cores.Int()); vm.Cores > cores {
 		f.Add(engine.VerdictStop, "lower vm.cores or choose another node", "%s has %d processors, and the VM needs %d cores", node, cores, vm.Cores)
 	}
-	if vm.Memory > total {
-		f.Add(engine.VerdictStop, "lower vm.memory or choose another node", "%s has %s of memory, and the VM needs %s", node, engine.Size(total), engine.Size(vm.Memory))
-	} else if vm.Memory > free && !ch.cluster.Phase().Rebuilding() {
+	all, starting := ch.demand(func(other cluster.Node) answers.Size {
+		if other.Proxmox.Node != node || other.VM.Existing != "" {
+			return 0
+		}
+		return other.VM.Memory
+	}, func(other cluster.Node) bool { return !other.Phase().Built() })
+	if all.size > total {
+		f.Add(engine.VerdictStop, "lower vm.memory or choose another node", "%s has %s of memory, and %s", node, engine.Size(total), all.of("the VM needs", "VMs need"))
+	} else if starting.size > free && !ch.node.Phase().Rebuilding() {
 		f.Add(engine.VerdictWarn, "stop other guests or lower vm.memory; a ZFS cache counts as used, and gives way",
-			"%s has %s of memory free, and the VM needs %s", node, engine.Size(free), engine.Size(vm.Memory))
+			"%s has %s of memory free, and %s", node, engine.Size(free), starting.of("the VM needs", "VMs need"))
 	}
-	return f.OrPass("%s has room for %d cores and %s", node, vm.Cores, engine.Size(vm.Memory))
+	return f.OrPass("%s has room for %d cores and %s", node, vm.Cores, engine.Size(all.size))
+}
+
+// sum is what some of the cluster's VMs need together.
+type sum struct {
+	size  answers.Size
+	count int
+}
+
+func (s sum) of(one, several string) string {
+	if s.count == 1 {
+		return one + " " + engine.Size(s.size)
+	}
+	return fmt.Sprintf("the %d %s %s together", s.count, several, engine.Size(s.size))
+}
+
+// demand adds up the shares of the cluster's VMs in something: of all, and of this one with those that have yet to take theirs.
+func (ch *checker) demand(share func(cluster.Node) answers.Size, pending func(cluster.Node) bool) (all, untaken sum) {
+	for _, m := range ch.group.Wanted() {
+		size := share(m.node)
+		if size == 0 {
+			continue
+		}
+		if all = (sum{all.size + size, all.count + 1}); m == ch.VM || pending(m.node) {
+			untaken = sum{untaken.size + size, untaken.count + 1}
+		}
+	}
+	return all, untaken
+}
+
+// sees reports whether another node's VM would find this same storage under its name.
+func (ch *checker) sees(other cluster.Node, st proxmox.Storage) bool {
+	return other.Proxmox.Node == ch.node.Proxmox.Node || st.Shared.Bool()
+}
+
+// systemDiskShare returns the room that a node's system disk has yet to take on a storage. Once a VM is made, its disk counts as used.
+func (ch *checker) systemDiskShare(other cluster.Node, st proxmox.Storage) answers.Size {
+	if other.Proxmox.Storage != st.Name || !ch.sees(other, st) || other.Facts().VM.ID != 0 && !other.Phase().Rebuilding() {
+		return 0
+	}
+	return other.VM.Disk
+}
+
+// spreadCheck returns the check that the loss of one Proxmox node leaves etcd its majority.
+func spreadCheck(planes []*VM) engine.Check {
+	return engine.Check{
+		Name: "spread", Steps: []string{stepid.VM}, Keys: []string{"proxmox.node", "nodes"}, NotNeeded: planes[0].cluster.Phase().Sealed(),
+		Run: func(context.Context) engine.Outcome {
+			count := map[string]int{}
+			for _, m := range planes {
+				count[m.node.Proxmox.Node]++
+			}
+			var f cluster.Faults
+			for host, n := range count {
+				if n > 1 {
+					f.Add(engine.VerdictWarn, "that is fine for a lab; to survive it, give each control plane under nodes another proxmoxNode",
+						"%d of the 3 control planes share the Proxmox node %s, so the cluster stops when that does", n, host)
+				}
+			}
+			return f.OrPass("each control plane has a Proxmox node of its own")
+		},
+	}
 }
 
 // storage finds a storage that takes a kind of content, or says which do.
@@ -68,11 +137,10 @@ func (ch *checker) checkStorage(ctx context.Context) engine.Outcome {
 	if err != nil {
 		return cluster.OutcomeOf(err)
 	}
-	facts := ch.cluster.State.Facts()
 	var f cluster.Faults
-	// Once the VM is made, its own disk counts as used.
-	if free, disk := st.Free.Int(), ch.node.VM.Disk; free < int64(disk) && (facts.VM.ID == 0 || ch.cluster.Phase().Rebuilding()) {
-		f.Add(ch.shortage(ctx, st), "free some space, or choose another proxmox.storage", "the storage %q has %s free, and the disk needs %s", st.Name, engine.Size(free), engine.Size(disk))
+	disks, _ := ch.demand(func(other cluster.Node) answers.Size { return ch.systemDiskShare(other, st) }, cluster.Node.IsVM)
+	if free := st.Free.Int(); free < int64(disks.size) {
+		f.Add(ch.shortage(ctx, st), "free some space, or choose another proxmox.storage", "the storage %q has %s free, and %s", st.Name, engine.Size(free), disks.of("the disk needs", "disks need"))
 	}
 	return f.OrPass("%s has %s free", st.Name, engine.Size(st.Free.Int()))
 }
@@ -95,9 +163,8 @@ func (ch *checker) checkISOStorage(ctx context.Context) engine.Outcome {
 	if err != nil {
 		return cluster.OutcomeOf(err)
 	}
-	facts := ch.cluster.State.Facts()
-	if facts.Build.Size > 0 {
-		if sent, _ := ch.Uploads.isComplete(ctx, facts.Build.Size); sent {
+	if size := ch.Uploads.build().Size; size > 0 {
+		if sent, _ := ch.Uploads.isComplete(ctx, size); sent {
 			return engine.VerdictPass.Say("the image is on %s", st.Name)
 		}
 	}

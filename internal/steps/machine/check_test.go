@@ -74,7 +74,7 @@ func TestOtherVMsAreReadOnceAndNodesThatAreDownNever(t *testing.T) {
 	for range 2 { // as a rebuild's dry run, or a page of the wizard, comes before the install
 		g.answer(answers...)
 		g.VMs = cache
-		outcomes := engine.RunChecks(t.Context(), engine.SelectChecks(Checks(g.VM, Extras{}), nil, nil), g.Pace.Check)
+		outcomes := engine.RunChecks(t.Context(), engine.SelectChecks(Checks(g.group, func(*VM) Extras { return Extras{} }), nil, nil), g.Pace.Check)
 		if i := slices.IndexFunc(outcomes, func(o engine.Outcome) bool { return o.Verdict != engine.VerdictPass }); i >= 0 {
 			t.Fatalf("%+v", outcomes[i])
 		}

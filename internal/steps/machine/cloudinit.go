@@ -34,7 +34,7 @@ type cloudInitSetup struct{ provisioner }
 
 func (c cloudInitSetup) observe(ctx context.Context) (engine.Finding, error) {
 	found, err := c.provisioner.observe(ctx)
-	if err != nil || found.Status != engine.StatusDone || c.cluster.Phase().Sealed() {
+	if err != nil || found.Status != engine.StatusDone || c.node.Phase().Sealed() {
 		return found, err
 	}
 	vm, changes, err := c.changes(ctx)
@@ -46,9 +46,9 @@ func (c cloudInitSetup) observe(ctx context.Context) (engine.Finding, error) {
 
 func (c cloudInitSetup) apply(ctx context.Context, r *engine.Reporter) error {
 	switch err := c.provisioner.apply(ctx, r); {
-	case cluster.IsRefusal(err) && c.cluster.State.Facts().VM.ID == 0:
+	case cluster.IsRefusal(err) && c.node.Facts().VM.ID == 0:
 		return errors.Join(err, c.Uploads.DeleteAll(ctx, r)) // another run has made the VM, so the image is of no use
-	case err != nil || c.cluster.Phase().Sealed():
+	case err != nil || c.node.Phase().Sealed():
 		return err
 	}
 	vm, changes, err := c.changes(ctx)

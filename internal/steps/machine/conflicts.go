@@ -19,14 +19,37 @@ type conflictRule func(proxmox.VM) error
 
 // sameCluster finds a VM of this cluster that this state does not know.
 func (o otherVMs) sameCluster() conflictRule {
-	facts, domain := o.cluster.State.Facts(), o.cluster.Answers.Cluster.Domain()
+	domain := o.cluster.Answers.Cluster.Domain()
 	return func(vm proxmox.VM) error {
-		if describedCluster(vm.Config) != domain || vm.Config.UUID() == facts.InstallID && vm.ID == facts.VM.ID {
+		// The first node's VM may be made at the same moment, so the facts are read for each VM.
+		facts := o.cluster.State.View()
+		first := vm.Config.UUID() == facts.InstallID && (vm.ID == facts.VM.ID || !o.spec.node.First && facts.VM.ID != 0)
+		if describedCluster(vm.Config) != domain || first || o.furtherNodeIn(vm) != "" {
 			return nil
 		}
 		return engine.Refused("%s already runs %s, from an install that the state folder %s does not know", vm, domain, o.cluster.State.Dir).
 			WithHint("bring its state back with `snowiz restore %s`, or point --state-dir at it; to start over, delete that VM in Proxmox, "+
 				"and any DNS records that its install made, since a new install would use them and never remove them", cluster.RestoreSource(o.cluster.Answers.Backup))
+	}
+}
+
+// furtherNodeIn returns the name of this install's further node that a VM was made for, or "".
+func (o otherVMs) furtherNodeIn(vm proxmox.VM) string {
+	if name := noteOf(vm.Config, nodeNote); name != "" && vm.Config.UUID() == cluster.NodeMarker(o.cluster.State.View().InstallID, name) {
+		return name
+	}
+	return ""
+}
+
+// unknownNode finds a VM of this install that was made since this state was saved.
+func (o otherVMs) unknownNode() conflictRule {
+	return func(vm proxmox.VM) error {
+		name, facts := o.furtherNodeIn(vm), o.cluster.State.View()
+		if known := facts.Node(name); name == "" || known != nil && known.VM.ID != 0 {
+			return nil
+		}
+		return engine.Refused("%s is the cluster's node %s, which was added since this state was saved", vm, name).
+			WithHint("bring the newest state back with `%s`; or list that node under nodes and run the install again; or delete the VM in Proxmox", o.cluster.RestoreCommand())
 	}
 }
 

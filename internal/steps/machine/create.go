@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,16 +17,16 @@ import (
 // somebody else takes it first.
 func (p provisioner) create(ctx context.Context, r *engine.Reporter) (proxmox.VM, error) {
 	const races = 10
+	if vm, found, err := p.adopt(ctx); found || err != nil {
+		return vm, err
+	}
 	for range races {
 		// Whoever won the last race may be installing this very cluster.
 		if _, err := p.others.findConflict(ctx, p.others.sameCluster(), p.others.sameAddress()); err != nil {
 			return proxmox.VM{}, errors.Join(err, p.forgetVMID())
 		}
-		id, err := p.cluster.Proxmox().NextID(ctx)
+		id, err := p.reserveVMID(ctx)
 		if err != nil {
-			return proxmox.VM{}, err
-		}
-		if err := p.cluster.State.Update(func(f *state.Facts) { f.VM = state.VM{ID: id} }); err != nil {
 			return proxmox.VM{}, err
 		}
 		vm := proxmox.VM{ID: id, Node: p.node.Proxmox.Node, Config: p.spec.newVM()}
@@ -43,9 +44,54 @@ func (p provisioner) create(ctx context.Context, r *engine.Reporter) (proxmox.VM
 	return proxmox.VM{}, fmt.Errorf("create a VM: others took the free VMID %d times running", races)
 }
 
+// reserveVMID saves a free VMID that no other node of the cluster is about to take.
+func (p provisioner) reserveVMID(ctx context.Context) (int, error) {
+	p.group.choosingID.Lock()
+	defer p.group.choosingID.Unlock()
+	var taken []int
+	for _, other := range p.group.VMs {
+		if other != p.VM {
+			taken = append(taken, other.node.Facts().VM.ID)
+		}
+	}
+	id, err := p.cluster.Proxmox().NextID(ctx, taken...)
+	if err != nil {
+		return 0, err
+	}
+	return id, p.node.Update(func(f *state.Node) { f.VM = state.VM{ID: id} })
+}
+
+// findUnrecorded looks for a further node's VM that was made after this state was saved.
+func (m *VM) findUnrecorded(ctx context.Context) (vm proxmox.VM, found bool, err error) {
+	if m.node.First {
+		return vm, false, nil
+	}
+	search, err := m.cluster.Proxmox().Find(ctx, func(vm proxmox.VM) bool { return m.others.furtherNodeIn(vm) == m.node.Name })
+	if err != nil || len(search.Found) == 0 {
+		return vm, false, err
+	}
+	vm, err = m.readMarked(ctx, search.Found[0].ID)
+	return vm, err == nil, err
+}
+
+// adopt records such a VM. One that runs from this build's disk was booted by snowiz, and so is sealed.
+func (p provisioner) adopt(ctx context.Context) (proxmox.VM, bool, error) {
+	vm, found, err := p.findUnrecorded(ctx)
+	if !found {
+		return vm, false, err
+	}
+	return vm, true, p.cluster.State.Update(func(f *state.Facts) {
+		own := f.Node(p.node.Name)
+		own.VM.ID, own.MAC = vm.ID, cmp.Or(p.node.Network.MAC, vm.Config.MAC())
+		if f.Sealed() && vm.Running && hasSerial(vm.Config, p.disks.serial(systemDisk)) {
+			p.node.SealIn(f)
+		}
+	})
+}
+
 // forgetVMID drops a VMID that was saved for a VM that is known not to exist.
 func (p provisioner) forgetVMID() error {
-	return p.cluster.State.Update(func(f *state.Facts) {
+	return p.node.Update(func(f *state.Node) {
 		if !f.VM.Seen() {
 			f.VM = state.VM{}
 		}

@@ -26,14 +26,23 @@ type DataDisk struct {
 // GiB returns the size that the disk is given.
 func (d DataDisk) GiB() int64 { return int64((d.Size + answers.GiB - 1) / answers.GiB) }
 
+// DataDiskSize returns the size of the node's disk for volumes as it was last seen, or 0 if this build has none.
+func (m *VM) DataDiskSize() int64 {
+	if !m.node.Phase().Sealed() {
+		return 0
+	}
+	return m.node.Facts().DataDisk
+}
+
 // Device returns the disk's path in the guest. It goes by the WWN, because the name
 // that a serial number gives it differs between Proxmox 8 and 9.
 func (d DataDisk) Device() string { return "/dev/disk/by-id/wwn-" + d.wwn() }
 
 func (d DataDisk) serial() string { return d.VM.disks.serial(d.Role) }
 
+// wwn is the same on every node, so that one path names the disk on all of them.
 func (d DataDisk) wwn() string {
-	return fmt.Sprintf("0x5%x", sha256.Sum256([]byte(d.VM.cluster.State.Facts().InstallID+d.serial())))[:len("0x")+16]
+	return fmt.Sprintf("0x5%x", sha256.Sum256([]byte(d.VM.cluster.State.View().InstallID+d.VM.group.First().disks.serial(d.Role))))[:len("0x")+16]
 }
 
 // Find reads the VM, and returns the disk in it or a zero Drive. Before a change it first
@@ -118,7 +127,7 @@ func (d DataDisk) ReattachHint(vm proxmox.VM) string {
 }
 
 // checkDataDisk finds out whether a storage has room for the disk, or for its growth from the size that it has.
-func (ch *checker) checkDataDisk(ctx context.Context, d DataDisk, has int64) engine.Outcome {
+func (ch *checker) checkDataDisk(ctx context.Context, d DataDisk) engine.Outcome {
 	st, err := ch.storage(ctx, "storage.proxmoxStorage", d.Storage, proxmox.ContentDisks)
 	if err != nil {
 		return cluster.OutcomeOf(err)
@@ -131,15 +140,24 @@ func (ch *checker) checkDataDisk(ctx context.Context, d DataDisk, has int64) eng
 	if len(lacks) > 0 {
 		f.Add(engine.VerdictStop, "add that to the role that the token and its user have there, under Datacenter > Permissions", "the token %s lacks %s", ch.node.Proxmox.TokenID, lacks[0])
 	}
-	need, what := int64(d.Size)-has, "the data disk needs"
-	if d.Storage == ch.node.Proxmox.Storage && (ch.cluster.State.Facts().VM.ID == 0 || ch.cluster.Phase().Rebuilding()) {
-		need, what = need+int64(ch.node.VM.Disk), "the system disk and the data disk need"
+	var data, system, disks int64
+	for _, m := range ch.group.Wanted() {
+		if system += int64(ch.systemDiskShare(m.node, st)); m.node.RunsWorkloads() && ch.sees(m.node, st) {
+			data, disks = data+max(0, int64(d.Size)-m.DataDiskSize()), disks+1
+		}
+	}
+	need, what := data+system, "the data disk needs"
+	switch {
+	case disks > 1:
+		what = fmt.Sprintf("the disks of %d nodes need", disks)
+	case system > 0:
+		what = "the system disk and the data disk need"
 	}
 	if free := st.Free.Int(); free < need {
 		f.Add(ch.shortage(ctx, st), "lower storage.size, free some space, or choose another storage.proxmoxStorage",
 			"the storage %q has %s free, and %s %s", st.Name, engine.Size(free), what, engine.Size(need))
 	}
-	if ch.node.VM.Existing != "" && !ch.cluster.Phase().Sealed() {
+	if ch.node.VM.Existing != "" && !ch.node.Phase().Sealed() {
 		if vm, err := ch.existingVM(ctx); err == nil && refuseHotplug(vm) != nil {
 			f.Add(engine.VerdictStop, engine.HintOf(refuseHotplug(vm)), "%s", refuseHotplug(vm))
 		}
@@ -168,8 +186,7 @@ func (ch *checker) checkNesting(ctx context.Context) engine.Outcome {
 
 // Extras is what the add-ons ask of the machine, and is still to be done.
 type Extras struct {
-	Disk     *DataDisk // nil if none is to be added or grown
-	DiskSize int64     // the size that it has now
+	Disk *DataDisk // nil if none is to be added or grown
 	// NestingStep is the step that installs something which runs VMs, if there is one.
 	NestingStep string
 }

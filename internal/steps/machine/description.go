@@ -12,13 +12,17 @@ import (
 // older backup, has to know. Each note is a paragraph that starts with its label.
 const (
 	addressNote   = "Address: "
+	nodeNote      = "Node: "
 	discardNote   = "Old disks that snowiz is about to delete: "
 	clusterPrefix = "snowiz cluster "
 )
 
 // description names the cluster for people, and for a snowiz that lost its state.
 func (s vmSpec) description() string {
-	text := fmt.Sprintf("%s, install %s.\n\nChange or remove it with snowiz.", s.descriptionPrefix(), s.cluster.State.Facts().InstallID)
+	text := fmt.Sprintf("%s, install %s.\n\nChange or remove it with snowiz.", s.descriptionPrefix(), s.node.Marker())
+	if !s.node.First {
+		text = withNote(text, nodeNote, s.node.Name)
+	}
 	return withNote(text, addressNote, s.addressText())
 }
 

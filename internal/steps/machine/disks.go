@@ -31,12 +31,12 @@ const (
 // serial marks a disk as this install's and this generation's, in at most
 // 20 bytes. The image chooses its disk by it.
 func (l diskLayout) serial(role string) string {
-	return l.serialOf(role, l.cluster.State.Facts().Generation)
+	return l.serialOf(role, l.cluster.State.View().Generation)
 }
 
 // sealedSerial returns the system disk's serial number in the cluster as it was last sealed.
 func (l diskLayout) sealedSerial() string {
-	if former := l.cluster.State.Facts().PreviousBuild; former != nil {
+	if former := l.cluster.State.View().PreviousBuild; former != nil {
 		return l.serialOf(systemDisk, former.Generation)
 	}
 	return l.serial(systemDisk)
@@ -47,7 +47,7 @@ func (l diskLayout) serialOf(role string, generation int) string {
 }
 
 func (l diskLayout) serialPrefix() string {
-	return fmt.Sprintf("%s%.8s", serialTag, l.cluster.State.Facts().InstallID)
+	return fmt.Sprintf("%s%.8s", serialTag, l.node.Marker())
 }
 
 func (l diskLayout) isOurs(disk proxmox.Drive) bool {
@@ -67,7 +67,7 @@ func (l diskLayout) ownVolumes(vm proxmox.VM) []string {
 			volumes = append(volumes, disk.Volume)
 		}
 	}
-	noted := append(strings.Fields(noteOf(vm.Config, discardNote)), l.cluster.State.Facts().VM.Discard...)
+	noted := append(strings.Fields(noteOf(vm.Config, discardNote)), l.node.Facts().VM.Discard...)
 	for _, disk := range vm.Config.Detached() {
 		if slices.Contains(noted, disk.Volume) {
 			volumes = append(volumes, disk.Volume)
@@ -88,7 +88,7 @@ func (l diskLayout) addedDisks(vm proxmox.VM) []proxmox.Drive {
 // systemSlot returns where the system disk is or goes: in an existing VM, in the
 // place of its own disk.
 func (l diskLayout) systemSlot(c proxmox.Config) string {
-	original := proxmox.Config(l.cluster.State.Facts().VM.Original)
+	original := proxmox.Config(l.node.Facts().VM.Original)
 	for _, disk := range c.Disks() {
 		if original[disk.Key] != "" {
 			return disk.Key
@@ -105,7 +105,7 @@ func (l diskLayout) sizeGiB() int64 {
 func (l diskLayout) hasFreshDisk(c proxmox.Config) bool {
 	disk := c.Drive(l.systemSlot(c))
 	// An imported disk starts at the size of its image, and is then grown.
-	growing := l.boot.importsDisk() && !l.cluster.Phase().Sealed() && disk.Size < l.sizeGiB()<<30
+	growing := l.boot.importsDisk() && !l.node.Phase().Sealed() && disk.Size < l.sizeGiB()<<30
 	return disk.Serial == l.serial(systemDisk) && (disk.Size == l.sizeGiB()<<30 || growing) && disk.Storage() == l.node.Proxmox.Storage
 }
 
@@ -147,5 +147,5 @@ func (l diskLayout) detachments(vm proxmox.VM, except string) proxmox.Config {
 
 // saveDiscards saves which volumes are to be deleted, before they are detached.
 func (l diskLayout) saveDiscards(volumes []string) error {
-	return l.cluster.State.Update(func(f *state.Facts) { f.VM.Discard = slices.Compact(slices.Sorted(slices.Values(volumes))) })
+	return l.node.Update(func(f *state.Node) { f.VM.Discard = slices.Compact(slices.Sorted(slices.Values(volumes))) })
 }

@@ -88,7 +88,7 @@ func claimExisting(ctx context.Context, m *VM) (proxmox.VM, error) {
 	for _, key := range []string{vm.Config.Disks()[0].Key, cdSlot(vm.Config), "boot", "bootdisk"} {
 		original[key] = vm.Config[key]
 	}
-	return vm, m.cluster.State.Update(func(f *state.Facts) {
+	return vm, m.node.Update(func(f *state.Node) {
 		f.VM, f.MAC = state.VM{ID: vm.ID, Existing: true, UUID: vm.Config.UUID(), Original: original, Claimed: true, Server: serverOf(m.node.Proxmox)}, vm.Config.MAC()
 	})
 }

@@ -20,7 +20,7 @@ var (
 // Find reads this install's VM, under whichever VMID and on whichever node it is
 // now. The error is proxmox.ErrNoVM only if it never existed or is seen to be gone.
 func (m *VM) Find(ctx context.Context) (proxmox.VM, error) {
-	saved := m.cluster.State.Facts().VM
+	saved := m.node.Facts().VM
 	if saved.ID == 0 {
 		return proxmox.VM{}, proxmox.ErrNoVM
 	}
@@ -47,10 +47,10 @@ func (m *VM) Find(ctx context.Context) (proxmox.VM, error) {
 
 // marker returns the SMBIOS UUID of this install's VM. A restore keeps it, and a clone gets another.
 func (m *VM) marker() string {
-	if facts := m.cluster.State.Facts(); facts.VM.Existing {
-		return facts.VM.UUID
+	if saved := m.node.Facts().VM; saved.Existing {
+		return saved.UUID
 	}
-	return m.cluster.State.Facts().InstallID
+	return m.node.Marker()
 }
 
 // readMarked reads the VM with this ID, and checks that it has the marker, because Proxmox reuses IDs.
@@ -76,10 +76,10 @@ func nodeDown(vm proxmox.VM) error {
 // findRelated finds each VM that has this install's marker or one of its disks. It includes VMs that
 // are being created or restored, whose settings cannot be read yet.
 func (m *VM) findRelated(ctx context.Context) (proxmox.Search, error) {
-	facts, prefix := m.cluster.State.Facts(), m.disks.serialPrefix()
+	facts, marker, prefix := m.node.Facts(), m.node.Marker(), m.disks.serialPrefix()
 	return m.cluster.Proxmox().Find(ctx, func(vm proxmox.VM) bool {
 		// The user's own VM had its UUID before it had the cluster, and so have its older backups.
-		marked := !facts.VM.Existing && vm.Config.UUID() == facts.InstallID
+		marked := !facts.VM.Existing && vm.Config.UUID() == marker
 		return marked || vm.Config.Creating() || vm.Config["template"] != "1" && hasSerial(vm.Config, prefix)
 	})
 }
@@ -115,7 +115,7 @@ func (m *VM) findMoved(ctx context.Context) (proxmox.VM, error) {
 // FindAfterTasks is Find for a caller that will change the VM. It first waits for any Proxmox task
 // that an earlier run started.
 func (m *VM) FindAfterTasks(ctx context.Context) (vm proxmox.VM, err error) {
-	id := m.cluster.State.Facts().VM.ID
+	id := m.node.Facts().VM.ID
 	if id != 0 {
 		if err := m.cluster.Proxmox().WaitForTasks(ctx, m.node.Proxmox.Node, id); err != nil {
 			return vm, err

@@ -27,9 +27,9 @@ func (m *VM) FindWithBuild(ctx context.Context) (proxmox.VM, error) {
 func (m *VM) RequireBuild(vm proxmox.VM, err error) (proxmox.VM, error) {
 	switch {
 	case errors.Is(err, proxmox.ErrNoVM):
-		return vm, engine.Refused("the cluster's VM is gone (%w)", err).
-			WithHint("restore the VM in Proxmox, or install again with `snowiz rebuild %s`", m.cluster.State.Name)
-	case err != nil || !m.cluster.Phase().Sealed():
+		return vm, engine.Refused("%s is gone (%w)", m, err).
+			WithHint("restore the VM in Proxmox, or %s", m.node.ReinstallHint())
+	case err != nil || !m.node.Phase().Sealed():
 		return vm, err
 	}
 	// What is pending counts too: the next start applies it.
@@ -111,7 +111,7 @@ func (m *VM) wipeRisk(vm proxmox.VM, replaced string) error {
 			others = append(others, disk.Key)
 		}
 	}
-	if len(others) == 0 || !m.boot.WipesAllDisks || m.cluster.Phase().Installed() {
+	if len(others) == 0 || !m.boot.WipesAllDisks || m.node.Phase().Installed() {
 		return nil
 	}
 	return engine.Refused("%s has disks or devices that snowiz did not add (%s), and the installer wipes every disk that it sees", vm, cluster.ShortList(others)).
@@ -137,14 +137,14 @@ func joinRefusals(reasons []error) error {
 // refuseBuild returns why this build must not be put on the VM, or booted in it for the first time, or
 // nil.
 func (m *VM) refuseBuild(vm proxmox.VM) error {
-	facts, existing := m.cluster.State.Facts(), m.node.VM.Existing
+	facts, existing := m.node.Facts(), m.node.VM.Existing
 	switch {
-	case m.cluster.Phase().Sealed() && vm.Running:
+	case m.node.Phase().Sealed() && vm.Running:
 		return nil
-	case m.cluster.Phase().Sealed():
+	case m.node.Phase().Sealed():
 		return m.wipeRisk(vm, "")
 	}
-	named := slices.Contains([]string{strconv.Itoa(vm.ID), strconv.Itoa(facts.VM.ID), vm.Config["name"], facts.Replacing.Answers["vm.existing"]}, existing)
+	named := slices.Contains([]string{strconv.Itoa(vm.ID), strconv.Itoa(facts.VM.ID), vm.Config["name"], m.cluster.State.View().Replacing.Answers["vm.existing"]}, existing)
 	if facts.VM.Existing != (existing != "") || facts.VM.Existing && !named {
 		return engine.Refused("vm.existing has changed, and this cluster already has %s", vm).WithHint("put it back, or run `snowiz destroy %s` first", m.cluster.State.Name)
 	}
@@ -153,14 +153,14 @@ func (m *VM) refuseBuild(vm proxmox.VM) error {
 	}
 	slot := m.disks.systemSlot(vm.Config)
 	// The user agreed to the detaching of one disk, once. A state of format 1 does not say whether that is still to come.
-	agreed := (facts.VM.Claimed || facts.VM.Server.URL == "" && !m.cluster.Phase().Rebuilding()) && facts.VM.Existing &&
+	agreed := (facts.VM.Claimed || facts.VM.Server.URL == "" && !m.node.Phase().Rebuilding()) && facts.VM.Existing &&
 		vm.Next().Drive(slot).Volume == proxmox.Config(facts.VM.Original).Drive(slot).Volume
 	for _, disk := range []proxmox.Drive{m.disks.bootDisk(vm.Config), vm.Next().Drive(slot)} {
 		if disk.Volume != "" && !m.disks.isOurs(disk) && !agreed {
 			return m.lostDisk(vm)
 		}
 	}
-	if vm.Running && !m.disks.hasFreshDisk(vm.Config) && (agreed || !m.cluster.Phase().Rebuilding()) {
+	if vm.Running && !m.disks.hasFreshDisk(vm.Config) && (agreed || !m.node.Phase().Rebuilding()) {
 		return engine.Refused("%s is running, and snowiz did not start it", vm).WithHint("stop it in Proxmox, and run again")
 	}
 	return m.wipeRisk(vm, slot)

@@ -133,7 +133,7 @@ func TestAVMThatItsOwnerRolledBackIsLeftAlone(t *testing.T) {
 	for _, command := range []func() error{g.stop, g.rebuild, func() error { return g.run(Step(g.VM)) }, func() error { return g.ShutDown(t.Context()) }} {
 		g.refuses(command, "no longer boots from the cluster's disk")
 	}
-	if status, _ := g.Status(t.Context(), new(int)); status != "other disk" {
+	if status, _ := g.Status(t.Context()); status.Word != "other disk" {
 		t.Errorf("the status is %q", status)
 	}
 	g.must(g.destroy())
@@ -213,7 +213,8 @@ func TestAnAddressIsReservedBeforeTheSeal(t *testing.T) {
 	t.Parallel()
 	g := newVMRig(t)
 	g.must(g.run(Step(g.VM)))
-	beside := checkAddress(t.Context(), g.in(g.lab.StateDir(), "cluster.name", "two").VM)
+	two := g.in(g.lab.StateDir(), "cluster.name", "two").VM
+	beside := checkAddress(t.Context(), two, "node.address", two.node.Address)
 	elsewhere := g.in(t.TempDir(), "cluster.name", "two").check(checkVMAddress)
 	otherVLAN := g.in(t.TempDir(), "cluster.name", "two", "proxmox.vlan", "41").check(checkVMAddress)
 	if beside.Verdict != engine.VerdictStop || elsewhere.Verdict != engine.VerdictStop || otherVLAN.Verdict != engine.VerdictPass {

@@ -5,6 +5,8 @@ package machine
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/proxmox"
@@ -57,14 +59,53 @@ type VM struct {
 	disks   diskLayout
 	spec    vmSpec
 	others  otherVMs
+	group   *Group
 }
 
-// NewVM returns a node's VM. It reads nothing from Proxmox.
-func NewVM(c *cluster.Cluster, node cluster.Node, boot Boot) *VM {
-	uploads := Uploads{cluster: c, node: node, boot: boot}
-	disks := diskLayout{cluster: c, node: node, boot: boot, uploads: uploads}
-	spec := vmSpec{cluster: c, node: node, boot: boot, disks: disks}
-	return &VM{Uploads: uploads, cluster: c, node: node, boot: boot, disks: disks, spec: spec, others: otherVMs{cluster: c, spec: spec}}
+// Group is the VMs of one cluster. An existing host has a VM here too, which is never used.
+type Group struct {
+	// VMs has one for each of the cluster's nodes, in their order, and then those of the departed nodes.
+	VMs        []*VM
+	choosingID sync.Mutex
+}
+
+// NewGroup returns a cluster's VMs. It reads nothing from Proxmox.
+func NewGroup(c *cluster.Cluster, boot Boot) *Group {
+	g := &Group{}
+	for _, node := range append(c.Nodes(), c.DepartedNodes()...) {
+		uploads := Uploads{cluster: c, node: node, boot: boot}
+		disks := diskLayout{cluster: c, node: node, boot: boot, uploads: uploads}
+		spec := vmSpec{cluster: c, node: node, boot: boot, disks: disks}
+		g.VMs = append(g.VMs, &VM{Uploads: uploads, cluster: c, node: node, boot: boot, disks: disks, spec: spec, others: otherVMs{cluster: c, spec: spec}, group: g})
+	}
+	return g
+}
+
+// First returns the first node's VM.
+func (g *Group) First() *VM { return g.VMs[0] }
+
+// Of returns a node's VM.
+func (g *Group) Of(node cluster.Node) *VM {
+	return g.VMs[slices.IndexFunc(g.VMs, func(m *VM) bool { return m.node.Name == node.Name })]
+}
+
+// Where returns the VMs of those nodes in the answers that are VMs, and for which keep is true.
+func (g *Group) Where(keep func(cluster.Node) bool) []*VM {
+	return slices.DeleteFunc(slices.Clone(g.VMs), func(m *VM) bool { return m.node.Departed || !m.node.IsVM() || !keep(m.node) })
+}
+
+// Wanted returns the VMs that the answers ask for.
+func (g *Group) Wanted() []*VM { return g.Where(func(cluster.Node) bool { return true }) }
+
+// Node returns the node whose VM it is.
+func (m *VM) Node() cluster.Node { return m.node }
+
+// String names the VM by its node, for a message about one that Proxmox does not show.
+func (m *VM) String() string {
+	if len(m.group.VMs) == 1 {
+		return "the cluster's VM"
+	}
+	return "the VM of " + m.node.Name
 }
 
 // SystemDiskSerial returns the serial number by which an installer chooses its disk.

@@ -18,10 +18,10 @@ func BootStep(m *VM) engine.Step {
 		ID: stepid.Boot, Title: "Boot",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			todo := engine.Todo("start the VM")
-			if m.cluster.Phase().Installed() {
+			if m.node.Phase().Installed() {
 				return engine.Done("installed"), nil
 			}
-			if !m.cluster.Phase().Sealed() {
+			if !m.node.Phase().Sealed() {
 				return todo, nil
 			}
 			vm, err := m.FindWithBuild(ctx)
@@ -44,6 +44,9 @@ func BootStep(m *VM) engine.Step {
 			err := m.cluster.State.Update(func(f *state.Facts) {
 				if f.Booted.IsZero() {
 					f.Booted = time.Now()
+				}
+				if !m.node.First {
+					m.node.SealIn(f)
 				}
 			})
 			if err != nil {
@@ -95,4 +98,16 @@ func ObservePower(m *VM, on bool) func(context.Context) (engine.Finding, error) 
 			return engine.Done("%s is off", vm), nil
 		}
 	}
+}
+
+// SwitchOff stops the VM at once, if it is ours and still there.
+func (m *VM) SwitchOff(ctx context.Context) error {
+	vm, err := remover{m}.target(ctx)
+	if err == nil {
+		_, err = m.powerOff(ctx, vm)
+	}
+	if errors.Is(err, proxmox.ErrNoVM) {
+		return nil
+	}
+	return err
 }

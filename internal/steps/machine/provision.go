@@ -22,30 +22,30 @@ func Step(m *VM) engine.Step {
 		setup := cloudInitSetup{provisioner{m}}
 		observe, apply = setup.observe, setup.apply
 	}
-	return engine.Step{ID: stepid.VM, Title: "VM", Observe: observe, Apply: apply, Owns: remover{m}.plan, Undo: remover{m}.remove}
+	return engine.Step{ID: stepid.VM, Title: "VM", Observe: observe, Apply: apply, Owns: m.Owned, Undo: m.Remove}
 }
 
 // provisioner makes a VM, or takes over the user's, and gives it this build's disks.
 type provisioner struct{ *VM }
 
 func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
-	facts, n := p.cluster.State.Facts(), p.node
-	if n.Proxmox.TokenSecret.IsZero() && p.cluster.Phase().Installed() {
+	facts, n := p.node.Facts(), p.node
+	if n.Proxmox.TokenSecret.IsZero() && p.node.Phase().Installed() {
 		return engine.Done("VM %d, not checked", facts.VM.ID), nil
 	}
 	vm, err := p.Find(ctx)
-	if errors.Is(err, proxmox.ErrNoVM) && !p.cluster.Phase().Sealed() {
+	if errors.Is(err, proxmox.ErrNoVM) && !p.node.Phase().Sealed() {
 		return p.observeAbsent(ctx)
 	}
 	if vm, err = p.RequireBuild(vm, err); err != nil {
 		return cluster.AsConflict(err)
 	}
-	fresh, changes := p.cluster.Phase().Sealed() || p.disks.hasFreshDisk(vm.Config), p.spec.changes(vm)
+	fresh, changes := p.node.Phase().Sealed() || p.disks.hasFreshDisk(vm.Config), p.spec.changes(vm)
 	reasons := []error{p.refuseBuild(vm)}
 	switch {
 	case !fresh:
 		reasons = append(append(reasons, refuseProtected(vm)), p.blockers(ctx, vm)...)
-		if p.cluster.Phase().Rebuilding() {
+		if p.node.Phase().Rebuilding() {
 			_, inUse := p.copies(ctx, vm)
 			reasons = append(reasons, inUse...)
 		}
@@ -56,7 +56,7 @@ func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
 		return cluster.AsConflict(err)
 	}
 	switch saved := facts.VM; {
-	case !fresh && p.cluster.Phase().Rebuilding():
+	case !fresh && p.node.Phase().Rebuilding():
 		return engine.Todo("erase the old cluster, and give %s a new disk of %s", vm, engine.Size(n.VM.Disk)), nil
 	case !fresh:
 		return engine.Todo("give %s a new disk of %s", vm, engine.Size(n.VM.Disk)), nil
@@ -72,9 +72,9 @@ func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
 
 // observeAbsent is for a build that has no VM yet.
 func (p provisioner) observeAbsent(ctx context.Context) (engine.Finding, error) {
-	facts, n := p.cluster.State.Facts(), p.node
+	facts, n := p.node.Facts(), p.node
 	// The old cluster may run in a VM that the token does not see.
-	if facts.Replacing.Answers["node.address"] == n.Network.Address.String() && facts.VM.Seen() && p.cluster.Probe(ctx, p.cluster.APIAddress(), cluster.APIPort) == wire.Listens {
+	if p.cluster.HeldByOldBuild(n.Address) && facts.VM.Seen() && p.cluster.Probe(ctx, n.Address, cluster.APIPort) == wire.Listens {
 		return cluster.AsConflict(p.errHiddenVM())
 	}
 	if n.VM.Existing != "" {
@@ -90,7 +90,7 @@ func (p provisioner) observeAbsent(ctx context.Context) (engine.Finding, error) 
 
 func (p provisioner) apply(ctx context.Context, r *engine.Reporter) error {
 	vm, err := p.FindAfterTasks(ctx)
-	if errors.Is(err, proxmox.ErrNoVM) && !p.cluster.Phase().Sealed() {
+	if errors.Is(err, proxmox.ErrNoVM) && !p.node.Phase().Sealed() {
 		if p.node.VM.Existing != "" {
 			vm, err = claimExisting(ctx, p.VM)
 		} else {
@@ -100,15 +100,15 @@ func (p provisioner) apply(ctx context.Context, r *engine.Reporter) error {
 	if vm, err = p.RequireBuild(vm, err); err != nil {
 		return err
 	}
-	if !p.cluster.State.Facts().VM.Seen() {
+	if !p.node.Facts().VM.Seen() {
 		if err := p.resolveRace(ctx, vm); err != nil {
 			return err
 		}
 	}
-	if err := p.cluster.State.Update(func(f *state.Facts) { f.VM.ID = vm.ID }); err != nil {
+	if err := p.node.Update(func(f *state.Node) { f.VM.ID = vm.ID }); err != nil {
 		return err
 	}
-	if !p.cluster.Phase().Sealed() {
+	if !p.node.Phase().Sealed() {
 		if vm, err = p.replaceDisks(ctx, r, vm); err != nil {
 			return err
 		}
@@ -121,7 +121,7 @@ func (p provisioner) apply(ctx context.Context, r *engine.Reporter) error {
 	if err := p.deleteDiscarded(ctx, r, vm); err != nil {
 		return err
 	}
-	return p.cluster.State.Update(func(f *state.Facts) {
+	return p.node.Update(func(f *state.Node) {
 		f.VM.Applied, f.VM.Server, f.VM.Claimed = p.spec.settings(), serverOf(p.node.Proxmox), false
 	})
 }

@@ -63,7 +63,7 @@ func (rm remover) release(ctx context.Context, r *engine.Reporter, vm proxmox.VM
 		if vm, err = rm.powerOff(ctx, vm); err != nil {
 			return err
 		}
-	} else if unknown := volumesOf(vm.Config.Detached(), volumes); len(unknown) > 0 && !rm.cluster.State.Facts().VM.Claimed {
+	} else if unknown := volumesOf(vm.Config.Detached(), volumes); len(unknown) > 0 && !rm.node.Facts().VM.Claimed {
 		r.Warn(engine.Warning{
 			Text: fmt.Sprintf("%s no longer boots from the cluster's disk, so it stays as it is, with its unused disks %s", vm, strings.Join(unknown, ", ")),
 			Hint: "one of them may be the cluster's: remove it on the VM's Hardware page in Proxmox",
@@ -108,7 +108,7 @@ func (rm remover) addEjections(vm proxmox.VM, changes proxmox.Config) proxmox.Co
 // order, and that deletes bootdisk. The disk comes last, so that until all is
 // done, the next destroy finds the VM still ours and carries on.
 func (rm remover) restoreSettings(ctx context.Context, r *engine.Reporter, vm proxmox.VM) (_ proxmox.VM, err error) {
-	original := proxmox.Config(rm.cluster.State.Facts().VM.Original)
+	original := proxmox.Config(rm.node.Facts().VM.Original)
 	set := func(key, value string) {
 		if err == nil && (vm.Config[key] != value || vm.Next()[key] != value) {
 			vm, err = rm.configure(ctx, vm, proxmox.Config{key: value})
@@ -120,7 +120,7 @@ func (rm remover) restoreSettings(ctx context.Context, r *engine.Reporter, vm pr
 	}
 	own, system := disks[0], rm.disks.bootDisk(vm.Config).Key
 	// The user may since have deleted the disk that was kept for them, or attached it.
-	kept := slices.Contains(volumesOf(append(vm.Config.Detached(), vm.Pending.Drive(own.Key)), rm.cluster.State.Facts().VM.Discard), own.Volume) &&
+	kept := slices.Contains(volumesOf(append(vm.Config.Detached(), vm.Pending.Drive(own.Key)), rm.node.Facts().VM.Discard), own.Volume) &&
 		(vm.Config[own.Key] == "" || rm.disks.isOurs(vm.Config.Drive(own.Key)))
 	for _, key := range slices.Sorted(maps.Keys(original)) {
 		if key == own.Key || key == "boot" || key == "bootdisk" {

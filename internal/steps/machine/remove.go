@@ -17,11 +17,29 @@ import (
 // remover deletes a VM that snowiz made, or gives the user's own back.
 type remover struct{ *VM }
 
+// Owned lists what Remove would do, with every reason why it must not begin.
+func (m *VM) Owned(ctx context.Context) ([]string, error) {
+	owned, err := remover{m}.plan(ctx)
+	if m.node.First || err != nil {
+		return owned, err
+	}
+	uploads, err := m.Uploads.Owned(ctx)
+	return append(owned, uploads...), err
+}
+
+// Remove deletes the VM, or gives the user's own back. A further node's own uploads go with it.
+func (m *VM) Remove(ctx context.Context, r *engine.Reporter) error {
+	if err := (remover{m}).remove(ctx, r); err != nil || m.node.First {
+		return err
+	}
+	return m.Uploads.DeleteAll(ctx, r)
+}
+
 // target is FindAfterTasks for destroy. Once a destroy has begun, a missing VM is taken to be deleted
 // by it, even if a clone still has the disk.
 func (rm remover) target(ctx context.Context) (proxmox.VM, error) {
 	vm, err := rm.FindAfterTasks(ctx)
-	if errors.Is(err, errOnlyCopy) && rm.cluster.State.Facts().Destroying {
+	if errors.Is(err, errOnlyCopy) && (rm.cluster.State.View().Destroying || rm.node.Facts().Removing) {
 		return proxmox.VM{}, proxmox.ErrNoVM
 	}
 	return vm, err
@@ -29,7 +47,7 @@ func (rm remover) target(ctx context.Context) (proxmox.VM, error) {
 
 // plan lists what destroy would do to the VM, with every reason why it must not begin.
 func (rm remover) plan(ctx context.Context) ([]string, error) {
-	saved := rm.cluster.State.Facts().VM
+	saved := rm.node.Facts().VM
 	vm, err := rm.target(ctx)
 	switch gone := errors.Is(err, proxmox.ErrNoVM); {
 	case gone && !saved.Seen():
@@ -57,6 +75,10 @@ func (rm remover) plan(ctx context.Context) ([]string, error) {
 		owned = append(owned, fmt.Sprintf("erase with it a cluster that this state does not know: %s has been rebuilt since it was saved", vm))
 	}
 	kept, more := rm.copies(ctx, vm)
+	if rm.node.First {
+		_, unknown := rm.others.findConflict(ctx, rm.others.unknownNode())
+		more = append(more, unknown)
+	}
 	return append(owned, kept...), errors.Join(append(reasons, more...)...)
 }
 
@@ -88,7 +110,7 @@ func (rm remover) refuseUnknownDisk(ctx context.Context) error {
 
 // stillAnswers reports whether the cluster accepts its credentials, wherever it may run.
 func (rm remover) stillAnswers(ctx context.Context) bool {
-	if rm.cluster.Probe(ctx, rm.cluster.APIAddress(), cluster.APIPort) != wire.Listens {
+	if rm.cluster.Probe(ctx, rm.node.Address, cluster.APIPort) != wire.Listens {
 		return false
 	}
 	client, err := rm.cluster.Kube()
@@ -169,9 +191,9 @@ func (rm remover) remove(ctx context.Context, r *engine.Reporter) error {
 		return nil
 	case err != nil:
 		return err
-	case rm.cluster.State.Facts().VM.Existing:
+	case rm.node.Facts().VM.Existing:
 		// Once our disks are detached, nothing else would lead to a VM that has moved.
-		if err := rm.cluster.State.Update(func(f *state.Facts) { f.VM.ID = vm.ID }); err != nil {
+		if err := rm.node.Update(func(f *state.Node) { f.VM.ID = vm.ID }); err != nil {
 			return err
 		}
 		return rm.release(ctx, r, vm)

@@ -22,7 +22,7 @@ func (p provisioner) replaceDisks(ctx context.Context, r *engine.Reporter, vm pr
 	}
 	slot := p.disks.systemSlot(vm.Config)
 	changes := p.disks.detachments(vm, slot)
-	if slices.Contains(p.cluster.State.Facts().VM.Discard, vm.Config.Drive(efiSlot).Volume) {
+	if slices.Contains(p.node.Facts().VM.Discard, vm.Config.Drive(efiSlot).Volume) {
 		changes[efiSlot] = p.disks.freshDisks(slot)[efiSlot]
 	}
 	if len(changes) == 0 {
@@ -68,7 +68,7 @@ func (p provisioner) replaceSystemDisk(ctx context.Context, vm proxmox.VM) (_ pr
 
 // deleteDiscarded deletes the detached disks that were noted, and no others.
 func (m *VM) deleteDiscarded(ctx context.Context, r *engine.Reporter, vm proxmox.VM) error {
-	discard := m.cluster.State.Facts().VM.Discard
+	discard := m.node.Facts().VM.Discard
 	disks := slices.DeleteFunc(vm.Config.Detached(), func(disk proxmox.Drive) bool { return !slices.Contains(discard, disk.Volume) })
 	// Each goes alone, since one that a snapshot holds would end the request.
 	for _, disk := range disks {
@@ -90,5 +90,5 @@ func (m *VM) deleteDiscarded(ctx context.Context, r *engine.Reporter, vm proxmox
 			return err
 		}
 	}
-	return m.cluster.State.Update(func(f *state.Facts) { f.VM.Discard = nil })
+	return m.node.Update(func(f *state.Node) { f.VM.Discard = nil })
 }

@@ -81,7 +81,7 @@ func (g *vmRig) answer(pairs ...string) {
 	if g.Answers.Cluster.Distribution == answers.Kubernetes {
 		boot = Boot{Format: FormatQCOW2, Size: 500 << 20, CloudInit: &CloudInit{User: "debian"}}
 	}
-	g.VM = NewVM(g.Cluster, g.FirstNode(), boot)
+	g.VM = NewGroup(g.Cluster, boot).First()
 }
 
 func (g *vmRig) must(err error) {
@@ -231,7 +231,7 @@ func (g *vmRig) count(match func(method, path string, status int) bool) (n int) 
 // check runs one of the Proxmox checks.
 func (g *vmRig) check(name string) engine.Outcome {
 	g.t.Helper()
-	for _, check := range Checks(g.VM, Extras{}) {
+	for _, check := range Checks(g.group, func(*VM) Extras { return Extras{} }) {
 		if check.Name == name && !check.NotNeeded {
 			return check.Run(g.t.Context())
 		}

@@ -19,15 +19,15 @@ func serverOf(p answers.Proxmox) state.Server {
 // RefuseOtherServer returns a refusal if the answers name another Proxmox than the one on which the VM
 // was last seen. A VM that is missing from another server may still run on the first.
 func (m *VM) RefuseOtherServer() *engine.Problem {
-	saved, now := m.cluster.State.Facts().VM, serverOf(m.node.Proxmox)
+	saved, now := m.node.Facts().VM, serverOf(m.node.Proxmox)
 	if !saved.Seen() || !m.node.IsVM() || m.cluster.Skips(checkSameProxmox) {
 		return nil
 	}
 	was := saved.Server
-	if was.URL == "" {
+	if was.URL == "" && m.node.First {
 		was = serverInAnswers(m.cluster.State.Path(state.AnswersFile), now)
 	}
-	if was == now {
+	if was == now || was.URL == "" {
 		return nil
 	}
 	place := now.URL + " is another server"

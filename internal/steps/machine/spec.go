@@ -41,7 +41,7 @@ func (s vmSpec) settings() proxmox.Config {
 // nic returns the network card as the answers give it.
 func (s vmSpec) nic() string {
 	p := s.node.Proxmox
-	nic := "virtio=" + s.cluster.State.Facts().MAC + ",bridge=" + p.Bridge
+	nic := "virtio=" + s.node.Facts().MAC + ",bridge=" + p.Bridge
 	if p.VLAN != 0 {
 		nic += ",tag=" + strconv.Itoa(p.VLAN)
 	}
@@ -69,7 +69,7 @@ func changedNIC(nic, was, want string) string {
 // defaults are not the web interface's, and RHCOS does not boot on them.
 func (s vmSpec) newVM() proxmox.Config {
 	config := proxmox.Config{
-		"smbios1": "uuid=" + s.cluster.State.Facts().InstallID, "description": s.description(),
+		"smbios1": "uuid=" + s.node.Marker(), "description": s.description(),
 		"bios": "ovmf", "machine": "q35", "ostype": "l26", "scsihw": "virtio-scsi-single", "sockets": "1", "balloon": "0",
 		"ide2": emptyDrive, "boot": "order=" + SystemDiskSlot + ";ide2",
 	}
@@ -94,22 +94,22 @@ func (s vmSpec) newVM() proxmox.Config {
 // changes returns the settings to send. After the seal those are only the ones
 // whose answers changed: what the user altered by hand is theirs.
 func (s vmSpec) changes(vm proxmox.VM) proxmox.Config {
-	facts, changes, next := s.cluster.State.Facts(), s.settings(), vm.Next()
-	if s.cluster.Phase().Sealed() && s.boot.CloudInit != nil {
+	facts, changes, next := s.node.Facts(), s.settings(), vm.Next()
+	if s.node.Phase().Sealed() && s.boot.CloudInit != nil {
 		delete(changes, "name") // cloud-init would take it for a new machine, and make new host keys
 	}
 	maps.DeleteFunc(changes, func(key, want string) bool {
 		// What a failed update left pending is sent again. Only some settings have to wait for the next start.
 		waits := vm.Running && slices.Contains([]string{"cpu", "cores", "memory"}, key)
-		return next.Has(key, want) && (waits || vm.Config.Has(key, want)) || s.cluster.Phase().Sealed() && facts.VM.Applied[key] == want
+		return next.Has(key, want) && (waits || vm.Config.Has(key, want)) || s.node.Phase().Sealed() && facts.VM.Applied[key] == want
 	})
-	if want, changed := changes["net0"]; changed && s.cluster.Phase().Sealed() {
+	if want, changed := changes["net0"]; changed && s.node.Phase().Sealed() {
 		changes["net0"] = changedNIC(next["net0"], facts.VM.Applied["net0"], want)
 	} else if changed {
 		changes["net0"] = changedNIC(next["net0"], next["net0"], want)
 	}
 	switch description := vm.Config["description"]; {
-	case changes == nil || s.cluster.Phase().Sealed():
+	case changes == nil || s.node.Phase().Sealed():
 	case !strings.Contains(description, s.descriptionPrefix()+","):
 		changes["description"] = s.description()
 	case noteOf(vm.Config, addressNote) != s.addressText():
@@ -121,8 +121,8 @@ func (s vmSpec) changes(vm proxmox.VM) proxmox.Config {
 // unapplied reports whether the VM may yet be given one of these settings, so
 // that they are worth checking.
 func (s vmSpec) unapplied(keys ...string) bool {
-	facts, settings := s.cluster.State.Facts(), s.settings()
-	return !s.cluster.Phase().Sealed() || slices.ContainsFunc(keys, func(key string) bool { return facts.VM.Applied[key] != settings[key] })
+	facts, settings := s.node.Facts(), s.settings()
+	return !s.node.Phase().Sealed() || slices.ContainsFunc(keys, func(key string) bool { return facts.VM.Applied[key] != settings[key] })
 }
 
 // driftWarnings warns of each difference between the VM and the answers that snowiz leaves as it is.
@@ -154,7 +154,7 @@ func (s vmSpec) driftWarnings(vm proxmox.VM) []engine.Warning {
 			Text: fmt.Sprintf("VM %d is on %s, where the answers give %s", vm.ID, vm.Node, node), Hint: "snowiz does not move a VM: migrate it, or set proxmox.node: " + vm.Node,
 		})
 	}
-	if !vm.Running && s.cluster.Phase().Installed() {
+	if !vm.Running && s.node.Phase().Installed() {
 		warnings = append(warnings, engine.Warning{Text: vm.String() + " is switched off", Hint: "`snowiz start " + s.cluster.State.Name + "` brings the cluster up"})
 	}
 	if !s.disks.hasFreshDisk(vm.Config) {

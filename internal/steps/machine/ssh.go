@@ -49,20 +49,22 @@ func (s *SSH) Host() (remote.Host, error) {
 // Proxmox can neither set nor tell a guest's host key, so the first one seen is
 // trusted, for this build only.
 func (s *SSH) FirstContact() (remote.Host, error) {
-	if !s.cluster.HasBuildFile(state.KnownHosts) { // ssh would make it readable by others
-		if err := s.cluster.State.WriteFile(state.BuildFile(s.cluster.State.Facts().Seal.Build, state.KnownHosts), nil); err != nil {
+	if !s.cluster.HasBuildFile(s.knownHosts()) { // ssh would make it readable by others
+		if err := s.cluster.State.WriteFile(state.BuildFile(s.cluster.State.Facts().Seal.Build, s.knownHosts()), nil); err != nil {
 			return remote.Host{}, err
 		}
 	}
 	return s.vmHost(true)
 }
 
+func (s *SSH) knownHosts() string { return s.node.BuildFile(state.KnownHosts) }
+
 func (s *SSH) vmHost(firstContact bool) (remote.Host, error) {
 	key, err := s.cluster.CredentialFile(state.SSHKey)
 	if err != nil {
 		return remote.Host{}, err
 	}
-	known, err := s.cluster.CredentialFile(state.KnownHosts)
+	known, err := s.cluster.CredentialFile(s.knownHosts())
 	identity := remote.Identity{KeyFile: s.cluster.State.Path(key), KnownHosts: s.cluster.State.Path(known), FirstContact: firstContact}
 	return remote.Host{
 		Runner: s.cluster.Run, Target: s.Target(), Options: identity.Options(), Root: true,
@@ -73,8 +75,8 @@ func (s *SSH) vmHost(firstContact bool) (remote.Host, error) {
 
 // KnowsHostKey reports whether the sealed build has recorded its VM's host key.
 func (s *SSH) KnowsHostKey() bool {
-	known, _ := s.cluster.Credential(state.KnownHosts)
-	return s.cluster.Phase().Sealed() && len(known) > 0
+	known, _ := s.cluster.Credential(s.knownHosts())
+	return s.node.Phase().Sealed() && len(known) > 0
 }
 
 // Reachable reports whether there is a machine of this build to connect to.
@@ -84,7 +86,7 @@ func (s *SSH) Reachable() bool { return !s.node.IsVM() || s.KnowsHostKey() }
 func (s *SSH) Share(ctx context.Context, host remote.Host) {
 	s.sharing.Do(func() {
 		// Without a folder for its socket, each command makes its own connection.
-		if dir, err := s.cluster.State.Scratch("ssh"); err == nil {
+		if dir, err := s.cluster.State.Scratch(s.node.StepID("ssh")); err == nil {
 			shared, hangUp := host.Share(ctx, s.cluster.State.Path(dir))
 			s.shared.Store(&shared)
 			s.hangUp = hangUp

@@ -13,14 +13,36 @@ import (
 // Missing is the status of a VM that is gone.
 const Missing = "missing"
 
-// Status says in a word how the VM is. It corrects id if the VM was restored under another VMID.
-func (m *VM) Status(ctx context.Context, id *int) (string, error) {
-	if !m.node.IsVM() {
-		return "own host", nil
+// The statuses of a VM that is ours.
+const (
+	Running = "running"
+	Stopped = "stopped"
+)
+
+// Status is a VM as it is now.
+type Status struct {
+	Word string
+	// ID and ProxmoxNode are the saved ones, unless the VM was found.
+	ID          int
+	ProxmoxNode string
+}
+
+// Status reads the VM. The error says what is wrong with it, or why that is unknown.
+func (m *VM) Status(ctx context.Context) (s Status, err error) {
+	switch s = (Status{ID: m.node.Facts().VM.ID, ProxmoxNode: m.node.Proxmox.Node}); {
+	case !m.node.IsVM():
+		return Status{Word: "own host"}, nil
+	case m.node.Proxmox.TokenSecret.IsZero():
+		s.Word, err = cluster.Unknown, errors.New("proxmox.tokenSecret is not available")
+	case s.ID == 0 && !m.node.Phase().Sealed():
+		s.Word = "not made yet"
+	default:
+		s.Word, err = m.readStatus(ctx, &s)
 	}
-	if m.node.Proxmox.TokenSecret.IsZero() {
-		return cluster.Unknown, errors.New("proxmox.tokenSecret is not available")
-	}
+	return s, err
+}
+
+func (m *VM) readStatus(ctx context.Context, s *Status) (string, error) {
 	vm, err := m.FindWithBuild(ctx)
 	if hint := engine.HintOf(err); cluster.IsRefusal(err) && hint != "" {
 		err = fmt.Errorf("%w; %s", err, hint)
@@ -33,11 +55,11 @@ func (m *VM) Status(ctx context.Context, id *int) (string, error) {
 	case err != nil && !otherBuild:
 		return cluster.Unknown, err
 	}
-	*id = vm.ID
+	s.ID, s.ProxmoxNode = vm.ID, vm.Node
 	if vm.Running {
-		return "running", err
+		return Running, err
 	}
-	return "stopped", err
+	return Stopped, err
 }
 
 // Build compares the VM's system disk with the sealed build's.

@@ -20,7 +20,31 @@ type Uploads struct {
 	boot    Boot
 }
 
-// UploadISOStep returns the step that uploads the current build's ISO, which lies at the given path.
+// hasOwnImage reports whether the node boots an ISO that was made for it alone.
+func (up Uploads) hasOwnImage() bool { return !up.boot.importsDisk() && !up.node.InFirstImage() }
+
+// build returns the image that the node boots.
+func (up Uploads) build() state.Build {
+	if up.hasOwnImage() {
+		return up.node.Facts().Image
+	}
+	return up.cluster.State.View().Build
+}
+
+// sharers returns the nodes that boot the same file on the same Proxmox node, this one among them.
+func (up Uploads) sharers() []cluster.Node {
+	if up.hasOwnImage() {
+		return []cluster.Node{up.node}
+	}
+	return up.cluster.NodesWhere(func(n cluster.Node) bool {
+		return n.IsVM() && n.Proxmox.Node == up.node.Proxmox.Node && (up.boot.importsDisk() || n.InFirstImage())
+	})
+}
+
+// Uploader returns the node whose step uploads the file that this VM boots.
+func (up Uploads) Uploader() cluster.Node { return up.sharers()[0] }
+
+// UploadISOStep returns the step that uploads the node's ISO, which lies at the given path.
 func UploadISOStep(m *VM, path func(state.Build) string) engine.Step {
 	return engine.Step{
 		ID: stepid.Upload, Title: "Upload",
@@ -29,12 +53,12 @@ func UploadISOStep(m *VM, path func(state.Build) string) engine.Step {
 		},
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
 			// Another run may have made this cluster's VM since the checks.
-			if m.cluster.State.Facts().VM.ID == 0 && m.node.VM.Existing == "" {
+			if m.node.First && m.node.Facts().VM.ID == 0 && m.node.VM.Existing == "" {
 				if other, err := m.others.findConflict(ctx, m.others.sameCluster()); err != nil && other.Config.UUID() != m.marker() {
 					return err
 				}
 			}
-			build := m.cluster.State.Facts().Build
+			build := m.Uploads.build()
 			return m.Uploads.Send(ctx, r, path(build), build.SHA256, build.Size)
 		},
 		Owns: m.Uploads.Owned, Undo: m.Uploads.DeleteAll,
@@ -43,17 +67,18 @@ func UploadISOStep(m *VM, path func(state.Build) string) engine.Step {
 
 // Observe returns todo until all of this build's file is on the storage.
 func (up Uploads) Observe(ctx context.Context, todo engine.Finding) (engine.Finding, error) {
-	facts := up.cluster.State.Facts()
+	size := up.build().Size
 	switch {
-	case up.cluster.Phase().Sealed():
+	case !slices.ContainsFunc(up.sharers(), func(n cluster.Node) bool { return !n.Phase().Sealed() }):
 		return engine.Done("sealed"), nil
-	case facts.Build.Size == 0:
+	case size == 0:
 		return todo, nil
 	}
-	if whole, err := up.isComplete(ctx, facts.Build.Size); err != nil || !whole {
+	// A storage that is shared shows the file that was uploaded through another Proxmox node.
+	if whole, err := up.isComplete(ctx, size); err != nil || !whole {
 		return todo, err
 	}
-	return engine.Done("%s", engine.Size(facts.Build.Size)), nil
+	return engine.Done("%s", engine.Size(size)), nil
 }
 
 // Volume returns where this build's file goes. The name holds the build's ID, since Proxmox lists no
@@ -61,21 +86,25 @@ func (up Uploads) Observe(ctx context.Context, todo engine.Finding) (engine.Find
 // state without a record of the file still recognises it.
 func (up Uploads) Volume() proxmox.Volume {
 	p, facts := up.node.Proxmox, up.cluster.State.Facts()
-	stem := fmt.Sprintf("%s:%s/snowiz-%s-%s", p.ISOStorage, up.boot.Content(), up.cluster.Answers.Cluster.Name, facts.Build.ID)
+	stem := fmt.Sprintf("%s:%s/snowiz-%s-%s", p.ISOStorage, up.boot.Content(), up.cluster.Answers.Cluster.Name, up.build().ID)
 	// The first release left the install out.
 	if old := stem + "." + up.boot.Format; slices.Contains(facts.Volumes, state.Volume{ID: old, Node: p.Node}) {
 		return proxmox.Volume{Node: p.Node, ID: old}
 	}
-	return proxmox.Volume{Node: p.Node, ID: stem + uploadTag(facts) + up.boot.Format}
+	marker := facts.InstallID
+	if up.hasOwnImage() {
+		marker = up.node.Marker()
+	}
+	return proxmox.Volume{Node: p.Node, ID: stem + uploadTag(marker) + up.boot.Format}
 }
 
-func uploadTag(facts state.Facts) string { return fmt.Sprintf("-%.8s.", facts.InstallID) }
+func uploadTag(marker string) string { return fmt.Sprintf("-%.8s.", marker) }
 
-// isOurs reports whether a volume is one that this install uploaded.
+// isOurs reports whether a volume is one that this install uploaded: the cluster's image for the first node, and a further node's own.
 func (up Uploads) isOurs(id string) bool {
 	facts := up.cluster.State.Facts()
 	named := func(part string) bool { return strings.Contains(id, part) }
-	return named("/snowiz-"+up.cluster.Answers.Cluster.Name+"-") && (facts.InstallID != "" && named(uploadTag(facts)) || facts.Build.ID != "" && named(facts.Build.ID))
+	return named("/snowiz-"+up.cluster.Answers.Cluster.Name+"-") && (facts.InstallID != "" && named(uploadTag(up.node.Marker())) || up.node.First && facts.Build.ID != "" && named(facts.Build.ID))
 }
 
 func (up Uploads) isComplete(ctx context.Context, want int64) (bool, error) {
@@ -87,6 +116,9 @@ func (up Uploads) isComplete(ctx context.Context, want int64) (bool, error) {
 func (up Uploads) Send(ctx context.Context, r *engine.Reporter, path, checksum string, want int64) error {
 	v := up.Volume()
 	record := state.Volume{ID: v.ID, Node: v.Node}
+	if up.hasOwnImage() {
+		record.For = up.node.Name
+	}
 	if slices.Contains(up.cluster.State.Facts().Volumes, record) {
 		// An earlier upload may have arrived, and still be on its way into the storage.
 		if err := up.cluster.Proxmox().WaitForUploads(ctx); err != nil {

@@ -13,24 +13,45 @@ import (
 	"snowiz/internal/state"
 )
 
+// owner returns what state.Volume.For is for the files that this node deletes. The first node deletes the cluster's.
+func (up Uploads) owner() string {
+	if up.node.First {
+		return ""
+	}
+	return up.node.Name
+}
+
+// Recorded returns the node's volumes that are on record.
+func (up Uploads) Recorded() []state.Volume {
+	return slices.DeleteFunc(up.cluster.State.Facts().Volumes, func(v state.Volume) bool { return v.For != up.owner() })
+}
+
 // list returns the recorded volumes, and those that only their names show to
 // be ours: a state that was restored in the middle of a rebuild has no record of them.
 func (up Uploads) list(ctx context.Context) []state.Volume {
-	facts, p := up.cluster.State.Facts(), up.node.Proxmox
-	if !facts.VM.Seen() || p.TokenSecret.IsZero() {
-		return facts.Volumes
+	volumes, p := up.Recorded(), up.node.Proxmox
+	if !up.node.Facts().VM.Seen() || p.TokenSecret.IsZero() || !up.node.First && !up.hasOwnImage() {
+		return volumes
 	}
-	// Nothing is known to be there, so a storage that cannot be listed is no error.
-	var files []string
-	if v, err := up.cluster.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: p.Node, ID: p.ISOStorage + ":"}); err == nil {
-		files, _ = up.cluster.Proxmox().Files(ctx, v.Node, p.ISOStorage, up.boot.Content())
-	}
-	for _, id := range files {
-		if up.isOurs(id) && !slices.ContainsFunc(facts.Volumes, func(v state.Volume) bool { return v.ID == id }) {
-			facts.Volumes = append(facts.Volumes, state.Volume{ID: id, Node: p.Node})
+	places := []string{p.Node}
+	for _, n := range up.cluster.Nodes() {
+		if up.node.First && n.IsVM() && !slices.Contains(places, n.Proxmox.Node) {
+			places = append(places, n.Proxmox.Node)
 		}
 	}
-	return facts.Volumes
+	for _, place := range places {
+		// Nothing is known to be there, so a storage that cannot be listed is no error.
+		var files []string
+		if v, err := up.cluster.Proxmox().OnOnlineNode(ctx, proxmox.Volume{Node: place, ID: p.ISOStorage + ":"}); err == nil {
+			files, _ = up.cluster.Proxmox().Files(ctx, v.Node, p.ISOStorage, up.boot.Content())
+		}
+		for _, id := range files {
+			if up.isOurs(id) && !slices.ContainsFunc(volumes, func(v state.Volume) bool { return v.ID == id }) {
+				volumes = append(volumes, state.Volume{ID: id, Node: place, For: up.owner()})
+			}
+		}
+	}
+	return volumes
 }
 
 // upload is one of our files as it is now.
@@ -105,7 +126,7 @@ func (up Uploads) ObserveDeleted(ctx context.Context) (left []engine.Warning, fi
 
 // DeleteAll deletes all that snowiz uploaded. What has to stay is recorded and warned of.
 func (up Uploads) DeleteAll(ctx context.Context, r *engine.Reporter) error {
-	if len(up.cluster.State.Facts().Volumes) > 0 {
+	if len(up.Recorded()) > 0 {
 		if err := up.cluster.Proxmox().WaitForUploads(ctx); err != nil {
 			return err
 		}

@@ -30,9 +30,13 @@ func wantedBy(c *cluster.Cluster, needs Needs) wanted {
 		forwardApps: a.DNS.Local.Apps == answers.AppsForward && slices.Contains(local.Types, dns.Forward),
 		proxy:       a.DNS.Public.Address, publicTTL: a.DNS.Public.TTL,
 	}
-	for i, node := range c.Nodes() {
+	// A departed node keeps its record until it is removed.
+	for _, node := range append(c.Nodes(), c.DepartedNodes()...) {
 		name := node.Hostname
-		if i == 0 {
+		if !node.First && !node.Address.IsValid() {
+			continue
+		}
+		if node.First {
 			name = a.NodeName() // the record keeps the long name when ChooseHostname has shortened it
 		}
 		if !strings.Contains(name, ".") {

@@ -47,6 +47,14 @@ const (
 	Kubectl        = "kubectl"
 )
 
+// The steps that only a cluster of several nodes has. A further node's step has the ID STEP:NODE.
+const (
+	Join       = "join"
+	Remove     = "remove"
+	Keepalived = "keepalived"
+	Routes     = "routes"
+)
+
 // The add-ons, which follow either distribution's install.
 const (
 	CA            = "ca"

@@ -16,10 +16,12 @@ import (
 	"snowiz/internal/remote"
 	"snowiz/internal/steps/addon"
 	"snowiz/internal/steps/addon/ca"
+	"snowiz/internal/steps/cluster"
 )
 
-// Node is the machine whose containerd pulls from the standalone registry.
+// Node is a machine whose containerd pulls from the standalone registry.
 type Node struct {
+	cluster.Node
 	// Connect returns a root shell on it.
 	Connect func() (remote.Host, error)
 	// RequireMarker returns an error unless it carries this cluster's marker.
@@ -95,7 +97,20 @@ func (s Standalone) ensureNodeTrust(ctx context.Context, r *addon.Reconciler, se
 		return engine.Failed("the registry's Service has no address")
 	}
 	trust := s.newNodeTrust(service.Addresses(), trusted, login)
-	host, err := s.Node.Connect()
+	for _, node := range s.joinedNodes() {
+		if err := node.ensureTrust(ctx, r, trust); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Standalone) joinedNodes() []Node {
+	return slices.DeleteFunc(slices.Clone(s.Nodes), func(n Node) bool { return !n.First && !n.Phase().Installed() })
+}
+
+func (n Node) ensureTrust(ctx context.Context, r *addon.Reconciler, trust nodeTrust) error {
+	host, err := n.Connect()
 	if err != nil {
 		return err
 	}
@@ -106,22 +121,22 @@ func (s Standalone) ensureNodeTrust(ctx context.Context, r *addon.Reconciler, se
 	listing, unread := strings.CutPrefix(string(out), "unread\n")
 	if unread {
 		r.Warn(`set the CRI registry's config_path to "/etc/containerd/certs.d" in /etc/containerd/config.toml, and restart containerd`,
-			"the node's containerd does not read /etc/containerd/certs.d, so pods cannot pull from the registry")
+			"containerd on %s does not read /etc/containerd/certs.d, so pods cannot pull from the registry", n.Name)
 	}
 	found := strings.Split(strings.TrimSpace(listing), "\n")
 	if slices.Equal(slices.Sorted(slices.Values(found)), slices.Sorted(slices.Values(trust.listing()))) {
 		return nil
 	}
-	return r.Change("have the node's containerd trust the CA", func() error { return s.writeNodeTrust(ctx, r.Report, trust) })
+	return r.Change("have containerd on "+n.Name+" trust the CA", func() error { return n.writeTrust(ctx, r.Report, trust) })
 }
 
-// writeNodeTrust also removes what snowiz wrote for names that are no longer wanted.
-func (s Standalone) writeNodeTrust(ctx context.Context, r *engine.Reporter, t nodeTrust) error {
+// writeTrust also removes what snowiz wrote for names that are no longer wanted.
+func (n Node) writeTrust(ctx context.Context, r *engine.Reporter, t nodeTrust) error {
 	// `certs rotate` comes here without the steps that check the machine.
-	if err := s.Node.RequireMarker(ctx); err != nil {
+	if err := n.RequireMarker(ctx); err != nil {
 		return err
 	}
-	host, err := s.Node.Connect()
+	host, err := n.Connect()
 	if err != nil {
 		return err
 	}
@@ -132,11 +147,12 @@ func (s Standalone) writeNodeTrust(ctx context.Context, r *engine.Reporter, t no
 
 // withUndo lets destroy take the trust and the login off a node that outlives the cluster.
 func (s Standalone) withUndo(step engine.Step) engine.Step {
-	if s.Node.ToReset == nil {
+	first := s.Nodes[0] // the reset of any other node removes those files too
+	if first.ToReset == nil {
 		return step
 	}
 	owns := func(ctx context.Context) ([]string, error) {
-		if owned, err := s.Node.ToReset(ctx); len(owned) == 0 || !Deployed(s.Cluster) {
+		if owned, err := first.ToReset(ctx); len(owned) == 0 || !Deployed(s.Cluster) {
 			return nil, err
 		}
 		return []string{"remove the registry's CA and login from containerd; any images in " + imageFolder + " stay"}, nil
@@ -146,7 +162,7 @@ func (s Standalone) withUndo(step engine.Step) engine.Step {
 		if owned, err := owns(ctx); len(owned) == 0 {
 			return err
 		}
-		return s.writeNodeTrust(ctx, r, nodeTrust{})
+		return first.writeTrust(ctx, r, nodeTrust{})
 	}
 	return step
 }

@@ -37,7 +37,7 @@ var (
 // Standalone is the Backend that deploys the distribution registry, behind a node port.
 type Standalone struct {
 	Cluster *cluster.Cluster
-	Node    Node
+	Nodes   []Node
 }
 
 func (s Standalone) host() string {
@@ -105,7 +105,12 @@ func (s Standalone) remove(ctx context.Context, r *addon.Reconciler) error {
 	if err := r.Prune(ctx, owner(), firstRelease...); err != nil {
 		return err
 	}
-	return s.writeNodeTrust(ctx, r.Report, nodeTrust{})
+	for _, node := range s.joinedNodes() {
+		if err := node.writeTrust(ctx, r.Report, nodeTrust{}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s Standalone) access() (*Access, error) {

@@ -1,8 +1,10 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
+	"slices"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
@@ -111,22 +113,23 @@ func requireClass(ctx context.Context, r *addon.Reconciler, name string) error {
 		WithHint("create it, or leave the key out to use a local volume")
 }
 
-// ensureVolume puts the local volume on the oldest node, which is the one that snowiz installed first.
+// ensureVolume puts the local volume on the registry's Home, or leaves it on the node that it is on.
 func ensureVolume(ctx context.Context, r *addon.Reconciler, local localVolume, namespace, size string) error {
-	nodes, err := r.Client.Nodes(ctx)
+	existing, err := kube.Find[kube.Volume](ctx, r.Client, kube.Core("persistentvolumes"), "", claimName)
 	if err != nil {
 		return err
 	}
-	var oldest *kube.Meta
-	for _, node := range nodes {
-		if oldest == nil || node.Metadata.CreationTimestamp.Before(oldest.CreationTimestamp) {
-			oldest = &node.Metadata
-		}
+	if existing != nil && existing.Pin() != "" {
+		return r.Apply(ctx, owner(), local.manifest(namespace, size, existing.Pin()))
 	}
-	if oldest == nil {
-		return engine.Failed("the cluster has no node to hold the registry's volume")
+	nodes, err := r.Client.Nodes(ctx)
+	if len(nodes) == 0 {
+		return cmp.Or[error](err, engine.Failed("the cluster has no node to hold the registry's volume"))
 	}
-	return r.Apply(ctx, owner(), local.manifest(namespace, size, oldest.Labels["kubernetes.io/hostname"]))
+	// A single node may have been given another name, as by DHCP.
+	oldest := slices.MinFunc(nodes, func(a, b kube.Node) int { return a.Metadata.CreationTimestamp.Compare(b.Metadata.CreationTimestamp) })
+	node := cmp.Or(kube.NodeNamed(nodes, Home(r.Cluster).KubeName()), &oldest)
+	return r.Apply(ctx, owner(), local.manifest(namespace, size, node.Metadata.Labels["kubernetes.io/hostname"]))
 }
 
 // releaseVolume clears the UID of a deleted claim from the volume, which would otherwise not bind to a new one.

@@ -18,20 +18,22 @@ func Disk(c *cluster.Cluster, vm *machine.VM) machine.DataDisk {
 	return machine.DataDisk{VM: vm, Role: "d", Storage: c.Answers.Storage.ProxmoxStorage, Size: c.Answers.Storage.Size}
 }
 
-// NeedsRoom reports whether the disk is still to be added or grown.
-func NeedsRoom(c *cluster.Cluster) bool { return int64(c.Answers.Storage.Size) > facts(c).Disk }
+// NeedsRoom reports whether a VM's disk is still to be added or grown.
+func NeedsRoom(c *cluster.Cluster, vm *machine.VM) bool {
+	return vm.Node().RunsWorkloads() && int64(c.Answers.Storage.Size) > vm.DataDiskSize()
+}
 
 // DiskStep adds the disk, or grows it.
 func DiskStep(c *cluster.Cluster, d machine.DataDisk) engine.Step {
 	return addon.Step(c, stepid.StorageDisk, "Data disk", func(ctx context.Context, r *addon.Reconciler) (string, error) {
-		size, known := d.GiB()<<30, facts(c)
+		size, known, node := d.GiB()<<30, facts(c), d.VM.Node()
 		what := fmt.Sprintf("add a data disk of %d GiB on %s to the VM", d.GiB(), d.Storage)
 		switch {
-		case !r.Applying() && !c.Phase().Installed():
+		case !r.Applying() && !node.Phase().Installed():
 			return "", addon.Pending(what)
 		case size < known.Pool:
 			return "", refuseShrinking(known.Pool, size)
-		case !NeedsRoom(c) && c.Answers.Proxmox.TokenSecret.IsZero():
+		case !NeedsRoom(c, d.VM) && c.Answers.Proxmox.TokenSecret.IsZero():
 			return "not checked", nil
 		}
 		vm, disk, err := d.Find(ctx, r.Applying())
@@ -39,7 +41,7 @@ func DiskStep(c *cluster.Cluster, d machine.DataDisk) engine.Step {
 		switch {
 		case err != nil:
 			return "", err
-		case disk.Key == "" && known.Pool > 0:
+		case disk.Key == "" && known.Pool > 0 && d.VM.DataDiskSize() > 0:
 			return "", engine.Refused("%s no longer has the data disk, which holds the cluster's volumes", vm).
 				WithHint("%s; if the disk is gone for good, delete the claims on it, run once without storage, and then with it", d.ReattachHint(vm))
 		case disk.Size > size:
@@ -60,8 +62,8 @@ func DiskStep(c *cluster.Cluster, d machine.DataDisk) engine.Step {
 				return "", err
 			}
 		}
-		if known.Disk != size {
-			err = r.Save("note the data disk's size", func(a *state.Addons) { a.Storage.Disk = size })
+		if d.VM.DataDiskSize() != size {
+			err = r.Change("note the data disk's size", func() error { return node.Update(func(f *state.Node) { f.DataDisk = size }) })
 		}
 		return fmt.Sprintf("%s as %s", engine.Size(size), disk.Key), err
 	})
@@ -77,6 +79,12 @@ func AtStake(f state.Facts) string {
 	size := f.Addons.Storage.Disk
 	if f.PreviousBuild != nil {
 		size = max(size, f.PreviousBuild.Addons.Storage.Disk)
+	}
+	for _, node := range f.Nodes {
+		size += node.DataDisk
+	}
+	if len(f.Nodes) > 0 && size > 0 {
+		return fmt.Sprintf("the data disks, of %s together, will be lost, with every volume on them; the backup holds none of that", engine.Size(size))
 	}
 	if size == 0 {
 		return ""

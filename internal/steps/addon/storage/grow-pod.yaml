@@ -5,6 +5,7 @@ metadata:
   name: $Name
 spec:
   restartPolicy: Never
+  nodeName: $Node
   serviceAccountName: vg-manager
   automountServiceAccountToken: false
   hostPID: true

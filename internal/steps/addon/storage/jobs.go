@@ -13,6 +13,7 @@ import (
 	"snowiz/internal/kube"
 	"snowiz/internal/state"
 	"snowiz/internal/steps/addon"
+	"snowiz/internal/steps/cluster"
 )
 
 var (
@@ -33,7 +34,7 @@ const (
 )
 
 // jobValues are the values of those templates.
-type jobValues struct{ Namespace, Name, Image, Class, Script, Device, Bytes string }
+type jobValues struct{ Namespace, Name, Image, Class, Script, Device, Bytes, Node string }
 
 // prove has a pod write to a new volume. A claim alone proves nothing: it stays Pending until a pod uses it.
 func prove(ctx context.Context, r *addon.Reconciler, namespace string) error {
@@ -43,12 +44,15 @@ func prove(ctx context.Context, r *addon.Reconciler, namespace string) error {
 	return r.Save("", func(a *state.Addons) { a.Storage.Proven = true })
 }
 
-// grow extends the thin pool over the grown disk. The operator does that only when it is given a further device.
+// grow extends the thin pool over the grown disk, on each node. The operator does that only when it is given a further device.
 func grow(ctx context.Context, r *addon.Reconciler, namespace, device string) error {
 	size := int64(r.Cluster.Answers.Storage.Size)
 	values := jobValues{Namespace: namespace, Name: growName, Script: growScript, Device: device, Bytes: strconv.FormatInt(size, 10)}
-	if err := runJob(ctx, r, values, growPodYAML); err != nil {
-		return err
+	for _, node := range r.Cluster.NodesWhere(func(n cluster.Node) bool { return n.RunsWorkloads() && n.Phase().Installed() }) {
+		values.Node = node.KubeName()
+		if err := runJob(ctx, r, values, growPodYAML); err != nil {
+			return err
+		}
 	}
 	return r.Save("", func(a *state.Addons) { a.Storage.Pool = size })
 }

@@ -35,7 +35,15 @@ func remove(ctx context.Context, r *addon.Reconciler) (string, error) {
 			return "", err
 		}
 	}
-	return result, r.Save(what, func(a *state.Addons) { a.Storage = state.Storage{} })
+	if !r.Applying() {
+		return "", addon.Pending(what)
+	}
+	return result, r.Cluster.State.Update(func(f *state.Facts) {
+		f.Addons.Storage = state.Storage{}
+		for i := range f.Nodes {
+			f.Nodes[i].DataDisk = 0
+		}
+	})
 }
 
 // refuseVolumes names the claims and the retained volumes of the class.

@@ -13,6 +13,7 @@ import (
 	"snowiz/internal/kubeadm"
 	"snowiz/internal/steps/addon/charts"
 	"snowiz/internal/steps/addon/manifests"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/stepid"
 )
 
@@ -24,14 +25,18 @@ const (
 )
 
 // Checks returns the checks that only Kubernetes has.
-func (d Distribution) Checks() []engine.Check { return checker(d).all() }
+func (d Distribution) Checks() (checks []engine.Check) {
+	for _, node := range d.cluster.Nodes() {
+		checks = append(checks, node.Checks(checker{d.Of(node)}.ofNode()...)...)
+	}
+	return append(checks, checker{d.Session}.ofCluster()...)
+}
 
-// checker runs those checks.
+// checker runs those checks for one node.
 type checker struct{ *Session }
 
-func (ch checker) all() []engine.Check {
-	k, vm := ch.cluster.Answers.Kubernetes, ch.cluster.FirstNode().IsVM()
-	sealed, complete := ch.cluster.Phase().Sealed(), ch.cluster.Phase().Installed()
+func (ch checker) ofNode() []engine.Check {
+	k, vm, complete := ch.cluster.Answers.Kubernetes, ch.node.IsVM(), ch.node.Phase().Installed()
 	host := func(name string, unreached engine.Verdict, judge func(kubeadm.Report) engine.Outcome, keys ...string) engine.Check {
 		return engine.Check{
 			Name: name, Steps: []string{stepid.Seal, stepid.Host}, Keys: append(keys, "host.ssh", "host.sshConfig"), NotNeeded: vm || complete,
@@ -41,7 +46,7 @@ func (ch checker) all() []engine.Check {
 	return []engine.Check{
 		host("host", engine.VerdictStop, ch.judgeHost),
 		host("host-size", engine.VerdictNotChecked, judgeHostSize),
-		host("host-network", engine.VerdictNotChecked, ch.judgeHostNetwork, "node.address", "network.pods", "network.services"),
+		host("host-network", engine.VerdictNotChecked, ch.judgeHostNetwork, "node.address", "network.pods", "network.services", "network.apiAddress"),
 		host("kubelet-command", engine.VerdictNotChecked, ch.judgeKubeletCommand, "kubernetes.kubeletCommand"),
 		host("cgroups", engine.VerdictNotChecked, func(report kubeadm.Report) engine.Outcome {
 			return judgeCgroups(report, ch.kubeadmSettings(), ch.cluster.Answers.Cluster.Version)
@@ -50,7 +55,14 @@ func (ch checker) all() []engine.Check {
 			return judgePluginDir(report, k)
 		}, "kubernetes.networkChart", "kubernetes.networkManifest"),
 		{Name: "size", Steps: []string{stepid.VM}, Keys: []string{"vm.cores", "vm.memory", "vm.disk"}, NotNeeded: !vm || !ch.vm.MayChangeSize(), Run: ch.checkVMSize},
-		{Name: "cloud-image", Steps: []string{stepid.CloudImage}, Keys: []string{"kubernetes.cloudImageURL"}, NotNeeded: !vm || sealed, Run: ch.checkCloudImage},
+	}
+}
+
+func (ch checker) ofCluster() []engine.Check {
+	k, complete := ch.cluster.Answers.Kubernetes, ch.cluster.Phase().Installed()
+	unbooted := ch.cluster.NodesWhere(func(n cluster.Node) bool { return n.IsVM() && !n.Phase().Sealed() })
+	return []engine.Check{
+		{Name: "cloud-image", Steps: []string{stepid.CloudImage}, Keys: []string{"kubernetes.cloudImageURL"}, NotNeeded: len(unbooted) == 0, Run: ch.checkCloudImage},
 		{Name: "release", Steps: []string{stepid.Tools}, Keys: []string{"cluster.version", "host.ssh"}, NotNeeded: complete, Run: ch.checkRelease},
 		{
 			Name: "helm", Steps: []string{stepid.PodNetwork, stepid.ClusterDNS, stepid.Charts}, Keys: []string{"kubernetes.networkChart"},
@@ -65,7 +77,7 @@ func (ch checker) all() []engine.Check {
 
 func (ch checker) checkVMSize(context.Context) engine.Outcome {
 	const debian = 3 * answers.GiB
-	vm := ch.cluster.Answers.VM
+	vm := ch.node.VM
 	if vm.Disk < debian+kubeadmDisk {
 		return engine.VerdictStop.Say("the disk has %s; Debian, Kubernetes and its images need %s", engine.Size(vm.Disk), engine.Size(debian+kubeadmDisk)).WithHint("raise vm.disk")
 	}
@@ -93,7 +105,7 @@ func (ch checker) checkRelease(ctx context.Context) engine.Outcome {
 		}
 	}
 	version, err := ch.programs.resolve(ctx, report)
-	if missing := ch.programs.toInstall(report, version); err == nil && len(missing) > 0 {
+	if missing := ch.toInstall(report, version); err == nil && len(missing) > 0 {
 		_, _, err = ch.programs.checksum(ctx, version, report.Arch, missing[0])
 	}
 	if err != nil {
@@ -175,6 +187,15 @@ func (ch checker) judgeHostNetwork(report kubeadm.Report) engine.Outcome {
 			return engine.VerdictStop.Say("%s has the address %s, inside the cluster's range %s", report.Hostname, used[i], r).
 				WithHint("set network.pods and network.services to ranges that the host does not use")
 		}
+	}
+	if !ch.node.IsWorker() && ch.cluster.Answers.HasSeveralControlPlanes() {
+		if err := ch.refuseKeepalived(report); err != nil {
+			return engine.VerdictStop.Because(err)
+		}
+	}
+	if first := ch.cluster.FirstNode().Address; !ch.node.First && first.IsValid() && UsesBridge(ch.cluster) && report.InterfaceOn(first) == "" {
+		return engine.VerdictStop.Say("%s is not in the subnet of the first node, %s, and the built-in pod network cannot cross a router", report.Hostname, first).
+			WithHint("choose a host in that subnet, or install with kubernetes.networkManifest or kubernetes.networkChart")
 	}
 	return engine.VerdictPass.Say("the cluster will listen at %s", address)
 }

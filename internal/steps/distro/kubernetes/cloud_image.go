@@ -16,7 +16,7 @@ func CloudImageStep(s *Session) engine.Step {
 	return engine.Step{
 		ID: stepid.CloudImage, Title: "Cloud image",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
-			todo := engine.Todo("download %s, and upload it to %s", path.Base(s.cluster.Answers.Kubernetes.CloudImageURL), s.cluster.Answers.Proxmox.ISOStorage)
+			todo := engine.Todo("download %s, and upload it to %s", path.Base(s.cluster.Answers.Kubernetes.CloudImageURL), s.node.Proxmox.ISOStorage)
 			return s.vm.Uploads.Observe(ctx, todo)
 		},
 		Apply: func(ctx context.Context, r *engine.Reporter) error {

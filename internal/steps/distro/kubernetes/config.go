@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"context"
+	"net/netip"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kubeadm"
@@ -59,9 +60,13 @@ func (s *Session) kubeadmSettings() kubeadm.Settings {
 	for _, file := range a.Kubernetes.Patches {
 		patches[file.Name] = file.Data
 	}
+	var endpoint netip.Addr
+	if facts.Kubeadm.SharedEndpoint {
+		endpoint = s.cluster.APIAddress()
+	}
 	return kubeadm.Settings{
-		ClusterName: a.Cluster.Name, NodeName: facts.Kubeadm.NodeName, Version: facts.Release.Version,
-		Address: s.cluster.FirstNode().Address, APIName: "api." + a.Cluster.Domain(), SharedEndpoint: facts.Kubeadm.SharedEndpoint,
+		ClusterName: a.Cluster.Name, NodeName: s.node.KubeName(), Version: facts.Release.Version,
+		Address: s.node.Now().Address, APIName: "api." + a.Cluster.Domain(), Endpoint: endpoint,
 		Pods: a.Network.Pods, Services: a.Network.Services, HostPrefix: a.Network.HostPrefix,
 		DNSDomain: a.Kubernetes.DNSDomain, ImageRepository: a.Kubernetes.ImageRepository, OwnDNS: charts.ProvideDNS(a.Kubernetes),
 		Documents: a.Kubernetes.Config, Patches: patches,

@@ -25,7 +25,7 @@ func SSHStep(s *Session) engine.Step {
 			switch {
 			case err == nil:
 				return engine.Done("%s", s.SSH.Target()), nil
-			case !s.cluster.Phase().Installed():
+			case !s.node.Phase().Installed():
 				return todo, nil // it may still be starting, which is what Apply waits for
 			}
 			if vm, vmErr := s.vm.Find(ctx); vmErr == nil && !vm.Running {
@@ -45,9 +45,9 @@ func (b firstBoot) wait(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
-	p, start := b.cluster.FirstNode().Proxmox, time.Now()
+	p, start := b.node.Proxmox, time.Now()
 	hint := fmt.Sprintf("check that the bridge %s (VLAN %d) carries %s, and that this workstation reaches it; the VM's serial console is at %s",
-		p.Bridge, p.VLAN, b.cluster.Answers.Node.Address.Masked(), p.URL)
+		p.Bridge, p.VLAN, b.node.Network.Address.Masked(), p.URL)
 	err = engine.Wait(ctx, r, engine.Poll{Every: 2 * b.cluster.Pace.Poll, Stall: b.cluster.StallTimeout()}, func(ctx context.Context) error {
 		_, unreached := kubeadm.Node{Host: host}.Inspect(ctx, nil)
 		if unreached == nil {
@@ -55,12 +55,12 @@ func (b firstBoot) wait(ctx context.Context, r *engine.Reporter) error {
 		}
 		switch vm, err := b.vm.Find(ctx); {
 		case errors.Is(err, proxmox.ErrNoVM):
-			return engine.Stop(engine.Refused("the cluster's VM is gone (%v)", err).WithHint("install again with `snowiz rebuild`"))
+			return engine.Stop(engine.Refused("%s is gone (%v)", b.vm, err).WithHint("%s", b.node.ReinstallHint()))
 		case err == nil && !vm.Running:
 			return engine.Stop(engine.Refused("%s was stopped", vm).WithHint("run snowiz again to start it"))
 		}
 		if time.Since(start) >= b.cluster.Pace.Silence && !b.SSH.KnowsHostKey() {
-			r.Warn(engine.Warning{Text: fmt.Sprintf("nothing answers at %s after %s; a slow VM may still be starting", b.cluster.FirstNode().Address, b.cluster.Pace.Silence), Hint: hint})
+			r.Warn(engine.Warning{Text: fmt.Sprintf("nothing answers at %s after %s; a slow VM may still be starting", b.node.Address, b.cluster.Pace.Silence), Hint: hint})
 		}
 		return fmt.Errorf("waiting for the VM: %w", unreached)
 	})

@@ -20,14 +20,8 @@ func HostStep(s *Session) engine.Step {
 		ID: stepid.Host, Title: "Host",
 		Observe: hostSetup{s}.observe, Apply: s.changeNode(hostSetup{s}.prepare),
 	}
-	if !s.cluster.FirstNode().IsVM() {
-		step.Owns = s.OwnedCluster
-		step.Undo = func(ctx context.Context, r *engine.Reporter) error {
-			if owned, err := s.OwnedCluster(ctx); len(owned) == 0 {
-				return err
-			}
-			return s.changeNode(resetNode)(ctx, r)
-		}
+	if !s.node.IsVM() {
+		step.Owns, step.Undo = s.OwnedCluster, s.Reset
 	}
 	return step
 }
@@ -46,20 +40,20 @@ func (h hostSetup) observe(ctx context.Context) (engine.Finding, error) {
 	facts := h.cluster.State.Facts()
 	work := report.KernelWork
 	switch {
-	case report.Owner == kubeadm.Owner{} && h.cluster.Phase().Installed():
+	case report.Owner == kubeadm.Owner{} && h.node.Phase().Installed():
 		return engine.Conflict("the cluster is no longer on %s", report.Hostname).
-			WithHint("check that host.ssh names the right machine, or install again with `snowiz rebuild`"), nil
+			WithHint("check that host.ssh names the right machine, or %s", h.node.ReinstallHint()), nil
 	case report.Owner == kubeadm.Owner{}:
 		work = append([]string{"mark " + report.Hostname + " as this cluster's"}, work...)
 	case report.Owner != h.owner():
 		work = append([]string{"reset the earlier cluster on " + report.Hostname}, work...)
-	case facts.Kubeadm.NodeName == "" || h.cluster.Phase().Rebuilding():
+	case facts.Kubeadm.NodeName == "" || h.node.Phase().Rebuilding() || !h.node.Phase().Sealed():
 		work = append([]string{"record the node's name and address"}, work...)
 	}
 	if len(work) > 0 {
 		return engine.Todo("%s", strings.Join(work, ", ")), nil
 	}
-	return engine.Done("%s at %s", facts.Kubeadm.NodeName, h.cluster.FirstNode().Address), nil
+	return engine.Done("%s at %s", h.node.KubeName(), h.node.Now().Address), nil
 }
 
 // foreignCluster finds a cluster on the machine that this run must leave alone.
@@ -74,7 +68,10 @@ func (s *Session) foreignCluster(report kubeadm.Report) (conflict engine.Finding
 	case owner.Install != facts.InstallID:
 		return engine.Conflict("%s has the cluster %s, from another snowiz install", report.Hostname, owner.Domain).
 			WithHint("if it is yours, bring its state back with `snowiz restore %s`, or run `kubeadm reset` there", cluster.RestoreSource(s.cluster.Answers.Backup)), true
-	case owner.Build != facts.Seal.Build && !s.cluster.Phase().Rebuilding():
+	case !s.node.First && owner.Domain != s.owner().Domain && owner.Build == facts.Seal.Build:
+		return engine.Conflict("%s is already this cluster's node %s", report.Hostname, owner.Domain).WithHint("give each node a machine of its own, in host.ssh"), true
+	// An outdated state is found on the first node, whose step the others need.
+	case s.node.First && owner.Build != facts.Seal.Build && !s.cluster.Phase().Rebuilding():
 		return engine.Conflict("%s has the build %s of this cluster, of which this state knows nothing", report.Hostname, owner.Build).
 			WithHint("bring that build back with `%s`, or replace it with `snowiz rebuild`", s.cluster.RestoreCommand()), true
 	}
@@ -87,12 +84,15 @@ func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.
 		return err
 	}
 	if seen.Owner != node.Owner {
+		if err := h.node.Update(func(f *state.Node) { f.Marked = !h.node.IsVM() }); err != nil {
+			return err
+		}
 		if seen.Owner.Install == node.Owner.Install {
 			if err := resetNode(ctx, node, seen); err != nil {
 				return err
 			}
 		}
-		if h.cluster.FirstNode().IsVM() {
+		if h.node.IsVM() {
 			node.Log.Status("Waiting for cloud-init to finish")
 			if err := node.AwaitFirstBoot(ctx); err != nil {
 				return err
@@ -105,8 +105,14 @@ func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.
 	if err := node.PrepareKernel(ctx, h.sysctls()); err != nil {
 		return err
 	}
+	if !h.node.First {
+		return h.cluster.State.Update(func(f *state.Facts) {
+			f.Node(h.node.Name).Address = address
+			h.node.SealIn(f)
+		})
+	}
 	name := cmp.Or(h.cluster.Answers.Node.Hostname, seen.NodeName(h.cluster.Answers.Kubernetes.DNSDomain))
-	if h.cluster.FirstNode().IsVM() {
+	if h.node.IsVM() {
 		name = h.cluster.Answers.NodeName() // the guest knows only the VM's name, and the Proxmox host's domain
 	}
 	return h.cluster.State.Update(func(f *state.Facts) {
@@ -120,9 +126,9 @@ func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.
 // nodeAddress returns the address that was answered or, failing that, the
 // machine's first in the family of the pod network.
 func (s *Session) nodeAddress(report kubeadm.Report) (netip.Addr, error) {
-	wanted := s.cluster.Answers.Node.Address.Addr()
-	if s.cluster.Phase().Sealed() {
-		wanted = s.cluster.FirstNode().Address // before the seal, the saved address may be an earlier build's
+	wanted := s.node.Network.Address.Addr()
+	if s.node.Phase().Sealed() {
+		wanted = s.node.Now().Address // before the seal, the saved address may be an earlier build's
 	}
 	i := slices.IndexFunc(report.Addresses, func(a netip.Addr) bool {
 		return a == wanted || !wanted.IsValid() && a.Is4() == s.cluster.Answers.Network.Pods[0].Addr().Is4()
@@ -141,14 +147,25 @@ func (s *Session) nodeAddress(report kubeadm.Report) (netip.Addr, error) {
 // OwnedCluster lists the cluster on an existing host, if this install made it.
 func (s *Session) OwnedCluster(ctx context.Context) ([]string, error) {
 	facts := s.cluster.State.Facts()
-	if !s.cluster.Phase().Built() {
+	if !s.node.Phase().Built() && !s.node.Facts().Marked {
 		return nil, nil
 	}
 	report, err := s.inspect(ctx)
-	if err != nil || report.Owner.Install != facts.InstallID {
+	if err != nil || report.Owner.Install != facts.InstallID || !s.node.First && !strings.HasPrefix(report.Owner.Domain, s.node.Name+".") {
 		return nil, err
 	}
-	return []string{"reset the cluster on " + s.cluster.Answers.Host.SSH + ", with its workloads and etcd's data"}, nil
+	if s.node.IsWorker() {
+		return []string{"reset the node on " + s.node.Host.SSH + ", with its workloads"}, nil
+	}
+	return []string{"reset the cluster on " + s.node.Host.SSH + ", with its workloads and etcd's data"}, nil
+}
+
+// Reset removes what OwnedCluster lists.
+func (s *Session) Reset(ctx context.Context, r *engine.Reporter) error {
+	if owned, err := s.OwnedCluster(ctx); len(owned) == 0 {
+		return err
+	}
+	return s.changeNode(resetNode)(ctx, r)
 }
 
 // resetNode removes the build that was seen on the node.

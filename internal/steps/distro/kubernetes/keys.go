@@ -64,7 +64,11 @@ func makeKeys(s *Session) error {
 func (s *Session) token() (secret.Value, error) {
 	data, err := s.cluster.Credential(state.BootstrapToken)
 	token := secret.New(strings.TrimSpace(string(data)))
+	s.redact(token)
+	return token, err
+}
+
+func (s *Session) redact(token secret.Value) {
 	_, private, _ := strings.Cut(token.Reveal(), ".")
 	s.cluster.Redactor.Add(token, secret.New(private))
-	return token, err
 }

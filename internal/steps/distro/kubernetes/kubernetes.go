@@ -16,12 +16,32 @@ import (
 	"snowiz/internal/steps/records"
 )
 
-// Distribution is one kubeadm cluster.
-type Distribution struct{ *Session }
+// Distribution is one kubeadm cluster. It embeds the first node's session.
+type Distribution struct {
+	*Session
+	sessions []*Session // in the order of machine.Group.VMs
+}
 
-// New returns a cluster that installs into a VM, or into the existing host that the answers name.
-func New(c *cluster.Cluster, vm *machine.VM) Distribution {
-	return Distribution{&Session{SSH: machine.NewSSH(c, c.FirstNode(), c.Answers.Kubernetes.User), cluster: c, vm: vm, programs: programs{c}}}
+// New returns a cluster that installs into VMs, or into the existing hosts that the answers name.
+func New(c *cluster.Cluster, vms *machine.Group) Distribution {
+	var d Distribution
+	for _, vm := range vms.VMs {
+		d.sessions = append(d.sessions, &Session{SSH: machine.NewSSH(c, vm.Node(), c.Answers.Kubernetes.User), cluster: c, node: vm.Node(), vm: vm, programs: programs{c}})
+	}
+	d.Session = d.sessions[0]
+	return d
+}
+
+// Of returns a node's session.
+func (d Distribution) Of(node cluster.Node) *Session {
+	return d.sessions[slices.IndexFunc(d.sessions, func(s *Session) bool { return s.node.Name == node.Name })]
+}
+
+// Close ends the connections that the steps share.
+func (d Distribution) Close() {
+	for _, s := range d.sessions {
+		s.SSH.Close()
+	}
 }
 
 // Boot returns what the cloud image asks of a VM.

@@ -10,6 +10,7 @@ import (
 	"snowiz/internal/kubeadm"
 	"snowiz/internal/steps/addon/charts"
 	"snowiz/internal/steps/addon/manifests"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/stepid"
 )
 
@@ -19,7 +20,9 @@ func PodNetworkStep(s *Session) engine.Step {
 	const title = "Pod network"
 	var network engine.Step
 	switch k := s.cluster.Answers.Kubernetes; {
-	case s.cluster.Phase().Installed(): // a second network, or another one, would cut off the pods that run
+	case !s.node.First && UsesBridge(s.cluster):
+		network = bridgeStep(s)
+	case !s.node.First, s.cluster.Phase().Installed(): // a second network, or another one, would cut off the pods that run
 		network = engine.Step{
 			Observe: func(context.Context) (engine.Finding, error) { return engine.Done("the node is Ready"), nil },
 			Apply:   func(context.Context, *engine.Reporter) error { return nil },
@@ -35,6 +38,9 @@ func PodNetworkStep(s *Session) engine.Step {
 		ID: stepid.PodNetwork, Title: title,
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			installed, err := network.Observe(ctx)
+			if !s.node.Phase().Sealed() && installed.Status == engine.StatusDone {
+				return engine.Todo("wait for the node to be Ready"), nil
+			}
 			if installed.Status != engine.StatusDone || err != nil {
 				return installed, err
 			}
@@ -45,6 +51,8 @@ func PodNetworkStep(s *Session) engine.Step {
 			switch why := s.nodeReady(ctx, client); {
 			case kube.RequestFailed(why):
 				return engine.Finding{}, why
+			case why != nil && !s.node.First && s.node.Phase().Installed(): // its join step warns of that
+				return engine.Done("set up earlier"), nil
 			case why != nil:
 				return engine.Todo("wait: %s", why), nil
 			}
@@ -59,12 +67,18 @@ func PodNetworkStep(s *Session) engine.Step {
 	}
 }
 
+// UsesBridge reports whether the cluster has the built-in pod network. The seal is asked too, since an answer's file may be gone.
+func UsesBridge(c *cluster.Cluster) bool {
+	k, sealed := c.Answers.Kubernetes, c.State.View().Seal.Answers
+	return k.NetworkChart == nil && k.NetworkManifest == nil && sealed["kubernetes.networkChart"] == "" && sealed["kubernetes.networkManifest"] == ""
+}
+
 func (s *Session) networkManifest() []answers.File {
 	return []answers.File{{Name: "the pod network's manifest", Data: s.cluster.Answers.Kubernetes.NetworkManifest}}
 }
 
 func (s *Session) nodeReady(ctx context.Context, client *kube.Client) error {
-	node, err := client.Node(ctx, s.cluster.State.Facts().Kubeadm.NodeName)
+	node, err := client.Node(ctx, s.node.KubeName())
 	if err == nil && !node.Ready() {
 		return fmt.Errorf("the node is not Ready: %s", node.Status.Conditions.Get("Ready").Message)
 	}
@@ -72,7 +86,7 @@ func (s *Session) nodeReady(ctx context.Context, client *kube.Client) error {
 }
 
 // bridgeStep writes the built-in pod network. It serves only the node's own share of the pod range,
-// and leaves the rest to nodes that join.
+// and RoutesStep leads to the rest.
 func bridgeStep(s *Session) engine.Step {
 	const todo = "write " + kubeadm.BridgeFile
 	return engine.Step{
@@ -88,7 +102,7 @@ func bridgeStep(s *Session) engine.Step {
 			}
 			var registered kube.Node
 			err := s.await(ctx, node.Log, func(ctx context.Context, client *kube.Client) (err error) {
-				registered, err = client.Node(ctx, s.cluster.State.Facts().Kubeadm.NodeName)
+				registered, err = client.Node(ctx, s.node.KubeName())
 				if err == nil && len(registered.Spec.PodCIDRs) == 0 {
 					return fmt.Errorf("waiting for the node's share of %s", s.cluster.Answers.Network.Pods[0])
 				}

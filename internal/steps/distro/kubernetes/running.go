@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,7 +26,12 @@ func (d Distribution) Reach(ctx context.Context) error {
 // Restarted returns nil once the cluster's own pods have started since the boot, and otherwise
 // which has not. Until the kubelet reports, the API shows the node and every pod as Ready, from before the shutdown.
 func (d Distribution) Restarted(ctx context.Context, client *kube.Client, poweredOn time.Time) error {
-	return client.SystemPodsReadySince(ctx, d.cluster.State.Facts().Kubeadm.NodeName, bootTime(ctx, d.inspect, poweredOn))
+	for _, node := range d.cluster.NodesWhere(func(n cluster.Node) bool { return n.IsVM() && n.Phase().Installed() }) {
+		if err := client.SystemPodsReadySince(ctx, node.KubeName(), bootTime(ctx, d.Of(node).inspect, poweredOn)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // bootTime returns when the node booted, by its own clock, which is the one that dates its containers.
@@ -42,7 +48,7 @@ func (d Distribution) Version(_ context.Context, _ *kube.Client, nodes []kube.No
 	if len(nodes) == 0 {
 		return cluster.Unknown, nil
 	}
-	return nodes[0].Status.NodeInfo.KubeletVersion, nil
+	return cmp.Or(kube.NodeNamed(nodes, d.node.KubeName()), &nodes[0]).Status.NodeInfo.KubeletVersion, nil
 }
 
 // FirstCertificatesExpire is zero: kubeadm's certificates last a year.
@@ -67,9 +73,6 @@ func (d Distribution) Usage() (usage cluster.Usage) {
 	if access, err := d.access(); err == nil {
 		usage.Access = append(usage.Access, cluster.Row{Label: "Join a node", Value: "sudo " + access.JoinCommand()}, cluster.Row{Label: "Token", Value: path(state.BootstrapToken)})
 	}
-	usage.Notes = []string{"The token lasts a day; later, run `sudo kubeadm token create --print-join-command` on the node."}
-	if k := d.cluster.Answers.Kubernetes; k.NetworkChart == nil && k.NetworkManifest == nil {
-		usage.Notes = append(usage.Notes, "The default bridge does not route between nodes: for more than one, install with kubernetes.networkManifest or networkChart.")
-	}
+	usage.Notes = []string{"To add a node, list it under nodes in the answers and run again. The token, for joining one by hand, lasts a day."}
 	return usage
 }

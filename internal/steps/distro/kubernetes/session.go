@@ -15,12 +15,13 @@ import (
 	"snowiz/internal/steps/machine"
 )
 
-// Session is a run's contact with the node, and is given to every step. One inspection of the node
+// Session is a run's contact with one node, and is given to every step. One inspection of the node
 // serves all steps until one of them changes it.
 type Session struct {
 	SSH *machine.SSH
 
 	cluster    *cluster.Cluster
+	node       cluster.Node
 	vm         *machine.VM // not used for an existing host
 	programs   programs
 	inspecting singleflight.Group
@@ -28,8 +29,12 @@ type Session struct {
 }
 
 func (s *Session) owner() kubeadm.Owner {
-	facts := s.cluster.State.Facts()
-	return kubeadm.Owner{Install: facts.InstallID, Build: facts.Seal.Build, Domain: s.cluster.Answers.Cluster.Domain()}
+	facts := s.cluster.State.View()
+	owner := kubeadm.Owner{Install: facts.InstallID, Build: facts.Seal.Build, Domain: s.cluster.Answers.Cluster.Domain()}
+	if !s.node.First { // two entries that lead to one machine must not both take it
+		owner.Domain = s.node.Name + "." + owner.Domain
+	}
+	return owner
 }
 
 func (s *Session) sysctls() []string {
@@ -59,7 +64,7 @@ func (s *Session) inspect(ctx context.Context) (kubeadm.Report, error) {
 // this build's marker, nothing on it counts, and todo is the finding.
 func (s *Session) observeNode(todo string, observe func(context.Context, kubeadm.Report) (engine.Finding, error)) func(context.Context) (engine.Finding, error) {
 	return func(ctx context.Context) (engine.Finding, error) {
-		if !s.cluster.Phase().Sealed() || !s.SSH.Reachable() {
+		if !s.node.Phase().Sealed() || !s.SSH.Reachable() {
 			return engine.Todo("%s", todo), nil
 		}
 		report, err := s.inspect(ctx)
@@ -104,15 +109,15 @@ func (s *Session) await(ctx context.Context, r *engine.Reporter, ready func(cont
 // RequireMarker refuses a Kubernetes node that is not of this install.
 func (s *Session) RequireMarker(ctx context.Context) error {
 	report, err := s.inspect(ctx)
-	if err == nil && report.Owner.Install != s.cluster.State.Facts().InstallID {
-		return engine.Refused("%s does not carry this cluster's marker", report.Hostname).WithHint("check that host.ssh names the right machine")
+	if err == nil && report.Owner.Install != s.cluster.State.View().InstallID {
+		return engine.Refused("%s does not carry this cluster's marker", report.Hostname).WithHint("%s", s.node.OwnKeys("check that host.ssh names the right machine"))
 	}
 	return err
 }
 
 // HostBuild compares the build that an existing host is marked with and the sealed one.
 func (s *Session) HostBuild(ctx context.Context) cluster.MachineBuild {
-	facts := s.cluster.State.Facts()
+	facts := s.cluster.State.View()
 	switch report, err := s.inspect(ctx); {
 	case err != nil, report.Owner.Install != facts.InstallID, report.Owner.Build == facts.Replacing.Build:
 		return cluster.UnknownBuild

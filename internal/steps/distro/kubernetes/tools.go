@@ -28,7 +28,7 @@ func ToolsStep(s *Session) engine.Step {
 			if version == "" {
 				return engine.Todo("%s", todo), nil
 			}
-			if missing := s.programs.toInstall(report, version); len(missing) > 0 {
+			if missing := s.toInstall(report, version); len(missing) > 0 {
 				return engine.Todo("install %s %s", strings.Join(missing, ", "), version), nil
 			}
 			return engine.Done("Kubernetes %s", report.Programs["kubelet"]), nil
@@ -42,7 +42,7 @@ func ToolsStep(s *Session) engine.Step {
 			if err != nil {
 				return err
 			}
-			for _, name := range s.programs.toInstall(seen, version) {
+			for _, name := range s.toInstall(seen, version) {
 				if err := s.programs.install(ctx, node, version, seen.Arch, name); err != nil {
 					return err
 				}
@@ -57,9 +57,9 @@ type programs struct{ cluster *cluster.Cluster }
 
 // toInstall lists what to install. On a complete cluster another version is
 // the user's upgrade, and stays.
-func (p programs) toInstall(report kubeadm.Report, version string) []string {
+func (s *Session) toInstall(report kubeadm.Report, version string) []string {
 	return slices.DeleteFunc([]string{"kubeadm", "kubelet", "kubectl"}, func(name string) bool {
-		return report.Programs[name] == version || p.cluster.Phase().Installed() && report.Programs[name] != ""
+		return report.Programs[name] == version || s.node.Phase().Installed() && report.Programs[name] != ""
 	})
 }
 

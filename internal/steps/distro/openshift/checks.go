@@ -5,25 +5,41 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strconv"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/openshift"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/machine"
 	"snowiz/internal/steps/stepid"
 )
 
 // Checks returns the checks that only OpenShift and OKD have.
 func (d *Distribution) Checks() []engine.Check {
 	sealed, a := d.cluster.Phase().Sealed(), d.cluster.Answers
-	return []engine.Check{
+	checks := []engine.Check{
 		{Name: "release", Steps: []string{stepid.Tools}, Keys: []string{"cluster.version", "cluster.distribution"}, NotNeeded: sealed, Run: d.Tools.checkRelease},
-		{Name: "size", Steps: []string{stepid.VM}, Keys: []string{"cluster.version", "vm.cores", "vm.memory", "vm.disk", "vm.existing"}, NotNeeded: !d.vm.MayChangeSize(), Run: d.checkSize},
-		{Name: "pull-secret", Steps: []string{stepid.Image}, Keys: []string{"cluster.version", "cluster.pullSecret"}, NotNeeded: sealed || a.Cluster.Distribution == answers.OKD, Run: d.Image.checkPullSecret},
-		{Name: "nmstate", Steps: []string{stepid.Image}, Keys: []string{"node.nmstate"}, NotNeeded: sealed || len(a.Node.NMState) == 0, Run: d.Image.checkNMState},
-		minimalISOCheck(a, sealed),
-		{Name: "workstation-space", Steps: []string{stepid.Tools, stepid.Image}, Keys: []string{"cluster.version"}, NotNeeded: sealed, Run: d.Tools.checkSpace},
 	}
+	for _, vm := range d.vms.Wanted() {
+		checks = append(checks, vm.Node().Checks(engine.Check{
+			Name: "size", Steps: []string{stepid.VM}, Keys: []string{"cluster.version", "vm.cores", "vm.memory", "vm.disk", "vm.existing"}, NotNeeded: !vm.MayChangeSize(),
+			Run: func(ctx context.Context) engine.Outcome { return d.checkSize(ctx, vm) },
+		})...)
+	}
+	checks = append(checks, engine.Check{
+		Name: "pull-secret", Steps: []string{stepid.Image}, Keys: []string{"cluster.version", "cluster.pullSecret"}, NotNeeded: sealed || a.Cluster.Distribution == answers.OKD, Run: d.Image.checkPullSecret,
+	})
+	for _, vm := range d.vms.Where(cluster.Node.InFirstImage) { // a later worker's NMState is read in the cluster
+		checks = append(checks, vm.Node().Checks(engine.Check{
+			Name: "nmstate", Steps: []string{stepid.Image}, Keys: []string{"node.nmstate"}, NotNeeded: sealed || len(vm.Node().Network.NMState) == 0,
+			Run: func(ctx context.Context) engine.Outcome { return d.Image.checkNMState(ctx, vm) },
+		})...)
+	}
+	return append(checks,
+		minimalISOCheck(a, sealed),
+		engine.Check{Name: "workstation-space", Steps: []string{stepid.Tools, stepid.Image}, Keys: []string{"cluster.version"}, NotNeeded: sealed, Run: d.Tools.checkSpace},
+		joinCheck(d.cluster))
 }
 
 func (t *Tools) checkRelease(ctx context.Context) engine.Outcome {
@@ -48,18 +64,22 @@ func (t *Tools) checkRelease(ctx context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("%s", release.Version)
 }
 
-// Minimum returns the cores and memory that a single node needs, without any add-on.
-func (d *Distribution) Minimum() (cores int, memory answers.Size) {
-	if openshift.Version(d.cluster.Answers.Cluster.Version).AtLeast(4, 22) {
+// Minimum returns the cores and memory that a node needs, without any add-on.
+func (d *Distribution) Minimum(node cluster.Node) (cores int, memory answers.Size) {
+	switch a := d.cluster.Answers; {
+	case node.IsWorker():
+		return 2, 8 * answers.GiB
+	case a.HasSeveralControlPlanes(), openshift.Version(a.Cluster.Version).AtLeast(4, 22):
 		return 4, 16 * answers.GiB
 	}
 	return 8, 16 * answers.GiB
 }
 
-func (d *Distribution) checkSize(ctx context.Context) engine.Outcome {
-	vm := d.cluster.Answers.VM
+func (d *Distribution) checkSize(ctx context.Context, m *machine.VM) engine.Outcome {
+	node := m.Node()
+	vm := node.VM
 	var err error
-	if vm.Cores, vm.Memory, err = d.vm.Size(ctx); err != nil {
+	if vm.Cores, vm.Memory, err = m.Size(ctx); err != nil {
 		return engine.VerdictNotChecked.Say("it needs the existing VM")
 	}
 	set := func(key, value string) string {
@@ -68,21 +88,26 @@ func (d *Distribution) checkSize(ctx context.Context) engine.Outcome {
 		}
 		return fmt.Sprintf("set vm.%s: %s", key, value)
 	}
-	fewest, least := d.Minimum()
+	fewest, least := d.Minimum(node)
+	// A single node bootstraps the cluster in memory, and then carries all of it.
+	cores, memory := 8, 24*answers.GiB
+	if node.IsWorker() || d.cluster.Answers.HasSeveralControlPlanes() {
+		cores, memory = fewest, least
+	}
 	var f cluster.Faults
 	if vm.Cores < fewest {
-		f.Add(engine.VerdictStop, set("cores", "8"), "the VM has %d cores, and %s needs %d", vm.Cores, d.cluster.Product(), fewest)
-	} else if vm.Cores < 8 {
+		f.Add(engine.VerdictStop, set("cores", strconv.Itoa(cores)), "the VM has %d cores, and %s needs %d", vm.Cores, d.cluster.Product(), fewest)
+	} else if vm.Cores < cores {
 		f.Add(engine.VerdictWarn, set("cores", "8"), "%d cores are enough to install, and leave little for workloads", vm.Cores)
 	}
 	if vm.Memory < least {
-		f.Add(engine.VerdictStop, set("memory", "24GiB"), "the VM has %d MiB of memory, and %s needs 16 GiB (16384 MiB)", vm.Memory/answers.MiB, d.cluster.Product())
-	} else if vm.Memory < 24*answers.GiB {
+		f.Add(engine.VerdictStop, set("memory", memory.String()), "the VM has %d MiB of memory, and %s needs %s (%d MiB)", vm.Memory/answers.MiB, d.cluster.Product(), engine.Size(least), least/answers.MiB)
+	} else if vm.Memory < memory {
 		f.Add(engine.VerdictWarn, set("memory", "24GiB"), "with %s of memory the live system can run out of space while it installs; 24 GiB is safe", engine.Size(vm.Memory))
 	}
 	if vm.Disk < 100e9 {
 		f.Add(engine.VerdictStop, set("disk", "120GiB"), "the disk has %s, and %s needs 100 GB", engine.Size(vm.Disk), d.cluster.Product())
-	} else if vm.Disk < 120e9 {
+	} else if vm.Disk < 120e9 && !node.IsWorker() {
 		f.Add(engine.VerdictWarn, set("disk", "120GiB"), "a disk of %s installs, and is below the documented 120 GB", engine.Size(vm.Disk))
 	}
 	return f.OrPass("%d cores, %s of memory, %s of disk", vm.Cores, engine.Size(vm.Memory), engine.Size(vm.Disk))
@@ -93,7 +118,7 @@ func (im *Image) checkPullSecret(ctx context.Context) engine.Outcome {
 	if err != nil || release.Image == "" {
 		return engine.VerdictNotChecked.Say("the release image is not known")
 	}
-	repository, err := openshift.TryPullSecret(ctx, im.cluster.Net, im.config(""), release.Image)
+	repository, err := openshift.TryPullSecret(ctx, im.cluster.Net, im.config(), release.Image)
 	if _, denied := errors.AsType[*openshift.DeniedError](err); denied {
 		return engine.VerdictStop.Say("%s", err).WithHint("download it afresh from https://console.redhat.com/openshift/install/pull-secret, and add your mirror's login if you use one")
 	}
@@ -103,8 +128,8 @@ func (im *Image) checkPullSecret(ctx context.Context) engine.Outcome {
 	return engine.VerdictPass.Say("it reads %s", repository)
 }
 
-func (im *Image) checkNMState(ctx context.Context) engine.Outcome {
-	switch err := im.tools.programs().TryNMStatectl(ctx, im.config(im.cluster.State.Facts().MAC)); {
+func (im *Image) checkNMState(ctx context.Context, vm *machine.VM) engine.Outcome {
+	switch err := im.tools.programs().TryNMStatectl(ctx, hostOf(im.cluster, vm)); {
 	case errors.Is(err, exec.ErrNotFound):
 		return engine.VerdictStop.Say("node.nmstate needs the program nmstatectl, which is not on this workstation's PATH").
 			WithHint("install nmstate; for one static address, leave node.nmstate out instead")

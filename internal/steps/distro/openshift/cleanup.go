@@ -14,7 +14,7 @@ import (
 // Cleanup removes what only the install needed.
 type Cleanup struct {
 	cluster *cluster.Cluster
-	vm      *machine.VM
+	vms     *machine.Group
 	dns     records.DNS
 	image   *Image
 }
@@ -29,8 +29,10 @@ func (cl *Cleanup) Step() engine.Step {
 				return err
 			}
 			r.Warn(cl.dns.Advice(ctx)...)
-			if err := cl.vm.EjectISOs(ctx); err != nil {
-				return err
+			for _, vm := range cl.vms.Where(cluster.Node.InFirstImage) {
+				if err := vm.EjectISOs(ctx); err != nil {
+					return err
+				}
 			}
 			if err := cl.cluster.RemoveOtherBuilds(); err != nil {
 				return err
@@ -38,23 +40,31 @@ func (cl *Cleanup) Step() engine.Step {
 			if err := cl.image.removeISOsBut(""); err != nil {
 				return err
 			}
-			return cl.vm.Uploads.DeleteAll(ctx, r)
+			return cl.vms.First().Uploads.DeleteAll(ctx, r)
 		},
 	}
 }
 
 func (cl *Cleanup) observe(ctx context.Context) (engine.Finding, error) {
-	todo, facts := engine.Todo("eject the ISO and delete it, since it holds secrets"), cl.cluster.State.Facts()
+	todo, facts := isoStillThere(), cl.cluster.State.Facts()
 	if _, err := os.Stat(cl.image.Path(facts.Build)); err == nil || !cl.cluster.Phase().Installed() {
 		return todo, nil
 	}
 	if cl.cluster.HasOtherBuilds() {
 		return engine.Todo("delete what is left of other builds"), nil
 	}
-	left, settled, err := cl.vm.Uploads.ObserveDeleted(ctx)
+	return observeDeleted(ctx, cl.vms.First())
+}
+
+func isoStillThere() engine.Finding {
+	return engine.Todo("eject the ISO and delete it, since it holds secrets")
+}
+
+func observeDeleted(ctx context.Context, vm *machine.VM) (engine.Finding, error) {
+	left, settled, err := vm.Uploads.ObserveDeleted(ctx)
 	switch {
 	case err != nil || !settled:
-		return todo, err
+		return isoStillThere(), err
 	case len(left) > 0:
 		return engine.Done("ISO ejected, not deleted").Warn(left...), nil
 	}

@@ -27,6 +27,7 @@ type observation struct {
 	apiErr    error
 	version   kube.ClusterVersion
 	operators []kube.Operator
+	hosts     []host // if there are several
 }
 
 // history is what the observations of one install add up to.
@@ -34,7 +35,7 @@ type history struct {
 	stage openshift.Stage
 	// highest holds the highest figures so far. Operators come and go, and the
 	// count of manifests falls back, so only a new high is progress.
-	highest      [5]int
+	highest      [6]int
 	idle, silent time.Duration
 	answered     bool // the node has been heard from
 	// noAgent is how long the node has been up with neither its agent nor its API ever listening.
@@ -64,7 +65,7 @@ func (c *history) add(s observation, now time.Time, longest time.Duration) {
 		c.noAgent += elapsed
 	}
 	waiting, _ := cluster.UnhealthyOperators(s.operators)
-	for i, figure := range [...]int{int(c.stage), s.log.DiskPercent, s.log.Applied, len(s.operators), len(s.operators) - len(waiting)} {
+	for i, figure := range [...]int{int(c.stage), s.log.DiskPercent, s.log.Applied, len(s.operators), len(s.operators) - len(waiting), progress(s.hosts)} {
 		if figure > c.highest[i] {
 			c.highest[i], c.idle = figure, 0
 		}
@@ -108,19 +109,22 @@ func (ins *Install) trouble(s observation, c *history) (cause, fix string) {
 	overdue := overdueValidations(s.log.Failing, c.last, ins.cluster.Pace)
 	rebuild := fmt.Sprintf("`snowiz rebuild %s --answers FILE`", ins.cluster.State.Name)
 	gather := fmt.Sprintf("collect its logs with `ssh %s agent-gather -O > agent-gather.tar.xz`", ins.cluster.FirstNode().SSHTarget(nodeUser))
+	for _, h := range s.hosts {
+		if cause, fix := ins.hostTrouble(h, c); cause != "" {
+			return h.machine.Node().Name + ": " + cause, h.machine.Node().OwnKeys(fix)
+		}
+	}
 	switch {
 	case c.stage < openshift.Initializing && s.log.BootedAgain, c.stage == openshift.Rebooting && c.agentLeft && s.agent == wire.Listens:
 		return "The ISO booted again after the disk was written, and began a new install",
 			fmt.Sprintf("in Proxmox put the disk first in the boot order of %s, then stop and start the VM; or run `snowiz rebuild %s`", s.vm, ins.cluster.State.Name)
 	case c.silent >= ins.cluster.Pace.Silence && (c.stage < openshift.Rebooting || c.silent >= 3*ins.cluster.Pace.Silence):
-		nic := s.vm.Config["net0"]
-		return fmt.Sprintf("Nothing answers at %s on bridge %s, VLAN %s", ins.cluster.FirstNode().Address, cmp.Or(proxmox.Property(nic, "bridge"), a.Proxmox.Bridge), cmp.Or(proxmox.Property(nic, "tag"), "none")),
-			fmt.Sprintf("check that this bridge and VLAN carry %s, and that this workstation reaches it; the VM's console is at %s", a.Node.Address.Masked(), console)
+		return explainSilence(ins.cluster.FirstNode(), s.vm, console)
 	case c.stage == openshift.Booting && c.noAgent >= ins.cluster.Pace.Silence:
 		return "The node is up, but its agent has not started: most likely it cannot pull images", fmt.Sprintf(
 			"check %s; the VM's console shows what the node can reach, at %s. After correcting an answer, run %s", networkAdvice(a), console, rebuild)
 	case len(overdue) > 0:
-		return explainValidations(overdue, rebuild, gather)
+		return explainValidations(overdue, s.hosts, rebuild, gather)
 	case s.log.FailedPreparations > 1: // one failure is often made good by the next try
 		return "The node's preparation for the install fails again and again", gather + "; the usual causes are images that cannot be pulled, and a manifest in image.manifests"
 	case s.log.Unregistered && c.idle >= ins.cluster.Pace.Silence:
@@ -141,6 +145,8 @@ func (ins *Install) trouble(s observation, c *history) (cause, fix string) {
 func (ins *Install) activity(s observation, c *history) string {
 	waiting, _ := cluster.UnhealthyOperators(s.operators)
 	switch {
+	case len(s.hosts) > 0 && (c.stage < openshift.Initializing || s.version.Installed()):
+		return hostsActivity(s, c)
 	case c.stage == openshift.Booting && !c.answered:
 		return fmt.Sprintf("Waiting for the node to answer at %s; it is booting or rebooting", ins.cluster.FirstNode().Address)
 	case c.stage == openshift.Booting:

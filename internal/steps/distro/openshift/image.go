@@ -23,7 +23,7 @@ import (
 // Image is the agent ISO, which holds a build's credentials.
 type Image struct {
 	cluster *cluster.Cluster
-	vm      *machine.VM
+	vms     *machine.Group
 	dns     records.DNS
 	tools   *Tools
 }
@@ -71,7 +71,11 @@ func (im *Image) build(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
-	build := state.Build{ID: cluster.NewBuildID(), Answers: im.cluster.Answers.Frozen(), ShortHostname: config.Hostname != im.cluster.Answers.NodeName()}
+	build := state.Build{ID: cluster.NewBuildID(), Answers: im.cluster.Answers.Frozen(), ShortHostname: config.Hosts[0].Hostname != im.cluster.Answers.NodeName()}
+	for _, vm := range im.vms.Where(cluster.Node.InFirstImage)[1:] {
+		build.Nodes = append(build.Nodes, vm.Node().Name)
+	}
+	build.Dedicated = !im.cluster.FirstNode().RunsWorkloads()
 	if build.Inputs, err = im.digest(config); err != nil {
 		return err
 	}

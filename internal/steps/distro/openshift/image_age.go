@@ -20,13 +20,16 @@ func (im *Image) observeSealed(ctx context.Context) (engine.Finding, error) {
 	if im.cluster.Phase().Installed() || time.Since(facts.Build.Time) < maxImageAge {
 		return sealed, nil
 	}
-	vm, err := im.vm.Find(ctx)
-	if err != nil || vm.Running {
-		return sealed, nil //nolint:nilerr // the steps that need the VM say what is wrong with it
-	}
-	stayedOff, err := im.cluster.Proxmox().StayedOff(ctx, vm, facts.Build.Time, facts.Seal.Time)
-	if err != nil {
-		return sealed, err
+	stayedOff := true
+	for _, m := range im.vms.Where(cluster.Node.InFirstImage) {
+		vm, err := m.Find(ctx)
+		if err != nil || vm.Running {
+			return sealed, nil //nolint:nilerr // the steps that need the VM say what is wrong with it
+		}
+		off, err := im.cluster.Proxmox().StayedOff(ctx, vm, facts.Build.Time, facts.Seal.Time)
+		if stayedOff = stayedOff && off; err != nil {
+			return sealed, err
+		}
 	}
 	why := "a node may have booted it"
 	// A folder without the ISO was restored from a backup, and does not know what happened since.
@@ -63,5 +66,12 @@ func (im *Image) adoptBuild(ctx context.Context, build state.Build) error {
 			return err
 		}
 	}
-	return im.cluster.State.Update(func(f *state.Facts) { f.Build, f.Seal, f.Booted = build, state.Seal{}, time.Time{} })
+	return im.cluster.State.Update(func(f *state.Facts) {
+		for i := range f.Nodes {
+			if f.Sealed() && f.Nodes[i].Seal.Build == f.Seal.Build {
+				f.Nodes[i].Seal = state.Seal{}
+			}
+		}
+		f.Build, f.Seal, f.Booted = build, state.Seal{}, time.Time{}
+	})
 }

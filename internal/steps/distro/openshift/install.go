@@ -3,6 +3,7 @@ package openshift
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"snowiz/internal/engine"
@@ -15,13 +16,10 @@ import (
 	"snowiz/internal/wire"
 )
 
-// agentPort is where the installer's agent listens on the node.
-const agentPort = 8090
-
-// Install is the node's install of itself, which snowiz only watches.
+// Install is the nodes' install of themselves, which snowiz only watches.
 type Install struct {
 	cluster *cluster.Cluster
-	vm      *machine.VM
+	vms     *machine.Group
 	tools   *Tools
 }
 
@@ -54,7 +52,22 @@ func (ins *Install) observe(ctx context.Context) (engine.Finding, error) {
 		return todo, nil
 	}
 	operators, err := client.Operators(ctx)
-	return observeFinished(facts.Release.Version, max(0, time.Since(version.InstalledAt())), operators, ins.cluster.Pace), err
+	age := max(0, time.Since(version.InstalledAt()))
+	found := observeFinished(facts.Release.Version, age, operators, ins.cluster.Pace)
+	if err != nil || found.Status != engine.StatusDone || len(facts.Build.Nodes) == 0 {
+		return found, err
+	}
+	nodes, err := client.Nodes(ctx)
+	for _, node := range ins.cluster.NodesWhere(cluster.Node.InFirstImage) {
+		if seen := kube.NodeNamed(nodes, node.KubeName()); seen != nil && seen.Ready() {
+			continue
+		}
+		if age < finishedAge {
+			return engine.Todo("wait for %s to be Ready", node.Name), err
+		}
+		found = found.Warn(engine.Warning{Text: "the node " + node.Name + " is not Ready", Hint: "if its console shows no cause, " + node.ReinstallHint()})
+	}
+	return found, err
 }
 
 // watch waits for as long as there is progress. The installer's output only
@@ -64,7 +77,8 @@ func (ins *Install) watch(ctx context.Context, r *engine.Reporter) error {
 	if err != nil {
 		return err
 	}
-	w := &watcher{cluster: ins.cluster, machine: ins.vm, tools: ins.tools, r: r, client: client}
+	w := &watcher{cluster: ins.cluster, machine: ins.vms.First(), tools: ins.tools, r: r, client: client}
+	hosts := watchHosts(ins.cluster, ins.vms, client)
 	tailCtx, stopTail := context.WithCancel(ctx)
 	tailed := make(chan struct{})
 	go func() {
@@ -79,7 +93,14 @@ func (ins *Install) watch(ctx context.Context, r *engine.Reporter) error {
 	soFar := history{last: time.Now()}
 	err = engine.Wait(ctx, nil, engine.Poll{Every: ins.cluster.Pace.Watch}, func(ctx context.Context) error {
 		seen, err := w.observe(ctx)
-		if err != nil || seen.version.Installed() {
+		if err == nil {
+			seen.hosts, err = hosts.observe(ctx, seen, w.readHost)
+		}
+		for _, h := range seen.hosts {
+			r.Emit(h.event())
+		}
+		// The version is complete once the operators are, whether or not every node has joined.
+		if err != nil || seen.version.Installed() && !slices.ContainsFunc(seen.hosts, func(h host) bool { return !h.ready }) {
 			return engine.Stop(err)
 		}
 		soFar.add(seen, time.Now(), ins.cluster.Pace.Watch+ins.cluster.Pace.Check)
@@ -155,5 +176,10 @@ func recordInstalled(ctx context.Context, c *cluster.Cluster, r *engine.Reporter
 	} else if err := c.State.WriteFile(name, config); err != nil {
 		return err
 	}
-	return c.State.Update(func(f *state.Facts) { f.Completed, f.Rebuilding = time.Now(), false })
+	return c.State.Update(func(f *state.Facts) {
+		f.Completed, f.Rebuilding = time.Now(), false
+		for i, node := range f.Nodes {
+			f.Nodes[i].Joined = node.Joined || slices.Contains(f.Build.Nodes, node.Name)
+		}
+	})
 }

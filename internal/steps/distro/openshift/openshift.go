@@ -23,17 +23,17 @@ type Distribution struct {
 	Cleanup *Cleanup
 
 	cluster *cluster.Cluster
-	vm      *machine.VM
+	vms     *machine.Group
 }
 
-// New returns a cluster that installs into a VM.
-func New(c *cluster.Cluster, vm *machine.VM, dns records.DNS) *Distribution {
+// New returns a cluster that installs into VMs.
+func New(c *cluster.Cluster, vms *machine.Group, dns records.DNS) *Distribution {
 	tools := &Tools{cluster: c}
-	image := &Image{cluster: c, vm: vm, dns: dns, tools: tools}
+	image := &Image{cluster: c, vms: vms, dns: dns, tools: tools}
 	return &Distribution{
-		Tools: tools, Image: image, cluster: c, vm: vm,
-		Install: &Install{cluster: c, vm: vm, tools: tools},
-		Cleanup: &Cleanup{cluster: c, vm: vm, dns: dns, image: image},
+		Tools: tools, Image: image, cluster: c, vms: vms,
+		Install: &Install{cluster: c, vms: vms, tools: tools},
+		Cleanup: &Cleanup{cluster: c, vms: vms, dns: dns, image: image},
 	}
 }
 

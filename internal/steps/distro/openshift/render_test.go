@@ -35,7 +35,7 @@ func TestImportedNetworksReachTheImage(t *testing.T) {
 			t.Fatalf("%s: %v %v", name, err, problems)
 		}
 		c := &cluster.Cluster{Answers: resolved, State: folder}
-		rendered, err := New(c, machine.NewVM(c, c.FirstNode(), Boot(resolved)), records.New(c, DNSNeeds(resolved))).Render()
+		rendered, err := New(c, machine.NewGroup(c, Boot(resolved)), records.New(c, DNSNeeds(resolved))).Render()
 		config := strings.Join(strings.Fields(string(rendered[openshift.AgentConfigFile])), " ")
 		for _, want := range wanted {
 			if !strings.Contains(config, want) {

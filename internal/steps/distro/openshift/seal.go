@@ -2,6 +2,7 @@ package openshift
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"snowiz/internal/engine"
@@ -24,6 +25,9 @@ func SealStep(c *cluster.Cluster) engine.Step {
 			return c.State.Update(func(f *state.Facts) {
 				f.Seal = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: f.Build.Answers}
 				f.Replacing, f.PreviousBuild = state.Seal{}, nil
+				for _, node := range c.NodesWhere(func(n cluster.Node) bool { return slices.Contains(f.Build.Nodes, n.Name) }) {
+					node.SealIn(f)
+				}
 			})
 		},
 	}

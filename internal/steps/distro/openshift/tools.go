@@ -142,3 +142,18 @@ func (t *Tools) programs() openshift.Programs {
 		Client:    cmp.Or(t.cluster.Answers.Tools.Client, t.tool(openshift.Client, version, "").Path()),
 	}
 }
+
+// withClient returns the programs with the oc of a release, which it downloads unless the user has their own.
+func (t *Tools) withClient(ctx context.Context, r *engine.Reporter, version openshift.Version) (openshift.Programs, error) {
+	programs, own := t.programs(), t.cluster.Answers.Tools
+	if own.Client != "" {
+		return programs, nil
+	}
+	if version != t.version() {
+		own.ClientSHA256 = "" // it is that of the installed release
+	}
+	tool := t.tool(openshift.Client, version, own.ClientSHA256)
+	programs.Client = tool.Path()
+	waiting := func() { r.Status("Waiting for another snowiz, which is downloading oc") }
+	return programs, t.source().Fetch(ctx, tool, waiting, r.Transfer("Downloading oc "+string(version)))
+}

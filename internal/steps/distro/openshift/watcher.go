@@ -51,28 +51,44 @@ func (w *watcher) observe(ctx context.Context) (observation, error) {
 	w.mu.Lock()
 	seen.log = w.log
 	w.mu.Unlock()
-	switch {
-	case errors.Is(vmErr, proxmox.ErrNoVM):
-		return seen, engine.Failed("VM %d was deleted during the install", seen.vm.ID).WithHint("install again with `snowiz rebuild %s`", w.cluster.State.Name)
-	case vmErr == nil && !seen.vm.Running:
-		return seen, engine.Failed("%s was stopped during the install", seen.vm).WithHint("run snowiz again to start it and carry on; its task log in Proxmox shows who stopped it")
+	return seen, interruption(w.machine, seen.vm, vmErr)
+}
+
+// interruption takes the results of Find, and returns an error if the VM is seen to be gone or off.
+func interruption(m *machine.VM, vm proxmox.VM, err error) error {
+	which := ""
+	if !m.Node().First {
+		which = " of " + m.Node().Name
 	}
-	return seen, nil
+	switch {
+	case errors.Is(err, proxmox.ErrNoVM):
+		return engine.Failed("VM %d was deleted during the install%s", vm.ID, which).WithHint("%s", m.Node().ReinstallHint())
+	case err == nil && !vm.Running:
+		return engine.Failed("%s was stopped during the install%s", vm, which).WithHint("run snowiz again to start it and carry on; its task log in Proxmox shows who stopped it")
+	}
+	return nil
+}
+
+// readHost adds what the agent says of a host to what the log has told.
+func (w *watcher) readHost(status openshift.HostStatus) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.log.ReadHost(status, time.Now())
 }
 
 func (w *watcher) askNode(ctx context.Context) (seen observation) {
 	ctx, cancel := context.WithTimeout(ctx, w.cluster.Pace.Check)
 	defer cancel()
 	// No user waits for these probes, so they can allow for a slow link and a lost packet.
-	probe := func(port uint16) wire.Presence {
-		return w.cluster.Net.Probe(ctx, netip.AddrPortFrom(w.cluster.FirstNode().Address, port), w.cluster.Pace.Check/4)
+	probe := func(address netip.Addr, port uint16) wire.Presence {
+		return w.cluster.Net.Probe(ctx, netip.AddrPortFrom(address, port), w.cluster.Pace.Check/4)
 	}
 	// The list of operators is long and changes slowly, so one reading serves two polls.
 	previous := w.operators
 	w.operators = nil
 	var wg sync.WaitGroup
-	wg.Go(func() { seen.agent = probe(agentPort) })
-	if seen.apiErr = errNoAnswer; probe(cluster.APIPort) == wire.Listens {
+	wg.Go(func() { seen.agent = probe(w.cluster.FirstNode().Address, openshift.AgentPort) })
+	if seen.apiErr = errNoAnswer; probe(w.cluster.APIAddress(), cluster.APIPort) == wire.Listens {
 		if seen.operators = previous; previous == nil {
 			wg.Go(func() {
 				seen.operators, _ = w.client.Operators(ctx)
