@@ -46,7 +46,7 @@ linters:
           deny: [{pkg: snowiz/internal/steps}]
         steps-addons:
           list-mode: lax
-          files: ["**/internal/steps/addon/**", "!$test"]
+          files: ["**/internal/steps/addon/**", "**/internal/steps/snapshots/**", "!$test"]
           allow: [snowiz/internal/steps/stepid, snowiz/internal/steps/cluster, snowiz/internal/steps/machine, snowiz/internal/steps/records,
             snowiz/internal/steps/backups, snowiz/internal/steps/addon]
           deny: [{pkg: snowiz/internal/steps}]

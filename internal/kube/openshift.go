@@ -8,11 +8,28 @@ import (
 
 // ClusterVersion is the object in which OpenShift reports its version and the progress of its install.
 type ClusterVersion struct {
-	Status struct {
-		Conditions Conditions
-		Desired    struct{ Version string }
-		History    []Update
+	Metadata Meta
+	Spec     struct {
+		Channel       string
+		DesiredUpdate Release
 	}
+	Status struct {
+		Conditions         Conditions
+		Desired            Release
+		History            []Update
+		AvailableUpdates   []Release
+		ConditionalUpdates []struct {
+			Release    Release
+			Conditions Conditions
+			Risks      []struct{ Name, Message, URL string }
+		}
+	}
+}
+
+// Release is one release, with the channels that have it.
+type Release struct {
+	Version, Image string
+	Channels       []string
 }
 
 // Update is an install or an upgrade. The newest comes first in a history.
@@ -39,7 +56,7 @@ func (v ClusterVersion) InstalledAt() time.Time {
 
 // ClusterVersion reads the cluster's version.
 func (c *Client) ClusterVersion(ctx context.Context) (ClusterVersion, error) {
-	return Get[ClusterVersion](ctx, c, Resource{"config.openshift.io", "v1", "clusterversions"}, "", "version")
+	return Get[ClusterVersion](ctx, c, clusterVersions(), "", "version")
 }
 
 // Operator is one of OpenShift's cluster operators.

@@ -52,7 +52,7 @@ func Reset(dir string) error {
 	}
 	own := []string{
 		"state", "cache", "backup", "secrets", "home", "answers.yaml", "requests.jsonl",
-		"world.json*", "keys.json*", "checksums.json*", "cluster-*.json*", "debian-*.json*",
+		"world.json*", "keys.json*", "checksums.json*", "cluster-*.json*", "debian-*.json*", "snapshots",
 	}
 	for _, pattern := range own {
 		for _, entry := range entries {

@@ -33,11 +33,31 @@ func (v Version) AtLeast(major, minor uint) bool {
 	return err == nil && parsed.AtLeast(version.MajorMinor(major, minor))
 }
 
-// newerThan orders exact releases as semantic versions. Any release is newer than none.
-func (v Version) newerThan(other Version) bool {
+// NewerThan orders exact releases as semantic versions. Any release is newer than none.
+func (v Version) NewerThan(other Version) bool {
 	ours, err := version.ParseSemantic(string(v))
 	theirs, otherErr := version.ParseSemantic(string(other))
 	return err == nil && (otherErr != nil || ours.GreaterThan(theirs))
+}
+
+// Stream returns the stream that v is or belongs to, or "" if v is no version.
+func (v Version) Stream() Version { return v.streamAfter(0) }
+
+// NextStream returns the stream that follows v's.
+func (v Version) NextStream() Version { return v.streamAfter(1) }
+
+func (v Version) streamAfter(minors uint) Version {
+	parsed, err := version.ParseGeneric(string(v))
+	if err != nil {
+		return ""
+	}
+	return Version(fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor()+minors))
+}
+
+// IsPast reports whether v belongs to a later stream than the given one.
+func (v Version) IsPast(stream Version) bool {
+	parsed, err := version.ParseGeneric(string(stream))
+	return err == nil && v.AtLeast(parsed.Major(), parsed.Minor()+1)
 }
 
 // Admits reports whether an exact release is v, or belongs to the stream v.
@@ -130,7 +150,7 @@ func (s Source) newestOKD(ctx context.Context, stream Version) (Release, error) 
 			return Release{}, engine.Failed("list the OKD releases: %w", err).WithHint("an exact cluster.version, such as 4.22.0-okd-scos.9, needs no list")
 		}
 		for _, tag := range tags {
-			if stream.Admits(tag) && okdStable.MatchString(string(tag)) && tag.newerThan(newest) {
+			if stream.Admits(tag) && okdStable.MatchString(string(tag)) && tag.NewerThan(newest) {
 				newest = tag
 			}
 		}

@@ -22,8 +22,8 @@ func TestOKDReleasesAreOrderedByNumber(t *testing.T) {
 	ordered := []Version{"", "4.22.0-okd-scos.9", "4.22.0-okd-scos.10", "4.22.1-okd-scos.0"}
 	for i, v := range ordered {
 		for j, other := range ordered {
-			if v.newerThan(other) != (i > j) {
-				t.Errorf("%q.newerThan(%q) is not %t", v, other, i > j)
+			if v.NewerThan(other) != (i > j) {
+				t.Errorf("%q.NewerThan(%q) is not %t", v, other, i > j)
 			}
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
-	"slices"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -132,22 +130,4 @@ func (c *Client) Status(ctx context.Context, vm VM) (VM, error) {
 		vm.HA = cmp.Or(string(current.HA.State), "queued")
 	}
 	return vm, err
-}
-
-// Snapshots returns the names of a VM's snapshots, in order.
-func (c *Client) Snapshots(ctx context.Context, vm VM) ([]string, error) {
-	rows, err := get[[]struct{ Name string }](ctx, c, "list the snapshots of "+vm.String(), vm.path("snapshot"))
-	var names []string
-	for _, row := range rows {
-		if row.Name != "current" {
-			names = append(names, row.Name)
-		}
-	}
-	slices.Sort(names)
-	return names, err
-}
-
-// Snapshot returns the settings that a snapshot holds.
-func (c *Client) Snapshot(ctx context.Context, vm VM, name string) (Config, error) {
-	return c.config(ctx, vm, "?snapshot="+url.QueryEscape(name))
 }

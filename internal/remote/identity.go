@@ -51,3 +51,8 @@ func (id Identity) Options() []string {
 func pathOption(name, path string) string {
 	return name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(path) + `"`
 }
+
+// KnownHosts returns the arguments that make ssh keep a machine's host key in a file of its own, from the first contact on.
+func KnownHosts(file string) []string {
+	return []string{"-o", pathOption("UserKnownHostsFile", file), "-o", "StrictHostKeyChecking=accept-new"}
+}

@@ -35,7 +35,7 @@ func (c *Cluster) Credentials() []string {
 		names = append(names, BuildFile(id, ""))
 	}
 	issued := filepath.Dir(LeafFile("", ""))
-	for _, name := range []string{CAFile, SignerFile, issued, RegistryPassword} {
+	for _, name := range []string{CAFile, SignerFile, issued, RegistryPassword, SnapshotsDir} {
 		if c.Has(name) && c.hasOwn(name) {
 			names = append(names, name)
 		}
@@ -50,6 +50,7 @@ func (c *Cluster) RemoveCredentials() error {
 			return err
 		}
 	}
+	c.unlinkKubeconfig()
 	if err := c.Remove(ScratchDir); err != nil {
 		return err
 	}

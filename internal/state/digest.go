@@ -19,7 +19,7 @@ type Digests map[string][]string
 // is every credential, and the answers. It is not known_hosts, which ssh writes.
 func HasDigest(name string) bool {
 	for _, pattern := range []string{
-		AnswersFile, SecretsDir + "/*", RegistryPassword, CAFile, SignerFile, LeafFile("*", "*"), ACMEDir + "/*/*.pem",
+		AnswersFile, SecretsDir + "/*", RegistryPassword, CAFile, SignerFile, LeafFile("*", "*"), ACMEDir + "/*/*.pem", SnapshotFile("*"),
 		BuildFile("*", Kubeconfig), BuildFile("*", Password), BuildFile("*", BootstrapToken),
 		BuildFile("*", SSHKey), BuildFile("*", SSHPublicKey), BuildFile("*", ".*.json"), BuildFile("*", UserPassword("*")),
 	} {

@@ -52,9 +52,13 @@ type Facts struct {
 	// Destroying is saved before a destroy removes anything, and cleared when the cluster is gone.
 	Destroying bool `json:"destroying,omitempty"`
 
-	DNS     DNS     `json:"dns,omitzero"`
-	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
-	PKI     PKI     `json:"pki,omitzero"`
+	DNS       DNS        `json:"dns,omitzero"`
+	Kubeadm   Kubeadm    `json:"kubeadm,omitzero"`
+	PKI       PKI        `json:"pki,omitzero"`
+	Snapshots []Snapshot `json:"snapshots,omitempty"`
+	Revert    *Revert    `json:"revert,omitempty"`
+	Upgrade   *Upgrade   `json:"upgrade,omitempty"`
+
 	// Objects lists what the add-ons have applied to the cluster.
 	Objects Inventory `json:"objects,omitempty"`
 	Addons  Addons    `json:"addons,omitzero"`
@@ -69,6 +73,8 @@ type Facts struct {
 type Release struct {
 	Asked   string `json:"asked"` // distribution and version, as answered
 	Version string `json:"version"`
+	// Earlier are the releases that the cluster has been upgraded from, the oldest first.
+	Earlier []string `json:"earlier,omitempty"`
 }
 
 // VM is the identity of the machine, saved before it is created.
@@ -85,6 +91,8 @@ type VM struct {
 	// Applied holds the settings that snowiz last gave the VM, and is empty until
 	// it was seen to exist. It tells a changed answer from a change made by hand.
 	Applied map[string]string `json:"applied,omitempty"`
+	// Grown is saved before the system disk is grown, and cleared once its file system has been seen to.
+	Grown bool `json:"grown,omitempty"`
 	// Claimed is set when the user agrees to install into an existing VM, and cleared when that VM has its new disk.
 	Claimed bool `json:"claimed,omitempty"`
 	// Server is where the VM was last seen. That another server lacks the VM does not mean that it is gone.

@@ -11,6 +11,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/snapshots"
 	"snowiz/internal/steps/stepid"
 )
 
@@ -39,6 +40,9 @@ func (rb *Runbook) DestroySteps() []engine.Step {
 			list = append(list, engine.Step{ID: s.ID, Title: s.Title, Groups: s.Groups, Node: s.Node, Uses: uses[s.ID], Owns: s.Owns, Undo: s.Undo})
 		}
 	}
+	if facts.VM.Existing && len(facts.Snapshots) > 0 { // that VM stays, and they would keep its disks from being deleted
+		list = append(list, rb.Snapshots().DeleteStep(snapshots.Names(facts)...))
+	}
 	for _, node := range rb.DepartedNodes() {
 		m := rb.distro.removal(node).Machine
 		step := entry(engine.Step{ID: stepid.VM, Title: "VM", Owns: m.Owned, Undo: m.Delete}, groupProxmox, uses[node.StepID(stepid.VM)])
@@ -66,7 +70,13 @@ func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
 		for _, line := range teardown.Left() {
 			lines = append(lines, "left to you: "+line)
 		}
-		if err := req.Confirm(ctx, "Destroy "+domain+"?", append(notes, lines...)); err != nil {
+		teardown.Effects = append(notes, lines...)
+	}
+	if req.DryRun {
+		return teardown, nil
+	}
+	if teardown.Effects != nil {
+		if err := req.Erase(ctx, "Destroy "+domain+"?", teardown.Effects); err != nil {
 			return teardown, err
 		}
 	}
@@ -105,7 +115,7 @@ func planDestroy(ctx context.Context, rb *Runbook, req Request) (Teardown, error
 		return Teardown{}, engine.Invalid("%w", err).WithHint("nothing was changed; %s", skipHint(name, req.Skip, stuck...))
 	}
 	// An interrupted run may have left the resolver stopped, and then no name resolves.
-	if selected[stepid.LocalDNS] && rb.State.Facts().DNS.Unverified() {
+	if !req.DryRun && selected[stepid.LocalDNS] && rb.State.Facts().DNS.Unverified() {
 		err := req.Watch(ctx, Job{Work: func(ctx context.Context, stream *engine.Stream) error {
 			return rb.dns.RecoverResolver(ctx, stream.Reporter(stepid.LocalDNS))
 		}})

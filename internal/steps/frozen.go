@@ -12,6 +12,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/openshift"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // CompareFrozen compares the answers with those that are frozen into the cluster. A
@@ -28,6 +29,12 @@ func compareFrozen(rb *Runbook, facts state.Facts) ([]engine.Warning, error) {
 		// A MAC or a version is unchanged if it spells out what the old answer was resolved to.
 		case key == "node.mac" && (is == "" || is == facts.MAC):
 		case key == "cluster.version" && openshift.Version(is).Admits(openshift.Version(facts.Release.Version)):
+		case key == "cluster.version" && cluster.PhaseOf(facts).Installed() && len(rb.Answers.Changed(facts.Seal.Answers)) == 1:
+			if err := rb.RefuseJump(facts.Release.Version, is); err != nil {
+				return warnings, err
+			}
+			return warnings, engine.Refused("cluster.version is now %s, and the cluster runs %s", is, facts.Release.Version).
+				WithHint("`snowiz upgrade %s --to %s` upgrades it; or put the answer back", rb.State.Name, is)
 		case key == "nodes":
 			refused = append(refused, fmt.Errorf("the control planes are frozen since first boot: the further ones were %s, and are now %s", cmp.Or(was, "none"), cmp.Or(is, "none")))
 		case change.OnChange == answers.WarnOfChange:

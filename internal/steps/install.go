@@ -37,15 +37,19 @@ func (rb *Runbook) runInstall(ctx context.Context, req Request, calledOffRebuild
 			return Result{}, err
 		}
 	}
+	result := Result{ClusterChecked: s.selected.HasAny(stepid.Install, stepid.API)}
 	// A rebuild may have switched the VM off, and start works only once the call-off
 	// is saved. So a run that calls one off looks at the cluster last, not first.
 	g := &gate{selected: s.selected, observeFirst: rb.State.Facts().Started() && !calledOffRebuild, limit: rb.Pace.Check, open: func() error {
 		if err := req.SaveAnswers(); err != nil {
 			return err
 		}
-		return rb.State.Commit()
+		if err := rb.State.Commit(); err != nil || !result.ClusterChecked || calledOffRebuild {
+			return err
+		}
+		_, err := rb.NoticeUpgrade(ctx, req)
+		return err
 	}}
-	result := Result{ClusterChecked: s.selected.HasAny(stepid.Install, stepid.API)}
 	if result.ClusterChecked && rb.Phase().Installed() && !calledOffRebuild {
 		g.require = rb.confirmRunning
 	}
@@ -56,7 +60,7 @@ func (rb *Runbook) runInstall(ctx context.Context, req Request, calledOffRebuild
 		return result, err
 	}
 	list := g.guard(rb.Steps(s.checks))
-	return result, req.Watch(ctx, Job{Steps: list, Leave: "the VM keeps installing", Work: func(ctx context.Context, stream *engine.Stream) error {
+	return result, req.Watch(ctx, Job{Steps: list, Leave: rb.installGoesOn, Work: func(ctx context.Context, stream *engine.Stream) error {
 		stream.Reporter(stepid.Preflight).Warn(s.warnings...)
 		// A resolver that an interrupted run may have left stopped comes before the checks, which need it.
 		if rb.State.Facts().DNS.Unverified() {
@@ -78,6 +82,14 @@ func (rb *Runbook) runInstall(ctx context.Context, req Request, calledOffRebuild
 		}
 		return err
 	}})
+}
+
+// installGoesOn says what would go on if the user left now. Only OpenShift's nodes install themselves.
+func (rb *Runbook) installGoesOn() string {
+	if rb.distro.hasOperators && rb.Phase() == cluster.PhaseSealed && !rb.State.View().Booted.IsZero() {
+		return "the install goes on"
+	}
+	return ""
 }
 
 // confirmRunning returns a refusal unless an installed cluster is seen to run. The

@@ -119,6 +119,17 @@ func StatusKeys() answers.Needs {
 	return machineKeys().With("dns.local.provider", "dns.public.provider", "tls.issuer", "storage", "operators", "login.users[].name")
 }
 
+// SnapshotKeys are those that the commands on snapshots read.
+func SnapshotKeys() answers.Needs { return StatusKeys().With("backup", "dns") }
+
+// UpgradeKeys are those that Offer and Upgrade read.
+func UpgradeKeys() answers.Needs {
+	return SnapshotKeys().With("tools", "image.trustBundle", "kubernetes.config", "kubernetes.patches")
+}
+
+// ClientKeys are those that Client reads.
+func ClientKeys() answers.Needs { return CredentialKeys().With("tools", "image.trustBundle") }
+
 // DestroyKeys are those that Destroy reads.
 func DestroyKeys() answers.Needs { return machineKeys().With("dns", "backup.dir", "backup.ssh") }
 

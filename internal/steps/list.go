@@ -12,7 +12,7 @@ import (
 // Steps returns the whole install, each step after those that it needs. The
 // preflight step runs the checks that it is given.
 func (rb *Runbook) Steps(checks []engine.Check) []engine.Step {
-	list := rb.distro.steps(preflightStep(rb.Cluster, checks))
+	list := withSnapshotsDeleted(rb, rb.distro.steps(preflightStep(rb.Cluster, checks)))
 	list = append(list, addonSteps(rb, list)...)
 	if rb.Answers.Backup.Dir == "" {
 		return list

@@ -64,13 +64,35 @@ func (rb *Runbook) StartSteps() (list []engine.Step, err error) {
 	return engine.Sort(append(list, waitingFor(entry(started.step(), noGroup, nil, planes...), workers...))), refuseSwitch(rb)
 }
 
-// Stop runs StopSteps.
+// Stop runs StopSteps. On a terminal it first asks, if this is a bad time.
 func (rb *Runbook) Stop(ctx context.Context, req Request) error {
-	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() && refuseSwitch(rb) == nil {
-		req.Note("The first day's certificates may not have rotated yet; they expire " + cluster.LocalTime(end) +
-			". If the cluster is off then, start it with `snowiz start " + rb.State.Name + "`, which approves its nodes' certificate requests.")
+	var warnings []string
+	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
+		warnings = append(warnings, "the first day's certificates may not have rotated yet; they expire "+cluster.LocalTime(end)+
+			". If the cluster is off then, only `snowiz start "+rb.State.Name+"` brings it back, by approving its nodes' certificate requests")
+	}
+	if upgrade := rb.State.View().Upgrade; upgrade != nil {
+		warnings = append(warnings, "the upgrade to "+upgrade.To+" is unfinished, and a node that is stopped in the middle of it may not start")
+	}
+	if warnings != nil && refuseSwitch(rb) == nil {
+		if stop, err := req.Offer(ctx, "Stop "+rb.Answers.Cluster.Domain()+" now?", warnings, true); !stop {
+			return cmp.Or[error](err, engine.Refused("not confirmed, so nothing was changed"))
+		}
 	}
 	return runPower(ctx, rb, req, rb.StopSteps)
+}
+
+// Restart stops the cluster and starts it again, in one run.
+func (rb *Runbook) Restart(ctx context.Context, req Request) error {
+	return runPower(ctx, rb, req, func() ([]engine.Step, error) {
+		list, err := rb.StopSteps()
+		stopped := idsOf(list)
+		start, _ := rb.StartSteps()
+		for _, step := range start {
+			list = append(list, waitingFor(step, stopped...))
+		}
+		return list, err
+	})
 }
 
 // Start runs StartSteps.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
+	"snowiz/internal/openshift"
 	"snowiz/internal/state"
 	"snowiz/internal/steps/cluster"
 )
@@ -26,9 +28,9 @@ func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*R
 		if erasure.Machine == cluster.NoMachine {
 			keep = "make a new VM; keep the DNS records and the old backup"
 		}
-		err = req.Confirm(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", append(append(erasure.Notes, departures(rb)...),
-			"erase the cluster with its workloads, volumes and images", "make new credentials", keep,
-		))
+		err = req.Erase(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", slices.Concat(erasure.Notes, rb.Snapshots().LostInRebuild(ctx), departures(rb), []string{
+			"erase the cluster with its workloads, volumes and images", describeNewInstall(rb, req), "make new credentials", keep,
+		}))
 	}
 	if err == nil {
 		err = rb.beginRebuild()
@@ -42,6 +44,21 @@ func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*R
 	}
 	// This rebuild has failed or ended. Once its build has booted, the next one starts anew.
 	return result, errors.Join(err, rb.State.Update(func(f *state.Facts) { f.Rebuilding = false }))
+}
+
+// describeNewInstall names the version, the answers and the storage of a rebuild.
+func describeNewInstall(rb *Runbook, req Request) string {
+	version, release := rb.Answers.Cluster.Version, rb.State.View().Release
+	if release.Asked == rb.AskedRelease() || !rb.Answers.IsOpenShift() && openshift.Version(version).Admits(openshift.Version(release.Version)) {
+		version = release.Version
+	} else if openshift.Version(version).IsStream() {
+		version = "the newest release of " + version
+	}
+	text := fmt.Sprintf("install %s %s from %s", rb.DistributionName(), version, req.AnswersFile)
+	if rb.FirstNode().IsVM() {
+		text += ", on the storage " + rb.Answers.Proxmox.Storage
+	}
+	return text
 }
 
 func departures(rb *Runbook) (effects []string) {

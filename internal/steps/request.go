@@ -13,9 +13,11 @@ import (
 
 // Request is what a command gives to a run: its flags, what is known of its answers, and its terminal.
 type Request struct {
-	Only, Skip []string // step IDs and groups
-	Parallel   int      // the most steps to run at once; 0 is no limit
-	Demo       bool     // the world is simulated
+	Only, Skip  []string // step IDs and groups
+	Parallel    int      // the most steps to run at once; 0 is no limit
+	Demo        bool     // the world is simulated
+	DryRun      bool     // a destroy only works out what it would do
+	AnswersFile string   // where the answers were read from
 
 	// Unavailable lists the answers whose file or variable could not be read.
 	Unavailable answers.Problems
@@ -27,6 +29,12 @@ type Request struct {
 
 	// Confirm asks before something that cannot be taken back. A refusal is its error.
 	Confirm func(ctx context.Context, question string, effects []string) error
+	// Erase is Confirm for the loss of a cluster's data, for which a person types its name.
+	Erase func(ctx context.Context, question string, effects []string) error
+	// Offer asks about something optional. With --yes, or with nobody to ask, the answer is unattended.
+	Offer func(ctx context.Context, question string, lines []string, unattended bool) (bool, error)
+	// EditAnswers saves what its argument makes of the saved answers.
+	EditAnswers func(func(*answers.Draft) *answers.Draft) error
 	// Watch runs a job, and shows its events.
 	Watch func(context.Context, Job) error
 	Note  func(text string)
@@ -35,7 +43,7 @@ type Request struct {
 // Job is work whose events are shown.
 type Job struct {
 	Steps []engine.Step
-	Leave string // what goes on if the user leaves, or empty
+	Leave func() string // what would go on if the user left now, or ""; it may be nil
 	Work  func(context.Context, *engine.Stream) error
 }
 
@@ -60,7 +68,7 @@ func (rb *Runbook) Validate(req Request) error {
 }
 
 func (rb *Runbook) scopeOf(req Request) (s scope, err error) {
-	if err := cmp.Or(rb.Backups.RefuseNested(), req.BackupRefusal); err != nil {
+	if err := cmp.Or(rb.Backups.RefuseNested(), req.BackupRefusal, rb.RefuseHalfReverted()); err != nil {
 		return s, err
 	}
 	list, checks := rb.Steps(nil), rb.Checks()

@@ -5,6 +5,7 @@ package steps
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"snowiz/internal/answers"
@@ -58,6 +59,12 @@ type driver interface {
 	Reach(context.Context) error
 	Restarted(ctx context.Context, client *kube.Client, poweredOn time.Time) error
 	Version(context.Context, *kube.Client, []kube.Node) (string, error)
+	RunningVersion(context.Context) (string, error)
+	Offer(context.Context) (cluster.Offer, error)
+	PlanUpgrade(ctx context.Context, to string) (cluster.UpgradePlan, error)
+	FetchClient(context.Context, *engine.Reporter) (path string, err error)
+	Prefetch(context.Context) error
+	Shell(cluster.Node) (sshArgs []string, err error)
 	FirstCertificatesExpire() time.Time
 	Console() (cluster.Console, error)
 	Usage() cluster.Usage
@@ -129,3 +136,23 @@ func (rb *Runbook) Render() (map[string][]byte, error) { return rb.distro.Render
 
 // UploadContent returns the content type that proxmox.isoStorage must take.
 func (rb *Runbook) UploadContent() string { return rb.distro.boot.Content() }
+
+// Prefetch downloads into the cache what an install would first. It changes nothing else.
+func (rb *Runbook) Prefetch(ctx context.Context) error { return rb.distro.Prefetch(ctx) }
+
+// Client returns the path of the cluster's oc, which it downloads if need be, or "" if the distribution has none.
+func (rb *Runbook) Client(ctx context.Context) (string, error) {
+	return rb.distro.FetchClient(ctx, nil)
+}
+
+// Shell returns the arguments with which ssh reaches a node, by its name. Without one it is the first.
+func (rb *Runbook) Shell(name string) ([]string, error) {
+	var names []string
+	for _, node := range append(rb.Nodes(), rb.DepartedNodes()...) {
+		if name == "" || name == node.Name || name == node.KubeName() {
+			return rb.distro.Shell(node)
+		}
+		names = append(names, node.Name)
+	}
+	return nil, engine.Invalid("%s has no node %q", rb.State.Name, name).WithHint("choose from %s", strings.Join(names, ", "))
+}

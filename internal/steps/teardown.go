@@ -19,6 +19,8 @@ import (
 type Teardown struct {
 	// NewerInstall says that the backup has a later install of this name, which the destroy leaves alone. It is usually empty.
 	NewerInstall string
+	// Effects are what its question lists. They are nil if nothing is left to remove.
+	Effects []string
 
 	folder  *state.Cluster
 	removed []engine.Removal

@@ -18,7 +18,7 @@ type Job struct {
 	Title    string // such as "sno.lab.example"
 	Subtitle string // such as "OpenShift 4.20"
 	Steps    []engine.Step
-	Leave    string // what quitting leaves behind, such as "the VM keeps installing"
+	Leave    func() string // if set, what quitting would leave behind now, such as "the VM keeps installing"
 }
 
 // Work does a job, and tells the sink what happens.

@@ -26,7 +26,7 @@ if [ -e "$routes" ]; then
 fi
 # Nothing has run before there is a configuration.
 if [ -d "$k8s/snowiz" ]; then
-	rm -f "$joined"
+	rm -f "$joined" "$k8s/snowiz-upgraded"
 	etcd=$(sed -n 's/^ *- --data-dir=//p' "$k8s/manifests/etcd.yaml" 2>/dev/null) || true
 	# The whole of etcd goes, so no member needs to leave it, and trying takes minutes when the API is down.
 	kubeadm reset --force --skip-phases remove-etcd-member --cri-socket "$cri_socket" \

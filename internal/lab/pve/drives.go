@@ -1,6 +1,7 @@
 package pve
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,6 +75,7 @@ func (c configAPI) attach(vm *world.VM, key, value string) (string, error) {
 	}
 	delete(drive, "file")
 	delete(drive, "import-from")
+	delete(drive, "format")
 	return formatProperties(file, drive), nil
 }
 
@@ -97,8 +99,10 @@ func (c configAPI) allocate(vm *world.VM, key string, drive map[string]string) (
 		return nil, serverError("cannot create a volume on '%s': insufficient free space", name)
 	}
 	pattern := fmt.Sprintf("%s:vm-%d-disk-%%d", name, vm.ID)
-	if storage.Type == "dir" || storage.Type == "nfs" {
-		pattern = fmt.Sprintf("%s:%d/vm-%[2]d-disk-%%d.raw", name, vm.ID)
+	if format := cmp.Or(drive["format"], "raw"); storage.Type == "dir" || storage.Type == "nfs" {
+		pattern = fmt.Sprintf("%s:%d/vm-%[2]d-disk-%%d.%s", name, vm.ID, format)
+	} else if format != "raw" {
+		return nil, serverError("unsupported format '%s'", format)
 	}
 	for n := 0; disk.Volume == "" || vm.Disk(disk.Volume) != nil || slices.Contains(c.w.Proxmox.Orphans, disk.Volume); n++ {
 		disk.Volume = fmt.Sprintf(pattern, n)

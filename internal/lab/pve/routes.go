@@ -40,7 +40,11 @@ func routes() []route {
 		{"POST", vm + "/config", update + " background_delay:integer", handler(configAPI.updateInTask)},
 		{"GET", vm + "/pending", "", handler(vmAPI.pending)},
 		{"PUT", vm + "/resize", "disk! size! digest skiplock:boolean", handler(configAPI.resize)},
-		{"GET", vm + "/snapshot", "", handler(vmAPI.snapshots)},
+		{"GET", vm + "/feature", "feature!:snapshot|clone|copy snapname", handler(snapshotAPI.feature)},
+		{"GET", vm + "/snapshot", "", handler(snapshotAPI.list)},
+		{"POST", vm + "/snapshot", "snapname! description vmstate:boolean", handler(snapshotAPI.create)},
+		{"DELETE", vm + "/snapshot/{snapname}", "force:boolean", handler(snapshotAPI.delete)},
+		{"POST", vm + "/snapshot/{snapname}/rollback", "start:boolean", handler(snapshotAPI.rollBack)},
 		{"GET", vm + "/agent/network-get-interfaces", "", handler(vmAPI.agent)},
 		{"GET", vm + "/status/current", "", handler(vmAPI.status)},
 		{"POST", vm + "/status/start", "timeout:integer skiplock:boolean", handler(powerAPI.start)},
@@ -103,7 +107,7 @@ const configParams = `name:dns-name description ostype:other|l24|l26|win10|win11
 // or ":one|of" after it, and adds the parameters in the path.
 func parseParams(list, path string) properties {
 	declared := properties{}
-	for _, name := range []string{"node", "vmid:vmid", "storage", "volume", "upid"} {
+	for _, name := range []string{"node", "vmid:vmid", "storage", "volume", "upid", "snapname"} {
 		if key, _, _ := strings.Cut(name, ":"); strings.Contains(path, "{"+key+"}") {
 			list += " " + name
 		}

@@ -111,18 +111,6 @@ func (c vmAPI) pending() (any, error) {
 	return list, nil
 }
 
-func (c vmAPI) snapshots() (any, error) {
-	vm, err := c.vm("VM.Audit")
-	if err != nil {
-		return nil, err
-	}
-	list := []object{{"name": "current", "description": "You are here!"}}
-	for _, snapshot := range vm.Snapshots {
-		list = append(list, object{"name": snapshot.Name, "description": "", "vmstate": 0})
-	}
-	return list, nil
-}
-
 // agent always fails, since neither simulated system runs the QEMU guest agent.
 func (c vmAPI) agent() (any, error) {
 	privileges := []string{"VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted"}

@@ -15,7 +15,7 @@ func Privileges() []string {
 		"Pool.Audit", "SDN.Audit", "SDN.Use", "Sys.AccessNetwork", "Sys.Audit",
 		"VM.Allocate", "VM.Audit", "VM.Config.CDROM", "VM.Config.CPU", "VM.Config.Cloudinit", "VM.Config.Disk",
 		"VM.Config.HWType", "VM.Config.Memory", "VM.Config.Network", "VM.Config.Options",
-		"VM.GuestAgent.Audit", "VM.Monitor", "VM.PowerMgmt",
+		"VM.GuestAgent.Audit", "VM.Monitor", "VM.PowerMgmt", "VM.Snapshot",
 	}
 }
 

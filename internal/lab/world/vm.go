@@ -38,12 +38,6 @@ type HA struct {
 	Failed  bool      `json:"failed,omitempty"` // in the state "error", it takes no request
 }
 
-// Snapshot is a VM's configuration at some earlier time. It holds the disks that it names.
-type Snapshot struct {
-	Name   string            `json:"name"`
-	Config map[string]string `json:"config"`
-}
-
 // Disk is a volume that a VM owns.
 type Disk struct {
 	Volume  string `json:"volid"`

@@ -5,6 +5,7 @@ package world
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"time"
 )
 
@@ -63,7 +64,11 @@ func (w *World) Pass(d time.Duration) {
 		if vm.Guest != nil {
 			vm.Guest.pass(d)
 		}
-		for _, disk := range vm.Disks {
+		disks := slices.Clone(vm.Disks)
+		for _, s := range vm.Snapshots {
+			disks = append(disks, s.Disks...)
+		}
+		for _, disk := range disks {
 			if disk.System != nil {
 				disk.System.pass(d)
 			}

@@ -77,6 +77,11 @@ func (c *Cluster) PinnedVersion() string {
 
 // Product names the distribution and its release, as exactly as it is known.
 func (c *Cluster) Product() string {
+	return c.DistributionName() + " " + cmp.Or(c.PinnedVersion(), c.Answers.Cluster.Version)
+}
+
+// DistributionName returns the distribution as its makers write it.
+func (c *Cluster) DistributionName() string {
 	name := map[answers.Distribution]string{answers.OpenShift: "OpenShift", answers.OKD: "OKD", answers.Kubernetes: "Kubernetes"}
-	return name[c.Answers.Cluster.Distribution] + " " + cmp.Or(c.PinnedVersion(), c.Answers.Cluster.Version)
+	return name[c.Answers.Cluster.Distribution]
 }

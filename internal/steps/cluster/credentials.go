@@ -83,3 +83,16 @@ func (c *Cluster) AdminKubeconfig() ([]byte, error) {
 	}
 	return config, nil
 }
+
+// KubeconfigPath returns the path by which to use the cluster's kubeconfig.
+func (c *Cluster) KubeconfigPath() (string, error) {
+	file, err := c.CredentialFile(state.Kubeconfig)
+	return c.State.KubeconfigPath(file), err
+}
+
+// LinkKubeconfig gives the kubeconfig its lasting path, if the cluster has one and its folder is locked.
+func (c *Cluster) LinkKubeconfig() {
+	if file, err := c.CredentialFile(state.Kubeconfig); err == nil {
+		c.State.LinkKubeconfig(file)
+	}
+}

@@ -88,6 +88,15 @@ func (c *Cluster) RequireInstalled() error {
 	case !phase.Installed():
 		return engine.Refused("the install of %s is unfinished", name).WithHint("run snowiz to finish the install, or `snowiz destroy %s` to give it up", name)
 	}
+	return c.RefuseHalfReverted()
+}
+
+// RefuseHalfReverted keeps a cluster from being used while only some of its VMs may have been rolled back.
+func (c *Cluster) RefuseHalfReverted() error {
+	if revert := c.State.View().Revert; revert != nil && !revert.RolledBack && c.Phase().Installed() {
+		return engine.Refused("a revert of %s is unfinished, and its nodes must not run until all are rolled back", c.State.Name).
+			WithHint("`snowiz snapshot revert %s %s` finishes it", revert.Snapshot, c.State.Name)
+	}
 	return nil
 }
 

@@ -20,7 +20,6 @@ type checker struct {
 	*login
 
 	host     cluster.Lazy[proxmox.Hardware]
-	storages cluster.Lazy[[]proxmox.Storage]
 	existing cluster.Lazy[proxmox.VM]
 }
 

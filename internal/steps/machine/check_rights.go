@@ -83,7 +83,7 @@ func (ch *checker) grantAdvice(ctx context.Context, lacks []proxmox.Need, bridge
 func (ch *checker) allNeeds(ctx context.Context, bridgePath string) []proxmox.Need {
 	p := ch.node.Proxmox
 	needs := []proxmox.Need{
-		{Path: "/vms", Privileges: ch.vmPrivileges()},
+		{Path: "/vms", Privileges: append(ch.vmPrivileges(), proxmox.SnapshotPrivilege)},
 		{Path: "/nodes", Privileges: []string{"Sys.Audit"}},
 		{Path: "/storage/" + p.Storage, Privileges: []string{"Datastore.AllocateSpace"}},
 		{Path: "/storage/" + p.ISOStorage, Privileges: []string{"Datastore.Allocate", "Datastore.AllocateTemplate", "Datastore.Audit"}},

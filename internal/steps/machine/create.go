@@ -29,7 +29,10 @@ func (p provisioner) create(ctx context.Context, r *engine.Reporter) (proxmox.VM
 		if err != nil {
 			return proxmox.VM{}, err
 		}
-		vm := proxmox.VM{ID: id, Node: p.node.Proxmox.Node, Config: p.spec.newVM()}
+		vm := proxmox.VM{ID: id, Node: p.node.Proxmox.Node}
+		if vm.Config, err = p.withFormats(ctx, vm.Node, p.spec.newVM()); err != nil {
+			return vm, err
+		}
 		r.Status("Creating %s", vm)
 		if err := p.cluster.Proxmox().Create(ctx, vm); proxmox.IsVolumeInTheWay(err) {
 			return vm, p.explainLeftoverVolume(ctx, vm, err)

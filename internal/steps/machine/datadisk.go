@@ -110,7 +110,10 @@ func (d DataDisk) Add(ctx context.Context, vm proxmox.VM) error {
 		return err
 	}
 	c := d.VM.cluster
-	err := c.Proxmox().Configure(ctx, vm, change)
+	change, err := d.VM.withFormats(ctx, vm.Node, change)
+	if err == nil {
+		err = c.Proxmox().Configure(ctx, vm, change)
+	}
 	if err != nil && strings.Contains(err.Error(), "hotplug problem") {
 		return engine.Failed("%w", err).WithHint("the disk is made, and the VM gets it at its next start: run `snowiz stop %s` and `snowiz start %[1]s`, then this again", c.State.Name)
 	}

@@ -23,6 +23,8 @@ type Boot struct {
 	WipesAllDisks bool
 	// CloudInit is nil unless the system is set up by cloud-init.
 	CloudInit *CloudInit
+	// GrowByHand says how to extend a node's file system over a grown disk. It is nil if one of the distribution's steps does that.
+	GrowByHand func(cluster.Node) string
 	// CPULevel is the x86-64 microarchitecture level that the system needs, or 0 for any.
 	CPULevel int
 	// OlderCPUHint names the releases that run on a processor below that level.
@@ -60,6 +62,8 @@ type VM struct {
 	spec    vmSpec
 	others  otherVMs
 	group   *Group
+
+	storages cluster.Lazy[[]proxmox.Storage] // of its Proxmox node
 }
 
 // Group is the VMs of one cluster. An existing host has a VM here too, which is never used.
@@ -116,7 +120,11 @@ func (m *VM) MayChangeSize() bool { return m.spec.unapplied("cores", "memory") }
 
 // configure changes the VM and reads it back.
 func (m *VM) configure(ctx context.Context, vm proxmox.VM, changes proxmox.Config) (proxmox.VM, error) {
-	if err := m.cluster.Proxmox().Configure(ctx, vm, changes); err != nil {
+	changes, err := m.withFormats(ctx, vm.Node, changes)
+	if err == nil {
+		err = m.cluster.Proxmox().Configure(ctx, vm, changes)
+	}
+	if err != nil {
 		return vm, err
 	}
 	return m.Find(ctx)

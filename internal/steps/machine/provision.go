@@ -3,8 +3,8 @@ package machine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"snowiz/internal/engine"
@@ -41,7 +41,8 @@ func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
 		return cluster.AsConflict(err)
 	}
 	fresh, changes := p.node.Phase().Sealed() || p.disks.hasFreshDisk(vm.Config), p.spec.changes(vm)
-	reasons := []error{p.refuseBuild(vm)}
+	reasons, described := []error{p.refuseBuild(vm)}, describeChanges(vm.Next(), changes)
+	disk, grows := p.growth(vm)
 	switch {
 	case !fresh:
 		reasons = append(append(reasons, refuseProtected(vm)), p.blockers(ctx, vm)...)
@@ -49,6 +50,9 @@ func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
 			_, inUse := p.copies(ctx, vm)
 			reasons = append(reasons, inUse...)
 		}
+	case grows:
+		reasons = append(reasons, p.blockers(ctx, vm, growthNeeds(vm, disk)...)...)
+		described = append(described, fmt.Sprintf("the disk from %s to %s", engine.Size(disk.Size), engine.Size(n.VM.Disk)))
 	case len(changes) > 0:
 		reasons = append(reasons, p.blockers(ctx, vm)...)
 	}
@@ -60,11 +64,11 @@ func (p provisioner) observe(ctx context.Context) (engine.Finding, error) {
 		return engine.Todo("erase the old cluster, and give %s a new disk of %s", vm, engine.Size(n.VM.Disk)), nil
 	case !fresh:
 		return engine.Todo("give %s a new disk of %s", vm, engine.Size(n.VM.Disk)), nil
-	case len(changes) > 0:
-		return engine.Todo("change %s of %s", strings.Join(slices.Sorted(maps.Keys(changes)), ", "), vm), nil
+	case len(described) > 0:
+		return engine.Todo("change %s: %s", vm, strings.Join(described, ", ")), nil
 	case vm.ID != saved.ID:
 		return engine.Todo("record that the cluster is now in %s, and no longer in VM %d", vm, saved.ID), nil
-	case len(saved.Discard) > 0 || saved.Claimed || !maps.Equal(saved.Applied, p.spec.settings()) || saved.Server.URL != "" && saved.Server != serverOf(n.Proxmox):
+	case len(saved.Discard) > 0 || p.leavesGrowthToUser() || saved.Claimed || !maps.Equal(saved.Applied, p.spec.settings()) || saved.Server.URL != "" && saved.Server != serverOf(n.Proxmox):
 		return engine.Todo("finish setting up %s", vm), nil
 	}
 	return engine.Done("%s", vm).Warn(p.spec.driftWarnings(vm)...), nil
@@ -117,6 +121,9 @@ func (p provisioner) apply(ctx context.Context, r *engine.Reporter) error {
 		if vm, err = p.configure(ctx, vm, changes); err != nil {
 			return err
 		}
+	}
+	if err := p.grow(ctx, r, vm); err != nil {
+		return err
 	}
 	if err := p.deleteDiscarded(ctx, r, vm); err != nil {
 		return err

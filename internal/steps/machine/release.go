@@ -36,7 +36,7 @@ func (rm remover) planRelease(ctx context.Context, vm proxmox.VM) (owned []strin
 		owned = []string{fmt.Sprintf("delete the disks that snowiz gave %s: %s", vm, strings.Join(volumes, ", "))}
 		reasons = append(reasons, rm.refuseStop(vm))
 	}
-	snapshots, err := rm.cluster.Proxmox().Snapshots(ctx, vm)
+	snapshots, err := rm.cluster.Proxmox().SnapshotNames(ctx, vm)
 	if len(snapshots) > 0 {
 		owned = append(owned, fmt.Sprintf("leave its snapshots (%s), and any disk that they hold", cluster.ShortList(snapshots)))
 	}

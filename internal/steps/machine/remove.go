@@ -159,7 +159,7 @@ func (rm remover) planDeletion(ctx context.Context, vm proxmox.VM) (owned []stri
 		need.Privileges = append(need.Privileges, "VM.PowerMgmt")
 	}
 	reasons = append(rm.blockers(ctx, vm, need), refuseProtected(vm))
-	snapshots, err := rm.cluster.Proxmox().Snapshots(ctx, vm)
+	snapshots, err := rm.cluster.Proxmox().SnapshotNames(ctx, vm)
 	if len(snapshots) > 0 {
 		owned = append(owned, "delete its snapshots: "+strings.Join(snapshots, ", "))
 	}
@@ -170,7 +170,7 @@ func (rm remover) planDeletion(ctx context.Context, vm proxmox.VM) (owned []stri
 		}
 		// A detached disk has no serial number, but the snapshot that kept it from being deleted still knows it.
 		var then proxmox.Config
-		then, err = rm.cluster.Proxmox().Snapshot(ctx, vm, name)
+		then, err = rm.cluster.Proxmox().SnapshotConfig(ctx, vm, name)
 		ours := append(rm.disks.ownVolumes(proxmox.VM{Config: then}), then.Drive(efiSlot).Volume)
 		added = slices.DeleteFunc(added, func(disk proxmox.Drive) bool { return slices.Contains(ours, disk.Volume) })
 	}

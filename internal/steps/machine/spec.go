@@ -100,7 +100,7 @@ func (s vmSpec) changes(vm proxmox.VM) proxmox.Config {
 	}
 	maps.DeleteFunc(changes, func(key, want string) bool {
 		// What a failed update left pending is sent again. Only some settings have to wait for the next start.
-		waits := vm.Running && slices.Contains([]string{"cpu", "cores", "memory"}, key)
+		waits := vm.Running && waitsForStart(key)
 		return next.Has(key, want) && (waits || vm.Config.Has(key, want)) || s.node.Phase().Sealed() && facts.VM.Applied[key] == want
 	})
 	if want, changed := changes["net0"]; changed && s.node.Phase().Sealed() {
@@ -157,10 +157,10 @@ func (s vmSpec) driftWarnings(vm proxmox.VM) []engine.Warning {
 	if !vm.Running && s.node.Phase().Installed() {
 		warnings = append(warnings, engine.Warning{Text: vm.String() + " is switched off", Hint: "`snowiz start " + s.cluster.State.Name + "` brings the cluster up"})
 	}
-	if !s.disks.hasFreshDisk(vm.Config) {
+	if disk := vm.Config.Drive(s.disks.systemSlot(vm.Config)); disk.Size > s.disks.sizeGiB()<<30 || disk.Storage() != s.node.Proxmox.Storage {
 		warnings = append(warnings, engine.Warning{
 			Text: fmt.Sprintf("the disk of %s is not the %s on %s that the answers give", vm, engine.Size(s.node.VM.Disk), s.node.Proxmox.Storage),
-			Hint: "a new size or storage applies at the next `snowiz rebuild`",
+			Hint: "a disk cannot shrink, and snowiz does not move one: that applies at the next `snowiz rebuild`",
 		})
 	}
 	return warnings

@@ -98,5 +98,6 @@ func (s *SSH) Share(ctx context.Context, host remote.Host) {
 func (s *SSH) Close() {
 	if s.hangUp != nil {
 		s.hangUp()
+		s.shared.Store(nil)
 	}
 }

@@ -25,6 +25,8 @@ type Status struct {
 	// ID and ProxmoxNode are the saved ones, unless the VM was found.
 	ID          int
 	ProxmoxNode string
+	// Pending describes the changes that wait for its next start.
+	Pending []string
 }
 
 // Status reads the VM. The error says what is wrong with it, or why that is unknown.
@@ -55,7 +57,7 @@ func (m *VM) readStatus(ctx context.Context, s *Status) (string, error) {
 	case err != nil && !otherBuild:
 		return cluster.Unknown, err
 	}
-	s.ID, s.ProxmoxNode = vm.ID, vm.Node
+	s.ID, s.ProxmoxNode, s.Pending = vm.ID, vm.Node, pendingChanges(vm)
 	if vm.Running {
 		return Running, err
 	}

@@ -74,6 +74,24 @@ const (
 // Operator returns the ID of the step that installs a package.
 func Operator(name string) string { return "operator-" + name }
 
+// The steps of snapshots.
+const (
+	Snapshot        = "snapshot"
+	SnapshotRecords = "snapshot-records"
+	SnapshotDelete  = "snapshot-delete"
+	PowerOff        = "power-off"
+	Rollback        = "rollback"
+	Finish          = "finish"
+)
+
+// The steps of an upgrade.
+const (
+	UpgradeRequest = "upgrade-request"
+	Upgrade        = "upgrade"
+	UpgradePools   = "upgrade-pools"
+	UpgradeRecords = "upgrade-records"
+)
+
 // The steps of stop and start.
 const (
 	Shutdown = "shutdown"

@@ -25,7 +25,7 @@ const (
 // Run is a piece of work as the panes show it.
 type Run struct {
 	Title string
-	Leave string // what becomes of the work if the user leaves
+	Leave func() string // if set, what becomes of the work if the user leaves now
 	Board *Board
 	Stop  func()          // asks the work to end
 	Ended <-chan struct{} // closed when it has
@@ -61,7 +61,8 @@ type model struct {
 	demo          bool
 	began, now    time.Time
 	spinner       spinner.Model
-	mainHelp      string // laid out once, since it is in nearly every frame
+	leave         string // what Leave last said
+	mainHelp      string // laid out only when that changes, since it is in nearly every frame
 	width, height int
 
 	onSteps    bool // the arrow keys move the steps, not the log
@@ -72,9 +73,20 @@ type model struct {
 }
 
 func newModel(work context.Context, run Run, demo bool, now time.Time) *model {
-	return &model{
+	m := &model{
 		Run: run, snapshot: run.Board.snapshot(), work: work, demo: demo, began: now, now: now,
-		spinner: screen.NewSpinner(), search: screen.NewInput(searchPrompt), mainHelp: mainHelp(run.Leave),
+		spinner: screen.NewSpinner(), search: screen.NewInput(searchPrompt), mainHelp: mainHelp(""),
+	}
+	m.askLeave()
+	return m
+}
+
+func (m *model) askLeave() {
+	if m.Leave == nil {
+		return
+	}
+	if leave := m.Leave(); leave != m.leave {
+		m.leave, m.mainHelp = leave, mainHelp(leave)
 	}
 }
 
@@ -93,6 +105,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tickMsg:
 		m.snapshot, m.now = m.Board.snapshot(), time.Time(msg)
 		m.spinner, _ = m.spinner.Update(spinner.TickMsg{})
+		m.askLeave()
 		if m.now.Sub(m.changed) < fastFor {
 			return m, tick(fastTick)
 		}

@@ -28,7 +28,7 @@ func newScene(t testing.TB, titles ...string) *scene {
 		steps = append(steps, engine.Step{ID: title, Title: title})
 	}
 	ctx, stop := context.WithCancel(t.Context())
-	run := Run{Title: "sno.lab.example · OpenShift 4.20", Leave: "the VM keeps installing", Board: NewBoard(steps), Stop: stop}
+	run := Run{Title: "sno.lab.example · OpenShift 4.20", Leave: func() string { return "the VM keeps installing" }, Board: NewBoard(steps), Stop: stop}
 	s := &scene{clock: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	s.model = newModel(ctx, run, true, s.clock)
 	s.Update(tea.WindowSizeMsg{Width: 80, Height: 24})

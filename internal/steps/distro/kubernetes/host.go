@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func (h hostSetup) observe(ctx context.Context) (engine.Finding, error) {
 	}
 	facts := h.cluster.State.Facts()
 	work := report.KernelWork
+	if h.node.Facts().VM.Grown {
+		work = append(slices.Clone(work), "grow the file system")
+	}
 	switch {
 	case report.Owner == kubeadm.Owner{} && h.node.Phase().Installed():
 		return engine.Conflict("the cluster is no longer on %s", report.Hostname).
@@ -105,6 +109,9 @@ func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.
 	if err := node.PrepareKernel(ctx, h.sysctls()); err != nil {
 		return err
 	}
+	if err := h.growFileSystem(ctx, node); err != nil {
+		return err
+	}
 	if !h.node.First {
 		return h.cluster.State.Update(func(f *state.Facts) {
 			f.Node(h.node.Name).Address = address
@@ -121,6 +128,22 @@ func (h hostSetup) prepare(ctx context.Context, node kubeadm.Node, seen kubeadm.
 			f.Kubeadm = state.Kubeadm{NodeName: name, Address: address.String(), SharedEndpoint: true}
 		}
 	})
+}
+
+// growFileSystem follows a disk that the vm step has grown. A system that snowiz cannot grow only warns.
+func (h hostSetup) growFileSystem(ctx context.Context, node kubeadm.Node) error {
+	if !h.node.Facts().VM.Grown {
+		return nil
+	}
+	if err := node.GrowFileSystem(ctx); engine.IsTransient(err) || ctx.Err() != nil {
+		return err
+	} else if err != nil {
+		node.Log.Warn(engine.Warning{
+			Text: fmt.Sprintf("the disk has grown, but its file system has not: %v", err),
+			Hint: fmt.Sprintf("run `snowiz ssh %s --node %s`, and extend the partition and the file system there", h.cluster.State.Name, h.node.Name),
+		})
+	}
+	return h.node.Update(func(f *state.Node) { f.VM.Grown = false })
 }
 
 // nodeAddress returns the address that was answered or, failing that, the

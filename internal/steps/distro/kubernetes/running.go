@@ -27,6 +27,7 @@ func (d Distribution) Reach(ctx context.Context) error {
 // which has not. Until the kubelet reports, the API shows the node and every pod as Ready, from before the shutdown.
 func (d Distribution) Restarted(ctx context.Context, client *kube.Client, poweredOn time.Time) error {
 	for _, node := range d.cluster.NodesWhere(func(n cluster.Node) bool { return n.IsVM() && n.Phase().Installed() }) {
+		d.Of(node).report.Store(nil) // it may be from before the shutdown
 		if err := client.SystemPodsReadySince(ctx, node.KubeName(), bootTime(ctx, d.Of(node).inspect, poweredOn)); err != nil {
 			return err
 		}
@@ -75,4 +76,40 @@ func (d Distribution) Usage() (usage cluster.Usage) {
 	}
 	usage.Notes = []string{"To add a node, list it under nodes in the answers and run again. The token, for joining one by hand, lasts a day."}
 	return usage
+}
+
+// RunningVersion returns the version of the first node's kubelet, which stands for the cluster's.
+func (d Distribution) RunningVersion(ctx context.Context) (string, error) {
+	if !d.SSH.Reachable() {
+		return "", nil
+	}
+	report, err := d.inspect(ctx)
+	return report.Programs["kubelet"], err
+}
+
+// FetchClient returns "": snowiz puts kubectl on the nodes, and not on the workstation.
+func (d Distribution) FetchClient(context.Context, *engine.Reporter) (string, error) { return "", nil }
+
+// Shell returns the arguments with which ssh reaches a node.
+func (d Distribution) Shell(node cluster.Node) ([]string, error) {
+	host, err := d.Of(node).SSH.Host()
+	return append(host.Options, "--", host.Target), err
+}
+
+// Prefetch downloads the programs that a VM would get.
+func (d Distribution) Prefetch(ctx context.Context) error {
+	version, err := d.programs.resolve(ctx, kubeadm.Report{})
+	if err != nil || !d.node.IsVM() {
+		return err
+	}
+	for _, name := range d.toInstall(kubeadm.Report{}, version) {
+		address, sum, err := d.programs.checksum(ctx, version, "amd64", name)
+		if err == nil {
+			_, err = d.programs.fetchVerified(ctx, nil, address, sum, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

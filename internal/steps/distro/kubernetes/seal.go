@@ -35,6 +35,7 @@ func SealStep(s *Session) engine.Step {
 			// Keep Replacing set: the host step resets the old cluster only while it is.
 			return c.State.Update(func(f *state.Facts) {
 				f.Seal, f.PreviousBuild = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: frozen}, nil
+				f.Revert, f.Upgrade, f.Release.Earlier = nil, nil, nil
 			})
 		},
 	}

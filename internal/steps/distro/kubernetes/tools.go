@@ -38,7 +38,7 @@ func ToolsStep(s *Session) engine.Step {
 			if err != nil {
 				return err
 			}
-			err = s.cluster.State.Update(func(f *state.Facts) { f.Release = state.Release{Asked: s.cluster.AskedRelease(), Version: version} })
+			err = s.cluster.State.Update(func(f *state.Facts) { f.Release.Asked, f.Release.Version = s.cluster.AskedRelease(), version })
 			if err != nil {
 				return err
 			}
@@ -87,6 +87,11 @@ func (p programs) resolve(ctx context.Context, report kubeadm.Report) (string, e
 	case kubeadm.InStream(report.Programs["kubeadm"], asked):
 		return report.Programs["kubeadm"], nil
 	}
+	return p.newest(ctx, asked)
+}
+
+// newest returns the latest release of a stream.
+func (p programs) newest(ctx context.Context, asked string) (version string, err error) {
 	address := p.url("stable-" + asked + ".txt")
 	text, err := download.New(p.cluster.Net, nil).Text(ctx, address)
 	if version = strings.TrimPrefix(strings.TrimSpace(text), "v"); err == nil && !kubeadm.InStream(version, asked) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"snowiz/internal/answers"
+	"snowiz/internal/kube"
 	"snowiz/internal/openshift"
 	"snowiz/internal/state"
 	"snowiz/internal/steps/backups"
@@ -24,6 +25,7 @@ type Distribution struct {
 
 	cluster *cluster.Cluster
 	vms     *machine.Group
+	version cluster.Lazy[kube.ClusterVersion]
 }
 
 // New returns a cluster that installs into VMs.
@@ -42,6 +44,11 @@ func Boot(a *answers.Answers) machine.Boot {
 	boot := machine.Boot{
 		Format: machine.FormatISO, Size: 1400 << 20, WipesAllDisks: true,
 		CPULevel: 2, OlderCPUHint: "OpenShift 4 and OKD 4.19 need only x86-64-v2",
+	}
+	boot.GrowByHand = func(node cluster.Node) string { // the system grows its partition only at its first boot
+		return "run `snowiz ssh " + a.Cluster.Name + " --node " + node.Name + "`, and there:\n" +
+			"  sudo growpart /dev/$(lsblk -no pkname /dev/disk/by-label/root) 4\n" +
+			"  sudo unshare --mount sh -c 'mount -o remount,rw /sysroot && xfs_growfs /sysroot'"
 	}
 	if a.Image.Minimal {
 		boot.Size = 200 << 20

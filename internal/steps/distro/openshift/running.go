@@ -3,9 +3,13 @@ package openshift
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"time"
 
+	"snowiz/internal/engine"
 	"snowiz/internal/kube"
+	"snowiz/internal/remote"
 	"snowiz/internal/state"
 	"snowiz/internal/steps/cluster"
 )
@@ -14,9 +18,46 @@ import (
 func (d *Distribution) Reach(ctx context.Context) error {
 	client, err := d.cluster.Kube()
 	if err == nil {
-		_, err = client.ClusterVersion(ctx)
+		_, err = d.clusterVersion(ctx, client)
 	}
 	return err
+}
+
+// clusterVersion reads the object once in a run.
+func (d *Distribution) clusterVersion(ctx context.Context, client *kube.Client) (kube.ClusterVersion, error) {
+	return d.version.Get(func() (kube.ClusterVersion, error) { return client.ClusterVersion(ctx) })
+}
+
+// RunningVersion returns the release that the cluster runs, or "" while it is being upgraded.
+func (d *Distribution) RunningVersion(ctx context.Context) (string, error) {
+	client, err := d.cluster.Kube()
+	if err != nil {
+		return "", err
+	}
+	version, err := d.clusterVersion(ctx, client)
+	if version.UpgradingTo() != "" {
+		return "", err
+	}
+	return version.Running(), err
+}
+
+// FetchClient puts the oc of the cluster's release in the cache, and returns its path.
+func (d *Distribution) FetchClient(ctx context.Context, r *engine.Reporter) (string, error) {
+	programs, err := d.Tools.withClient(ctx, r, d.Tools.version())
+	return programs.Client, err
+}
+
+// Shell returns the arguments with which ssh reaches a node. The user's own keys open it, and
+// its host key is kept with the build, since every rebuild makes a new one.
+func (d *Distribution) Shell(node cluster.Node) ([]string, error) {
+	known, err := d.cluster.CredentialFile(node.BuildFile(state.KnownHosts))
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(d.cluster.State.Path(known)), 0o700)
+	}
+	if err == nil && d.cluster.State.View().Seal.Answers["cluster.sshKeys"] == "" {
+		err = engine.Refused("%s was installed without an SSH key", d.cluster.State.Name).WithHint("`oc debug node/%s` opens a shell on the node", node.KubeName())
+	}
+	return append(remote.KnownHosts(d.cluster.State.Path(known)), "--", node.SSHTarget(nodeUser)), err
 }
 
 // Restarted returns nil once every operator is healthy after a start, and otherwise which are not.
@@ -90,3 +131,6 @@ func (d *Distribution) Usage() cluster.Usage {
 
 // Render returns the installer's input files, offline.
 func (d *Distribution) Render() (map[string][]byte, error) { return d.Image.Render() }
+
+// Prefetch downloads what an install would first.
+func (d *Distribution) Prefetch(ctx context.Context) error { return d.Tools.Prefetch(ctx) }

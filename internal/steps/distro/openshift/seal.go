@@ -25,6 +25,7 @@ func SealStep(c *cluster.Cluster) engine.Step {
 			return c.State.Update(func(f *state.Facts) {
 				f.Seal = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: f.Build.Answers}
 				f.Replacing, f.PreviousBuild = state.Seal{}, nil
+				f.Revert, f.Upgrade, f.Release.Earlier = nil, nil, nil
 				for _, node := range c.NodesWhere(func(n cluster.Node) bool { return slices.Contains(f.Build.Nodes, n.Name) }) {
 					node.SealIn(f)
 				}

@@ -61,6 +61,19 @@ func (t *Tools) fetch(ctx context.Context, r *engine.Reporter) error {
 			return err
 		}
 	}
+	return t.download(ctx, r, version)
+}
+
+// Prefetch puts the programs in the cache, and saves no fact.
+func (t *Tools) Prefetch(ctx context.Context) error {
+	release, err := t.release(ctx)
+	if err != nil {
+		return err
+	}
+	return t.download(ctx, nil, release.Version)
+}
+
+func (t *Tools) download(ctx context.Context, r *engine.Reporter, version openshift.Version) error {
 	missing := t.missing(version)
 	report := r.Transfer("Downloading " + string(version))
 	var mu sync.Mutex
@@ -68,7 +81,7 @@ func (t *Tools) fetch(ctx context.Context, r *engine.Reporter) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, tool := range missing {
 		group.Go(func() error {
-			waiting := func() { r.Status("Waiting for another snowiz, which is downloading %s", tool.Name) }
+			waiting := func() { r.Status("Waiting for the download of %s that is under way", tool.Name) }
 			return t.source().Fetch(ctx, tool, waiting, func(d, t int64) {
 				mu.Lock()
 				defer mu.Unlock()
@@ -149,11 +162,14 @@ func (t *Tools) withClient(ctx context.Context, r *engine.Reporter, version open
 	if own.Client != "" {
 		return programs, nil
 	}
-	if version != t.version() {
+	if version != t.version() || len(t.cluster.State.View().Release.Earlier) > 0 {
 		own.ClientSHA256 = "" // it is that of the installed release
 	}
 	tool := t.tool(openshift.Client, version, own.ClientSHA256)
 	programs.Client = tool.Path()
-	waiting := func() { r.Status("Waiting for another snowiz, which is downloading oc") }
+	if tool.Cached() {
+		return programs, nil
+	}
+	waiting := func() { r.Status("Waiting for the download of oc that is under way") }
 	return programs, t.source().Fetch(ctx, tool, waiting, r.Transfer("Downloading oc "+string(version)))
 }
