@@ -134,7 +134,7 @@ func TestAVMThatItsOwnerRolledBackIsLeftAlone(t *testing.T) {
 		g.refuses(command, "no longer boots from the cluster's disk")
 	}
 	if status, _ := g.Status(t.Context()); status.Word != "other disk" {
-		t.Errorf("the status is %q", status)
+		t.Errorf("the status is %+v", status)
 	}
 	g.must(g.destroy())
 	g.says(strings.Join(g.warned, ""), "local-lvm:vm-101-disk-2")
