@@ -16,6 +16,7 @@ import (
 
 // input is an answers file with no mistake in it.
 type input struct {
+	path     string // the file that it was read from, if any
 	draft    *answers.Draft
 	resolved *answers.Answers
 	// unavailable lists references that could not be followed. Whether that
@@ -53,9 +54,11 @@ func (a *app) accept(draft *answers.Draft, resolved *answers.Answers, problems a
 func (a *app) readFile(args []string) (input, error) {
 	switch {
 	case len(args) > 0:
-		return interruptible(a.interrupted, func() (input, error) { return a.accept(answers.Load(args[0], a.sources)) })
+		given, err := interruptible(a.interrupted, func() (input, error) { return a.accept(answers.Load(args[0], a.sources)) })
+		given.path = args[0]
+		return given, err
 	case a.lab != nil:
-		return a.accept(answers.Load(a.lab.AnswersPath(), a.sources))
+		return a.readFile([]string{a.lab.AnswersPath()})
 	}
 	return input{}, engine.Invalid("no answers file was given").WithHint("name one, such as answers.yaml; the wizard saves one in each cluster's folder")
 }
@@ -89,7 +92,7 @@ func (a *app) loadSaved(name string, needs answers.Needs) (input, error) {
 		// Only a rebuild minds these, even where the cluster is unfinished or destroyed.
 		newBuild := slices.DeleteFunc(slices.Clone(problems), func(p answers.Problem) bool { return !p.NewBuild })
 		given, err := a.accept(draft, resolved, slices.DeleteFunc(problems, func(p answers.Problem) bool { return p.NewBuild }))
-		given.newBuild = newBuild
+		given.newBuild, given.path = newBuild, filepath.Join(a.store.Dir(name), state.AnswersFile)
 		return given, err
 	})
 }
@@ -164,4 +167,13 @@ func removeUnusedSecrets(folder *state.Cluster) error {
 		}
 	}
 	return nil
+}
+
+// editSaved saves what edit makes of the answers in a cluster's folder.
+func editSaved(folder *state.Cluster, edit func(*answers.Draft) *answers.Draft) error {
+	saved, problems := answers.ReadFile(folder.Path(state.AnswersFile))
+	if problems != nil {
+		return problems
+	}
+	return input{draft: edit(saved)}.save(folder)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,7 +76,7 @@ func (a *app) close() {
 
 // setUp turns the flags into a console and a world, before any command runs.
 func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
-	a.parsed = true
+	a.parsed, a.nonInteractive = true, a.nonInteractive || command.Name() == "apply"
 	switch mode := ui.Mode(a.output); {
 	case slices.Contains([]ui.Mode{ui.ModeTUI, ui.ModePlain, ui.ModeJSON}, mode):
 		a.console.Mode = mode
@@ -94,9 +93,7 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 	}
 	a.world.Net, a.world.Run, a.world.Pace, a.world.FreeSpace = wire.System(), a.withheld.From(proc.Real(a.world.Self)), cluster.RealPace(), cluster.FreeSpace
 
-	home, _ := os.UserHomeDir()
-	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state"))
-	usualRoot := filepath.Join(stateHome, "snowiz")
+	usualRoot := usualStateRoot()
 	if a.store.Root, err = filepath.Abs(cmp.Or(a.stateDir, usualRoot)); err != nil {
 		return err
 	}
@@ -105,7 +102,7 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 		a.world.CacheDir = filepath.Join(cache, "snowiz")
 	}
 	if command.Flags().Changed("demo") {
-		return a.enterDemo(!command.HasParent(), usualRoot)
+		return a.enterDemo(!command.HasParent() || command.Name() == "apply", usualRoot)
 	}
 	for _, name := range []string{"demo-time", "demo-fault"} {
 		if command.Flags().Changed(name) {
@@ -115,22 +112,9 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 	return refuseDemoState(a.store)
 }
 
-// confirm asks before something that cannot be taken back, unless --yes has answered.
-func (a *app) confirm(ctx context.Context, question string, lines []string) error {
-	if a.yes || a.nonInteractive || !a.console.CanPrompt() {
-		for _, line := range lines {
-			a.console.Print("  %s", line)
-		}
-		if a.yes {
-			return nil
-		}
-		return engine.Refused("%s There is no terminal to ask on, so nothing was changed", question).WithHint("confirm with --yes")
-	}
-	agreed, err := a.console.Confirm(ctx, question, lines)
-	if err == nil && !agreed {
-		return engine.Refused("not confirmed, so nothing was changed")
-	}
-	return err
+func usualStateRoot() string {
+	home, _ := os.UserHomeDir()
+	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "snowiz")
 }
 
 // newRunbook joins answers and a cluster's folder to the world.

@@ -42,9 +42,9 @@ After any interruption, run it again: it carries on where the world has got to.`
 	globalFlags(a, root)
 	runFlags(a, root)
 	root.AddGroup(&cobra.Group{ID: groupAnswers, Title: "Answers:"}, &cobra.Group{ID: groupCluster, Title: "A cluster's life:"})
-	addGroup(root, groupAnswers, validateCommand(a), renderCommand(a), planCommand(a), importCommand(a), schemaCommand(a))
+	addGroup(root, groupAnswers, applyCommand(a), validateCommand(a), renderCommand(a), planCommand(a), importCommand(a), schemaCommand(a))
 	addGroup(root, groupCluster, listCommand(a), statusCommand(a), logsCommand(a), credentialsCommand(a), kubeconfigCommand(a), certsCommand(a), dnsCommand(a),
-		stopCommand(a), startCommand(a), rebuildCommand(a), destroyCommand(a), restoreCommand(a))
+		stopCommand(a), startCommand(a), snapshotCommand(a), upgradeCommand(a), rebuildCommand(a), destroyCommand(a), restoreCommand(a))
 	return root
 }
 

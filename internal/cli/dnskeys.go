@@ -44,6 +44,6 @@ func (a *app) keepDNSKeys(given input, folder *state.Cluster) (input, error) {
 	draft.Set("dns.public.provider", given.resolved.DNS.Public.Provider)
 	resolved, problems := draft.Resolve(a.sources)
 	extended, err := a.accept(draft, resolved, problems)
-	extended.saved, extended.previousDNS = given.saved, given.previousDNS
+	extended.path, extended.saved, extended.previousDNS = given.path, given.saved, given.previousDNS
 	return extended, err
 }

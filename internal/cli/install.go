@@ -1,13 +1,28 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/spf13/cobra"
+
+	"snowiz/internal/answers"
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/ui"
 )
+
+func applyCommand(a *app) *cobra.Command {
+	return runFlags(a, &cobra.Command{
+		Use: "apply FILE", Short: "Install what an answers file describes, or bring the cluster in line with it", Args: cobra.MaximumNArgs(1),
+		Long: "Install what an answers file describes, or bring the cluster in line with it.\nIt never prompts: it is the same as snowiz --non-interactive FILE.",
+		Example: `  snowiz apply answers.yaml
+  snowiz apply answers.yaml --only storage   one step or group
+  snowiz apply answers.yaml --yes            agree to a removal`,
+		RunE: func(command *cobra.Command, args []string) error { return installFile(command.Context(), a, args) },
+	})
+}
 
 func installFile(ctx context.Context, a *app, args []string) error {
 	given, err := a.readFile(args)
@@ -28,6 +43,9 @@ func install(ctx context.Context, a *app, given input) error {
 	if given, err = a.keepDNSKeys(given, before); err != nil {
 		return err
 	}
+	if given, err = a.followVersion(ctx, given, before); err != nil {
+		return err
+	}
 	if err := validateInstall(a, given, before); err != nil {
 		return err
 	}
@@ -36,13 +54,35 @@ func install(ctx context.Context, a *app, given input) error {
 		return err
 	}
 	defer folder.Close()
+	if given, err = a.followVersion(ctx, given, folder); err != nil {
+		return err
+	}
 	rb := a.newRunbook(given.resolved, folder)
 	rb.PreviousDNS = given.previousDNS
 	result, err := rb.Install(ctx, a.request(rb, given))
+	if err == nil && result.ClusterChecked {
+		err = offerRestart(ctx, a, rb, given)
+	}
 	if err == nil {
 		printSummary(a, rb, result.ClusterChecked)
 	}
 	return err
+}
+
+// offerRestart asks whether to restart a cluster whose VMs get new memory or cores at their next start.
+func offerRestart(ctx context.Context, a *app, rb *steps.Runbook, given input) error {
+	if !a.canAsk() {
+		return nil
+	}
+	pending := rb.PendingChanges(ctx)
+	if pending == nil {
+		return nil
+	}
+	restart, err := a.offer(ctx, "Restart the cluster now? It will be down for some minutes.", pending, false)
+	if !restart {
+		return err
+	}
+	return rb.Restart(ctx, a.request(rb, given))
 }
 
 func validateInstall(a *app, given input, folder *state.Cluster) error {
@@ -81,9 +121,14 @@ func (a *app) request(rb *steps.Runbook, given input) steps.Request {
 		Only: a.only, Skip: a.skip, Parallel: a.parallel, Demo: a.lab != nil,
 		Unavailable: given.unavailable, Warnings: given.warnings, BackupRefusal: a.refuseRealBackup(rb.Answers),
 		SaveAnswers: func() error { return given.save(rb.State) },
-		Confirm:     a.confirm,
-		Watch:       func(ctx context.Context, job steps.Job) error { return a.watch(ctx, rb, job) },
-		Note:        func(text string) { a.console.Note("%s", text) },
+		EditAnswers: func(edit func(*answers.Draft) *answers.Draft) error { return editSaved(rb.State, edit) },
+		AnswersFile: cmp.Or(given.path, "the answers just reviewed"),
+		Confirm:     a.confirm, Offer: a.offer,
+		Erase: func(ctx context.Context, question string, effects []string) error {
+			return a.confirmErasure(ctx, rb.Answers.Cluster, question, effects)
+		},
+		Watch: func(ctx context.Context, job steps.Job) error { return a.watch(ctx, rb, job) },
+		Note:  func(text string) { a.console.Note("%s", text) },
 	}
 }
 
@@ -93,6 +138,7 @@ func (a *app) watch(ctx context.Context, rb *steps.Runbook, job steps.Job) error
 	log := openLog(rb.State.Path(state.LogFile))
 	defer log.close()
 	defer rb.Close()
+	defer rb.LinkKubeconfig()
 	shown := ui.Job{Title: rb.Answers.Cluster.Domain(), Subtitle: rb.Product(), Steps: job.Steps, Leave: job.Leave}
 	return a.console.Watch(ctx, shown, func(ctx context.Context, show func(engine.Event)) error {
 		stream := engine.NewStream(a.console.Redact, log.append, show)

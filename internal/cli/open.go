@@ -11,7 +11,7 @@ import (
 	"snowiz/internal/steps"
 )
 
-// clusterName returns the cluster that a command means.
+// clusterName returns the cluster that a command means, by its name or its domain.
 func (a *app) clusterName(args []string) (string, error) { return a.chooseName(a.store.Names, args) }
 
 func (a *app) chooseName(list func() ([]string, error), args []string) (string, error) {
@@ -25,10 +25,16 @@ func (a *app) chooseName(list func() ([]string, error), args []string) (string, 
 		return names[0], nil
 	case len(args) == 0:
 		return "", engine.Invalid("there are several clusters").WithHint("name one of: %s", strings.Join(names, ", "))
-	case !slices.Contains(names, args[0]):
-		return "", engine.Invalid("there is no cluster named %q", args[0]).WithHint("name one of: %s", strings.Join(names, ", "))
+	case slices.Contains(names, args[0]):
+		return args[0], nil
 	}
-	return args[0], nil
+	domain := strings.ToLower(strings.TrimSuffix(args[0], "."))
+	if name, _, _ := strings.Cut(domain, "."); slices.Contains(names, name) {
+		if folder, err := a.store.OpenReadOnly(name); err == nil && (domain == name || folder.Facts().Domain == domain) {
+			return name, nil
+		}
+	}
+	return "", engine.Invalid("there is no cluster named %q", args[0]).WithHint("name one of: %s", strings.Join(names, ", "))
 }
 
 // openNamed opens the cluster that a command means, for reading. It takes no lock, so it works during an install.
@@ -42,15 +48,20 @@ func (a *app) openNamed(needs answers.Needs, args []string) (*steps.Runbook, err
 
 // openSaved opens a cluster's folder for reading, with the needed part of its saved answers.
 func (a *app) openSaved(name string, needs answers.Needs) (*steps.Runbook, error) {
+	rb, _, err := a.openWithAnswers(name, needs)
+	return rb, err
+}
+
+func (a *app) openWithAnswers(name string, needs answers.Needs) (*steps.Runbook, input, error) {
 	folder, err := a.store.OpenReadOnly(name)
 	if err != nil {
-		return nil, err
+		return nil, input{}, err
 	}
 	saved, err := a.saved(name, needs)
 	if err != nil {
-		return nil, err
+		return nil, saved, err
 	}
-	return a.newRunbook(saved.resolved, folder), nil
+	return a.newRunbook(saved.resolved, folder), saved, nil
 }
 
 // withLock runs work on a saved cluster under its lock. A second snowiz is told the purpose.
@@ -75,9 +86,11 @@ func (a *app) withLock(purpose string, needs answers.Needs, args []string, work 
 func clusterCommand(a *app, name, short string, run func(*cobra.Command, []string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " [NAME]", Short: short, Args: cobra.MaximumNArgs(1), RunE: run,
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			names, _ := a.store.Names()
-			return names, cobra.ShellCompDirectiveNoFileComp
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return a.completeClusters(), cobra.ShellCompDirectiveNoFileComp
 		},
 	}
 }

@@ -18,6 +18,9 @@ func planCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if given, err = a.followVersion(command.Context(), given, rb.State); err != nil {
+				return err
+			}
 			withKeys, err := a.keepDNSKeys(given, rb.State)
 			if err != nil {
 				return err
@@ -31,7 +34,7 @@ func planCommand(a *app) *cobra.Command {
 				return err
 			}
 			if plan.Refused {
-				return &reported{engine.Refused("an install would be refused").WithHint("mend what is marked, or leave a check out with --skip-check NAME")}
+				return &reported{engine.Refused("an install would be refused").WithHint("fix the problems above, or leave a check out with --skip-check NAME")}
 			}
 			return nil
 		},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"snowiz/internal/kube"
@@ -22,6 +23,8 @@ type NodeStatus struct {
 	VM          string `json:"vm"`
 	VMID        int    `json:"vmid,omitempty"`
 	ProxmoxNode string `json:"proxmoxNode,omitempty"`
+	// Pending describes the changes of its VM that wait for a restart.
+	Pending []string `json:"pending,omitempty"`
 }
 
 // machineStatuses asks for all machines at once, in the order of machine.Group.VMs.
@@ -33,7 +36,7 @@ func machineStatuses(ctx context.Context, rb *Runbook) ([]NodeStatus, error) {
 			var found machine.Status
 			node := vm.Node()
 			found, why[i] = vm.Status(ctx)
-			statuses[i] = NodeStatus{Name: node.Name, Role: string(node.Role), Status: cluster.Unknown, VM: found.Word, VMID: found.ID, ProxmoxNode: found.ProxmoxNode}
+			statuses[i] = NodeStatus{Name: node.Name, Role: string(node.Role), Status: cluster.Unknown, VM: found.Word, VMID: found.ID, ProxmoxNode: found.ProxmoxNode, Pending: found.Pending}
 			if node.Address.IsValid() {
 				statuses[i].Address = node.Address.String()
 			}
@@ -75,4 +78,21 @@ func addNodeObjects(rb *Runbook, statuses []NodeStatus, objects []kube.Node) {
 			s.Status = "not joined"
 		}
 	}
+}
+
+// PendingChanges describes, a line for each node, the changes that wait for a restart.
+func (rb *Runbook) PendingChanges(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeout(ctx, statusLimit)
+	defer cancel()
+	nodes, _ := machineStatuses(ctx, rb) // a VM that cannot be read has none to offer
+	return pendingChanges(nodes)
+}
+
+func pendingChanges(nodes []NodeStatus) (lines []string) {
+	for _, n := range nodes {
+		if len(n.Pending) > 0 {
+			lines = append(lines, n.Name+": "+strings.Join(n.Pending, ", "))
+		}
+	}
+	return lines
 }

@@ -8,6 +8,7 @@ import (
 	"snowiz/internal/answers"
 	"snowiz/internal/openshift"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // NoticeUpgrade makes the records follow an upgrade that was made without snowiz, and
@@ -58,4 +59,10 @@ func versionAnswer(earlier, release string) string {
 func OutgrownVersion(facts state.Facts, given string) (answer string, outgrown bool) {
 	admits := func(release string) bool { return openshift.Version(given).Admits(openshift.Version(release)) }
 	return facts.Seal.Answers["cluster.version"], facts.Sealed() && !admits(facts.Release.Version) && slices.ContainsFunc(facts.Release.Earlier, admits)
+}
+
+// NamesOtherVersion reports whether an answer names a release that an installed cluster is not known to run or to have run.
+func NamesOtherVersion(facts state.Facts, given string) bool {
+	_, outgrown := OutgrownVersion(facts, given)
+	return cluster.PhaseOf(facts).Installed() && !outgrown && !openshift.Version(given).Admits(openshift.Version(facts.Release.Version))
 }

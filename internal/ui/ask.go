@@ -22,10 +22,15 @@ func (c Console) lines() *prompt.Lines {
 
 // Confirm shows the lines, then asks the question. Only a yes is a yes.
 func (c Console) Confirm(ctx context.Context, question string, lines []string) (bool, error) {
+	c.List(lines)
+	return c.lines().Confirm(ctx, question)
+}
+
+// List shows the lines that a question is about.
+func (c Console) List(lines []string) {
 	for _, line := range lines {
 		c.show(c.Err, screen.Paragraph("  ", c.clean(line), c.width())...)
 	}
-	return c.lines().Confirm(ctx, question)
 }
 
 // AskLine asks for one line. Enter alone gives the proposal.
