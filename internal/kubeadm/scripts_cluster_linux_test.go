@@ -74,7 +74,8 @@ func TestTheKubeletIsStartedThroughSystemd(t *testing.T) {
 	m.fails(m.StartKubelet(t.Context(), ""), "the kubelet does not stay up")
 	m.called("systemctl", "cat kubelet", "cat kubelet", "daemon-reload", "enable kubelet", "restart kubelet")
 	m.mentions(kubeletUnit, "ExecStart=/usr/bin/kubelet\n")
-	m.mentions(kubeletDropIn, "ExecStart=\nExecStart=/usr/bin/kubelet --kubeconfig=/etc/kubernetes/kubelet.conf ", " $KUBELET_KUBEADM_ARGS ")
+	m.mentions(kubeletDropIn, "ExecStart=\nExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf ",
+		" --kubeconfig=/etc/kubernetes/kubelet.conf ", " $KUBELET_KUBEADM_ARGS ")
 	if !strings.Contains(m.log.String(), "failed to parse the flags") {
 		t.Errorf("the kubelet's log is not shown:\n%s", &m.log)
 	}

@@ -2,6 +2,8 @@ package kubeadm
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -37,7 +39,9 @@ func TestNoScriptWorksOnAnotherBuildsMachine(t *testing.T) {
 	files, err := scripts.ReadDir("scripts")
 	m.check(err)
 	for _, file := range files {
-		if name := strings.TrimSuffix(file.Name(), ".sh"); name != "common" && name != "inspect" && name != "first-boot" {
+		name := strings.TrimSuffix(file.Name(), ".sh")
+		library := name == "common" || slices.Contains(slices.Collect(maps.Values(libraries)), name)
+		if !library && name != "inspect" && name != "first-boot" {
 			m.fails(m.change(t.Context(), name, nil), name+" on node: this machine does not carry the marker")
 		}
 	}
