@@ -20,7 +20,9 @@ import (
 var scripts embed.FS
 
 // libraries names the further shell functions that a script needs, beside those of common.sh.
-var libraries = map[string]string{"containerd": "lib-packages", "keepalived": "lib-packages", "kubelet": "lib-kubelet", "join": "lib-kubelet"}
+var libraries = map[string]string{
+	"containerd": "lib-packages", "keepalived": "lib-packages", "unjoin": "lib-packages", "kubelet": "lib-kubelet", "join": "lib-kubelet",
+}
 
 func script(name string) remote.Script {
 	script := remote.Script{Name: name}

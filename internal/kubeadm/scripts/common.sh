@@ -22,6 +22,7 @@ listens() { grep -qs "^ *[0-9]*: [0-9A-F]*:$(printf %04X "$1") [0-9A-F:]* 0A " /
 kubelet_runs() { grep -qsx kubelet /proc/[0-9]*/comm; }
 keepalived_runs() { grep -qsx keepalived /proc/[0-9]*/comm; }
 ours() { grep -qs '^# Written by snowiz' "$1"; }
+etcd_flag() { sed -n "s/^ *- --$1=//p" "$k8s/manifests/etcd.yaml" 2>/dev/null || true; }
 swapping() { [ -n "$(sed 1d /proc/swaps 2>/dev/null)" ]; }
 
 # put FILE MODE replaces a file with standard input.

@@ -27,7 +27,7 @@ fi
 # Nothing has run before there is a configuration.
 if [ -d "$k8s/snowiz" ]; then
 	rm -f "$joined" "$k8s/snowiz-upgraded"
-	etcd=$(sed -n 's/^ *- --data-dir=//p' "$k8s/manifests/etcd.yaml" 2>/dev/null) || true
+	etcd=$(etcd_flag data-dir)
 	# The whole of etcd goes, so no member needs to leave it, and trying takes minutes when the API is down.
 	kubeadm reset --force --skip-phases remove-etcd-member --cri-socket "$cri_socket" \
 		--kubeconfig /nonexistent --cleanup-tmp-dir
