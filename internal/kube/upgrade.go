@@ -31,9 +31,11 @@ func (c *Client) SetChannel(ctx context.Context, channel string) error {
 	return c.Patch(ctx, clusterVersions(), "", "version", Object{"spec": Object{"channel": channel}})
 }
 
-// RequestUpdate asks for an upgrade. It names all three fields, since a merge would keep an earlier upgrade's image, and its force.
+// RequestUpdate asks for an upgrade. It names every field, since a merge would keep an earlier upgrade's image and force,
+// and the architecture of a move to multi-arch, which the API refuses beside an image.
 func (c *Client) RequestUpdate(ctx context.Context, to Release) error {
-	return c.Patch(ctx, clusterVersions(), "", "version", Object{"spec": Object{"desiredUpdate": Object{"version": to.Version, "image": to.Image, "force": false}}})
+	update := Object{"version": to.Version, "image": to.Image, "force": false, "architecture": nil}
+	return c.Patch(ctx, clusterVersions(), "", "version", Object{"spec": Object{"desiredUpdate": update}})
 }
 
 // WithdrawUpdate keeps the cluster from trying again a release that it has not accepted.

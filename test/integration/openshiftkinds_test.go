@@ -91,6 +91,8 @@ func TestOpenShiftOnRealAPIServer(t *testing.T) {
 				t.Run("registry", func(t *testing.T) { testOpenShiftRegistry(t, c) })
 				t.Run("add-ons", func(t *testing.T) { testAddons(t, c, release) })
 				t.Run("certificate", func(t *testing.T) { testServing(t, c, release) })
+				t.Run("upgrade requests", func(t *testing.T) { testUpgradeRequests(t, cp) })
+				t.Run("upgrade offers", func(t *testing.T) { testUpgradeOffers(t, cp) })
 			}
 		})
 	}

@@ -121,8 +121,14 @@ func testWatcher(t *testing.T, cp *controlPlane) {
 	}
 }
 
-func TestOnlyTheNodesOwnCSRsAreApproved(t *testing.T) {
+func TestNodeCareOnRealAPIServer(t *testing.T) {
 	cp := startControlPlane(t)
+	t.Run("only the node's own CSRs are approved", func(t *testing.T) { testApproval(t, cp) })
+	t.Run("a drain respects a budget", func(t *testing.T) { testDrain(t, cp) })
+	t.Run("an upgrade is acknowledged", func(t *testing.T) { testAcknowledgements(t, cp) })
+}
+
+func testApproval(t *testing.T, cp *controlPlane) {
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	const client, serving = "kube-apiserver-client-kubelet", "kubelet-serving"
 	const bootstrapper = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"
