@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -13,6 +14,51 @@ import (
 type field struct {
 	file, path string
 	node       *yaml.Node
+}
+
+// value is a text that has been read, and the place that it came from.
+type value struct {
+	text string
+	from field
+}
+
+// nameFrom names the field in a note about another: by its path in the same file, or else by its file.
+func (f field) nameFrom(other field) string {
+	if f.file == other.file {
+		return f.path
+	}
+	return f.file
+}
+
+// isMapping is false for an unquoted Jinja expression, which YAML also reads as a mapping.
+func (f field) isMapping() bool {
+	return f.node != nil && f.node.Kind == yaml.MappingNode && unusable(f.node) == ""
+}
+
+func (f field) isEmpty() bool {
+	return f.node == nil || strings.TrimSpace(f.node.Value) == "" && len(f.node.Content) == 0
+}
+
+// members yields the keys of a mapping with their values, in the file's order.
+func (f field) members() iter.Seq2[string, field] {
+	return func(yield func(string, field) bool) {
+		if !f.isMapping() {
+			return
+		}
+		for key, n := range yamldoc.Pairs(f.node) {
+			if !yield(key.Value, f.child(key.Value, n)) {
+				return
+			}
+		}
+	}
+}
+
+// each returns the items of a list, or a single value as a list of one.
+func (f field) each() []field {
+	if f.node == nil || f.node.Kind == yaml.SequenceNode {
+		return f.items()
+	}
+	return []field{f}
 }
 
 func (f field) child(name string, n *yaml.Node) field {
@@ -75,6 +121,14 @@ func (f field) isFalse() bool {
 	return false
 }
 
+func (f field) isTrue() bool {
+	switch strings.ToLower(f.scalar()) {
+	case "true", "yes", "on", "y", "1":
+		return true
+	}
+	return false
+}
+
 // unusable says why only Ansible can know a value, or returns "".
 func unusable(n *yaml.Node) string {
 	if n.Tag == "!vault" || strings.HasPrefix(strings.TrimSpace(n.Value), vaultHeader) {
@@ -109,6 +163,15 @@ func (im *importer) text(f field) string {
 	return f.scalar()
 }
 
+func (im *importer) value(f field) value { return value{im.text(f), f} }
+
+// markUsed leaves out of the notes the settings that the generated configuration has in some form.
+func (im *importer) markUsed(f field, paths ...string) {
+	for _, path := range paths {
+		im.text(f.get(path))
+	}
+}
+
 func (im *importer) texts(fields []field) string {
 	var texts []string
 	for _, f := range fields {
@@ -117,6 +180,13 @@ func (im *importer) texts(fields []field) string {
 		}
 	}
 	return strings.Join(texts, ", ")
+}
+
+// useInPart has the unused settings in a mapping reported one by one, instead of the whole mapping.
+func (im *importer) useInPart(f field) {
+	if f.isMapping() && !f.isEmpty() {
+		im.used[f.node.Content[0]] = true
+	}
 }
 
 func (im *importer) drop(f field, why string) {
@@ -145,6 +215,13 @@ func describeOld(text string) string {
 func (im *importer) dropUnused(f field) {
 	if f.node == nil || im.used[f.node] {
 		return
+	}
+	if why := unusable(f.node); why != "" {
+		im.drop(f, why+", and was not used")
+		return
+	}
+	if f.node.Kind != yaml.ScalarNode && f.isEmpty() {
+		return // an empty list or mapping says nothing
 	}
 	if len(f.node.Content) == 0 || f.path != "" && !im.usesPartOf(f.node) {
 		im.drop(f, "snowiz has no such setting")

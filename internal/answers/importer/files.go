@@ -44,6 +44,9 @@ func ReadFiles(paths ...string) ([]File, error) {
 			continue
 		}
 		for _, name := range names {
+			if slices.ContainsFunc(files, func(f File) bool { return filepath.Clean(f.Name) == filepath.Clean(name) }) {
+				continue
+			}
 			data, err := yamldoc.ReadFile(name, yamldoc.MaxSize)
 			if err != nil {
 				problems = append(problems, answers.Problem{File: name, Text: "cannot read the file: " + err.Error()})
@@ -52,6 +55,27 @@ func ReadFiles(paths ...string) ([]File, error) {
 		}
 	}
 	return files, problems.Err()
+}
+
+// backupName matches the copy that users keep, since the installer deletes the files that it reads.
+var backupName = regexp.MustCompile(`^(install|agent)-config(\.ya?ml)?([._-](bak|bk|bkp|backup|back|orig|original|old|save|saved|copy)[\w.-]*|~)$`)
+
+var ansibleFolder = regexp.MustCompile(`/(group_vars|host_vars|inventory|inventories)/`)
+
+// isCandidate reports whether a file in a folder is worth reading. A link to a file counts as that file.
+func isCandidate(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	name := filepath.Base(path)
+	switch filepath.Ext(name) {
+	case ".yaml", ".yml", ".ini":
+		return true
+	case "", ".json":
+		absolute, _ := filepath.Abs(path) // without a working folder, the name alone decides
+		return name == "hosts" || name == "inventory" || ansibleFolder.MatchString(filepath.ToSlash(absolute)) || backupName.MatchString(name)
+	}
+	return backupName.MatchString(name)
 }
 
 // candidates lists a folder's files in the order of Ansible's precedence, the weakest first.
@@ -64,9 +88,7 @@ func candidates(dir string) []string {
 		case e == nil || path == ".": // what cannot be listed has nothing to import
 		case e.IsDir() && (e.Name()[0] == '.' || slices.Contains([]string{"tasks", "templates", "handlers", "collections", "molecule"}, e.Name())):
 			return fs.SkipDir
-		case !e.Type().IsRegular() || e.Name()[0] == '.':
-		case slices.Contains([]string{".yaml", ".yml", ".ini"}, filepath.Ext(path)), e.Name() == "hosts", e.Name() == "inventory",
-			filepath.Ext(path) == "" && strings.Contains(path, "_vars/"):
+		case e.Name()[0] != '.' && isCandidate(filepath.Join(dir, path)):
 			names = append(names, filepath.Join(dir, path))
 		}
 		return nil
@@ -87,52 +109,16 @@ func candidates(dir string) []string {
 	return names
 }
 
-var iniLine = regexp.MustCompile(`(?m)^(\[[\w:-]+\]|` + proxmoxHost + `\s+\w+=.*)\s*$`)
-
-var iniComment = regexp.MustCompile(`(?m)^[ \t]*[#;].*| #.*`)
-
 func (f File) documents() ([]*yaml.Node, error) {
 	text := yamldoc.Text(f.Data)
 	switch {
 	case strings.HasPrefix(text, vaultHeader):
 		return nil, errVault
-	case len(f.Data) <= yamldoc.MaxSize && iniLine.MatchString(text):
+	case len(f.Data) <= yamldoc.MaxSize && isINI(text):
 		if err := yamldoc.CheckUTF8(iniComment.ReplaceAllString(text, "")); err != nil {
 			return nil, err
 		}
 		return []*yaml.Node{fromINI(text)}, nil
 	}
 	return yamldoc.Parse(f.Data)
-}
-
-var iniSetting = regexp.MustCompile(`(?:^|\s)(\w+)\s*=\s*("[^"]*"|'[^']*'|\{\{.*?\}\}\S*|\S*)`)
-
-// fromINI turns an INI inventory into the YAML one with the same variables and Proxmox host.
-func fromINI(text string) *yaml.Node {
-	root := yamldoc.Mapping()
-	root.Line, root.Column = 1, 1
-	inVars := false
-	for i, line := range strings.Split(text, "\n") {
-		line, _, _ = strings.Cut(strings.TrimSpace(line), " #")
-		words, section := strings.Fields(line), "all.vars."
-		switch {
-		case len(words) == 0 || line[0] == '#' || line[0] == ';':
-			continue
-		case line[0] == '[':
-			inVars = strings.HasSuffix(line, ":vars]")
-		case words[0] == proxmoxHost:
-			section = "all.hosts." + proxmoxHost + "."
-		case !inVars:
-			continue
-		}
-		for _, setting := range iniSetting.FindAllStringSubmatch(line, -1) {
-			value := yamldoc.String(strings.Trim(setting[2], `"'`))
-			value.Line = i + 1
-			yamldoc.Put(root, section+setting[1], value)
-			if section == "all.vars." {
-				break // the rest of the line belongs to the value
-			}
-		}
-	}
-	return root
 }

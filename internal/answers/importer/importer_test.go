@@ -134,6 +134,8 @@ func FuzzImport(f *testing.F) {
 			f.Add(strings.ReplaceAll(string(file.Data), marker, "x"), "")
 		}
 	}
+	f.Add(strings.ReplaceAll(iniInventory, marker, "x"), "")
+	f.Add(install(threeOnBaremetal)+agent(staticHost("m0", "master", 50), dhcpHost("w1", "worker", 53)), "")
 	f.Fuzz(func(t *testing.T, text, around string) {
 		secrets := fmt.Sprintf("ocp_pull_secret: %s\nproxmox_api_token_secret: %[1]s\ndme_account_key: %[1]s\n", strconv.Quote(around+"-"+marker+around))
 		shown := run(t, File{Name: "a.yaml", Data: []byte(text)}, File{Name: "secrets.yml", Data: []byte(secrets)})
