@@ -85,10 +85,7 @@ func (im *importer) ansibleAccess(v variables) {
 		im.set("cluster.pullSecret", "file:"+lookedUpFile(secrets[i]), secrets[i])
 		im.used[secrets[i].node] = true
 	} else {
-		if path.node != nil {
-			secrets = append(secrets, path)
-		}
-		im.pullSecrets = append(secrets, field{})
+		im.pullSecrets = slices.Concat(secrets, []field{path})
 	}
 	keys := im.choose(v, sshKeyNames+" "+sshKeyPaths)
 	path := lookedUpFile(keys)

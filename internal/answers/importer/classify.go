@@ -38,7 +38,7 @@ func (im *importer) classify(files []File) (inputs, error) {
 		for _, n := range documents {
 			root := field{file: file.Name, node: n}
 			switch kind := root.get("kind").scalar(); {
-			case kind == "AgentConfig" || kind == "" && looksLikeAgentConfig(root):
+			case kind == "AgentConfig" || root.hasAny("rendezvousIP") || kind == "" && looksLikeAgentConfig(root):
 				agents = append(agents, document{root, file.Found})
 			case kind == "InstallConfig" || kind == "" && root.hasAny("baseDomain", "controlPlane", "pullSecret"):
 				installs = append(installs, document{root, file.Found})
@@ -65,7 +65,7 @@ func (im *importer) classify(files []File) (inputs, error) {
 
 // looksLikeAgentConfig is false for a list of hosts that stands among Ansible variables.
 func looksLikeAgentConfig(root field) bool {
-	return root.hasAny("rendezvousIP", "additionalNTPSources") ||
+	return root.hasAny("additionalNTPSources") ||
 		root.get("hosts").first().hasAny("interfaces", "networkConfig", "hostname") && (root.hasAny("apiVersion", "metadata") || len(root.node.Content) == 2)
 }
 

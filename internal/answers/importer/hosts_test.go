@@ -207,6 +207,7 @@ func TestClusterSettingsAndFolders(t *testing.T) {
 			want: []string{"machine: [192.0.2.0/23] pods: [10.4.0.0/14] hostPrefix: 24 services: [172.31.0.0/16]"}, unwanted: []string{"dropped"}},
 		{name: "a dotted name", text: "baseDomain: lab.example\nmetadata: {name: a1.b2}", want: []string{"name: a1 baseDomain: b2.lab.example", "was a1.b2"}},
 		{name: "another kind", files: map[string]string{"a.yaml": agent(), "b.yaml": "apiVersion: v1\nkind: Other\nadditionalNTPSources: [x]"}, want: []string{"192.0.2.50", "b.yaml:1: is neither"}},
+		{name: "a misspelt kind", text: "apiVersion: v1beta1\nkind: agentconfig\nrendezvousIP: 192.0.2.50", want: []string{"address: 192.0.2.50"}},
 		{name: "a backup alone", files: map[string]string{"install-config.yaml.bak": install("")}, want: []string{"name: lab", "is a backup copy"}},
 		{name: "copies beside the original", files: map[string]string{"install-config.yaml": install(""), "install-config.yaml.orig": "baseDomain: a.example", "b.yaml": "baseDomain: b.example"},
 			want: []string{"baseDomain: lab.example", "orig:1: was passed over", "b.yaml:1: was passed over"}},
