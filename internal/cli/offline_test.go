@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"snowiz/internal/answers"
 )
 
 func TestImportAndSchemaKeepStandardOutputClean(t *testing.T) {
@@ -18,7 +20,7 @@ func TestImportAndSchemaKeepStandardOutputClean(t *testing.T) {
 	imported, notes, _ := strings.Cut(read("testdata/static.golden"), "---\n")
 	for command, want := range map[string][2]string{
 		"import testdata/static": {imported, notes},
-		"schema":                 {read("../../../docs/answers.schema.json"), ""},
+		"schema":                 {string(answers.Schema()), ""},
 	} {
 		var stdout, stderr strings.Builder
 		a := newApp("test")
