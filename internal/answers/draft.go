@@ -2,6 +2,7 @@ package answers
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
@@ -61,8 +62,26 @@ func (d *Draft) Clone() *Draft { return &Draft{d.given.Clone()} }
 // WithRecord returns a copy of the draft with one more record in the form's list,
 // and that record's key. The texts are by the keys of the form's fields.
 func (d *Draft) WithRecord(form RecordForm, texts map[string]string) (*Draft, string) {
-	longer, key := d.given.WithRecord(form, texts)
-	return &Draft{longer}, key
+	return d.WithRecordAt(form, math.MaxInt, texts)
+}
+
+// WithRecordAt is WithRecord for the record at an index, if the list is that long.
+func (d *Draft) WithRecordAt(form RecordForm, index int, texts map[string]string) (*Draft, string) {
+	changed, key := d.given.WithRecordAt(form, index, texts)
+	return &Draft{changed}, key
+}
+
+// RecordTexts returns what the record at an index gives, by the keys of the form's fields, or nil if there is none.
+func (d *Draft) RecordTexts(form RecordForm, index int) map[string]string {
+	return d.given.RecordTexts(form, index)
+}
+
+// Rewritten returns the draft as Marshal writes it, with relative paths starting from the working
+// folder. It keeps what Externalize has moved out.
+func (d *Draft) Rewritten() *Draft {
+	rewritten, _ := Read("", d.Marshal()) // what Marshal writes has no unknown key
+	rewritten.given.KeepExternalized(d.given)
+	return rewritten
 }
 
 // WithoutRecord returns a copy of the draft without the record at an index of a list.
@@ -121,3 +140,6 @@ func (d *Draft) Externalize(store func(name string, v secret.Value) (ref string,
 
 // IsPrivateName reports whether Externalize can give a value this name.
 func IsPrivateName(name string) bool { return field.IsPrivateName(Fields(), name) }
+
+// IsDocumentName reports whether Externalize gives this name to a YAML document, and not to a secret.
+func IsDocumentName(name string) bool { return field.IsDocumentName(Fields(), name) }

@@ -76,3 +76,11 @@ func (c *Cluster) parseVersion(text string) (string, error) {
 	}
 	return version, nil
 }
+
+// Streams returns the versions that the wizard offers, the newest first. Any other can be typed.
+func Streams(d Distribution) []string {
+	if d == Kubernetes {
+		return []string{KubernetesStream, "1.36", "1.35"}
+	}
+	return []string{"4.22", "4.21", "4.20"}
+}

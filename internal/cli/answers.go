@@ -56,6 +56,10 @@ func (a *app) readFile(args []string) (input, error) {
 	case len(args) > 0:
 		given, err := interruptible(a.interrupted, func() (input, error) { return a.accept(answers.Load(args[0], a.sources)) })
 		given.path = args[0]
+		if err == nil {
+			a.hints.about(given.resolved.Cluster.Name, a.savedPath(given.resolved.Cluster.Name))
+			a.hints.from(args[0])
+		}
 		return given, err
 	case a.lab != nil:
 		return a.readFile([]string{a.lab.AnswersPath()})
@@ -88,11 +92,11 @@ func (a *app) loadSaved(name string, needs answers.Needs) (input, error) {
 	sources := a.sources
 	sources.Needs = needs
 	return interruptible(a.interrupted, func() (input, error) {
-		draft, resolved, problems := answers.Load(filepath.Join(a.store.Dir(name), state.AnswersFile), sources)
+		draft, resolved, problems := answers.Load(a.savedPath(name), sources)
 		// Only a rebuild minds these, even where the cluster is unfinished or destroyed.
 		newBuild := slices.DeleteFunc(slices.Clone(problems), func(p answers.Problem) bool { return !p.NewBuild })
 		given, err := a.accept(draft, resolved, slices.DeleteFunc(problems, func(p answers.Problem) bool { return p.NewBuild }))
-		given.newBuild, given.path = newBuild, filepath.Join(a.store.Dir(name), state.AnswersFile)
+		given.newBuild, given.path = newBuild, a.savedPath(name)
 		return given, err
 	})
 }

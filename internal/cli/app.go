@@ -26,6 +26,7 @@ import (
 type flags struct {
 	output, stateDir    string
 	yes, nonInteractive bool
+	consented           bool // the wizard's review has answered the checks that ask, but no later question
 
 	only, skip, skipChecks []string
 	parallel               int
@@ -50,6 +51,7 @@ type app struct {
 	store    state.Store
 	withheld proc.Withheld // the variables that env: answers name
 	lab      *lab.Lab      // nil outside the demo
+	hints    hints
 }
 
 func newApp(version string) *app {
@@ -64,7 +66,7 @@ func newApp(version string) *app {
 	a.sources.ReadFile = func(path string) ([]byte, error) {
 		return interruptible(a.interrupted, func() ([]byte, error) { return readFile(path) })
 	}
-	a.console.Redact = func(text string) string { return a.addStateFlags(redactor.Redact(text)) }
+	a.console.Redact = func(text string) string { return a.hints.complete(redactor.Redact(text), a.stateFlags()) }
 	return a
 }
 
@@ -80,8 +82,10 @@ func (a *app) setUp(command *cobra.Command, _ []string) (err error) {
 	switch mode := ui.Mode(a.output); {
 	case slices.Contains([]ui.Mode{ui.ModeTUI, ui.ModePlain, ui.ModeJSON}, mode):
 		a.console.Mode = mode
+	case mode == "yaml":
+		a.console.Mode, a.console.YAML = ui.ModeJSON, true
 	case mode != "":
-		return engine.Invalid("--output %q is not one of tui, plain and json", a.output)
+		return engine.Invalid("--output %q is not one of tui, plain, json and yaml", a.output)
 	case a.console.IsTerminal() && !a.nonInteractive:
 		a.console.Mode = ui.ModeTUI
 	}
@@ -121,7 +125,7 @@ func usualStateRoot() string {
 func (a *app) newRunbook(resolved *answers.Answers, folder *state.Cluster) *steps.Runbook {
 	a.world.Redactor.Add(resolved.Secrets()...)
 	resolved.Cluster.KeepVersion(folder.Facts().Seal.Answers, folder.Facts().Replacing.Answers)
-	c := &cluster.Cluster{World: a.world, Answers: resolved, State: folder, Yes: a.yes, SkipChecks: a.skipChecks}
+	c := &cluster.Cluster{World: a.world, Answers: resolved, State: folder, Yes: a.yes || a.consented, SkipChecks: a.skipChecks}
 	c.Pace.Stall = cmp.Or(a.stallTimeout, min(c.Pace.Stall, resolved.Install.StallTimeout))
 	if password, err := c.Credential(state.Password); err == nil {
 		a.world.Redactor.Add(secret.New(string(password)))

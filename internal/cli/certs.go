@@ -20,6 +20,7 @@ func certsCommand(a *app) *cobra.Command {
 		}
 		return listCerts(a, rb)
 	})
+	command.Example = "  snowiz certs sno"
 	command.AddCommand(rotateCommand(a), renewCommand(a), caCommand(a))
 	return command
 }
@@ -58,12 +59,18 @@ func rotateCommand(a *app) *cobra.Command {
 	command := clusterCommand(a, "rotate", "Reissue the certificates, and roll the pods that use them", func(command *cobra.Command, args []string) error {
 		return rotate(command.Context(), a, args, replaceCA)
 	})
+	command.Example = "  snowiz certs rotate sno\n  snowiz certs rotate sno --ca"
 	command.Flags().BoolVar(&replaceCA, "ca", false, "replace the CA too; both are trusted until every pod serves the new one")
 	return command
 }
 
 func rotate(ctx context.Context, a *app, args []string, replaceCA bool) error {
 	return a.withLock("certs rotate", steps.RotateKeys(), args, func(rb *steps.Runbook, given input) error {
+		if replaceCA && a.canAsk() && !ca.Rotating(rb.Cluster) {
+			if err := a.confirm(ctx, "Replace the CA of "+rb.Answers.Cluster.Domain()+"?", []string{"every browser and client that trusts the present CA will need the new one"}); err != nil {
+				return err
+			}
+		}
 		if err := rb.Rotate(ctx, a.request(rb, given), replaceCA); err != nil {
 			return err
 		}

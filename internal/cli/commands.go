@@ -2,12 +2,14 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/lab"
+	"snowiz/internal/ui"
 )
 
 const (
@@ -21,14 +23,14 @@ func Commands(version string) *cobra.Command { return rootCommand(newApp(version
 func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "snowiz [FILE]",
-		Short: "Install a single-node OpenShift, OKD or Kubernetes cluster on Proxmox",
-		Long: `snowiz takes you from an empty Proxmox host to a working single-node cluster.
-
-With no arguments it asks in forms; FILE is an answers file to start from.
-After any interruption, run it again: it carries on where the world has got to.`,
+		Short: "Install an OpenShift, OKD or Kubernetes cluster on Proxmox, and look after it",
+		Long: `snowiz takes you from an empty Proxmox host to a working cluster.
+With no arguments it opens the wizard, or the home screen of a cluster that you have.
+FILE is an answers file for the wizard to start from.
+After any interruption, run the same command again: it carries on where it stopped.`,
 		Example: `  snowiz --demo                          try it against a simulated lab
   snowiz                                 the wizard
-  snowiz --non-interactive answers.yaml  the same install with no prompt`,
+  snowiz apply answers.yaml               the same install with no prompt`,
 		Version: a.version, Args: a.rootArgs, SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
 		PersistentPreRunE: a.setUp,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -41,11 +43,25 @@ After any interruption, run it again: it carries on where the world has got to.`
 	root.SetVersionTemplate("snowiz {{.Version}}\n")
 	globalFlags(a, root)
 	runFlags(a, root)
-	root.AddGroup(&cobra.Group{ID: groupAnswers, Title: "Answers:"}, &cobra.Group{ID: groupCluster, Title: "A cluster's life:"})
-	addGroup(root, groupAnswers, applyCommand(a), validateCommand(a), renderCommand(a), planCommand(a), importCommand(a), schemaCommand(a))
-	addGroup(root, groupCluster, listCommand(a), statusCommand(a), logsCommand(a), credentialsCommand(a), kubeconfigCommand(a), certsCommand(a), dnsCommand(a),
+	root.AddGroup(&cobra.Group{ID: groupAnswers, Title: "Answers files:"}, &cobra.Group{ID: groupCluster, Title: "Clusters:"})
+	addGroup(root, groupAnswers, applyCommand(a), validateCommand(a), renderCommand(a), planCommand(a), importCommand(a), exportCommand(a), schemaCommand(a))
+	root.AddCommand(versionCommand(a))
+	addGroup(root, groupCluster, listCommand(a), statusCommand(a), logsCommand(a), credentialsCommand(a), kubeconfigCommand(a), envCommand(a), sshCommand(a), certsCommand(a), dnsCommand(a),
 		stopCommand(a), startCommand(a), snapshotCommand(a), upgradeCommand(a), rebuildCommand(a), destroyCommand(a), restoreCommand(a))
 	return root
+}
+
+func versionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version of snowiz", Args: cobra.NoArgs, Example: "  snowiz version",
+		RunE: func(*cobra.Command, []string) error {
+			if a.console.Mode == ui.ModeJSON {
+				return a.console.JSON(map[string]string{"version": a.version, "platform": runtime.GOOS + "/" + runtime.GOARCH})
+			}
+			a.console.Print("snowiz %s", a.version)
+			return nil
+		},
+	}
 }
 
 func addGroup(root *cobra.Command, group string, commands ...*cobra.Command) {
@@ -71,7 +87,7 @@ func (a *app) rootArgs(root *cobra.Command, args []string) error {
 
 func globalFlags(a *app, root *cobra.Command) {
 	f := root.PersistentFlags()
-	f.StringVarP(&a.output, "output", "o", "", "`FORM` of the output: tui, plain or json (default: tui on a terminal)")
+	f.StringVarP(&a.output, "output", "o", "", "`FORM` of the output: tui, plain, json or yaml (default: tui on a terminal)")
 	f.StringVar(&a.stateDir, "state-dir", "", "`DIR` that holds the clusters' state (default: ~/.local/state/snowiz)")
 	f.BoolVarP(&a.yes, "yes", "y", false, "confirm changes that would be asked about")
 	f.BoolVar(&a.nonInteractive, "non-interactive", false, "never prompt; install what FILE describes")
@@ -85,7 +101,7 @@ func globalFlags(a *app, root *cobra.Command) {
 		faults = append(faults, fault.Name+"\t"+fault.Summary)
 	}
 	_ = root.RegisterFlagCompletionFunc("demo-fault", cobra.FixedCompletions(faults, cobra.ShellCompDirectiveNoFileComp))
-	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"tui", "plain", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"tui", "plain", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // runFlags belong to the commands that run or plan an install.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/addon/kubecontext"
 	"snowiz/internal/steps/addon/login"
@@ -30,12 +29,12 @@ type credentials struct {
 }
 
 func credentialsCommand(a *app) *cobra.Command {
-	return clusterCommand(a, "credentials", "Show the console's address and the passwords", func(_ *cobra.Command, args []string) error {
+	command := clusterCommand(a, "credentials", "Show the console's address and the passwords", func(_ *cobra.Command, args []string) error {
 		rb, err := a.openNamed(steps.CredentialKeys(), args)
 		if err != nil {
 			return err
 		}
-		kubeconfig, err := rb.CredentialFile(state.Kubeconfig)
+		kubeconfig, err := rb.KubeconfigPath()
 		if err != nil {
 			return err
 		}
@@ -43,7 +42,7 @@ func credentialsCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c := credentials{API: rb.APIURL(), Console: console.URL, User: console.User, Password: console.Password, Kubeconfig: rb.State.Path(kubeconfig)}
+		c := credentials{API: rb.APIURL(), Console: console.URL, User: console.User, Password: console.Password, Kubeconfig: kubeconfig}
 		if c.Registry, err = rb.RegistryAccess(); err != nil {
 			return err
 		}
@@ -77,6 +76,8 @@ func credentialsCommand(a *app) *cobra.Command {
 		a.console.Unredacted().Summary(summary)
 		return nil
 	})
+	command.Example = "  snowiz credentials sno\n  snowiz credentials sno -o json"
+	return command
 }
 
 func kubeconfigCommand(a *app) *cobra.Command {
@@ -95,6 +96,7 @@ func kubeconfigCommand(a *app) *cobra.Command {
 		}
 		return err
 	})
+	command.Example = "  snowiz kubeconfig sno > sno.kubeconfig\n  snowiz kubeconfig sno --merge"
 	command.Flags().BoolVar(&merge, "merge", false, "add it to $KUBECONFIG or ~/.kube/config, keeping a backup of that file")
 	return command
 }

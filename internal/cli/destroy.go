@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -14,7 +15,11 @@ import (
 )
 
 func destroyCommand(a *app) *cobra.Command {
+	var dryRun bool
 	command := clusterCommand(a, "destroy", "Remove all that an install made; keep the answers and the backup", func(command *cobra.Command, args []string) error {
+		if dryRun {
+			return previewDestroy(command.Context(), a, args)
+		}
 		return a.withLock("destroy", steps.DestroyKeys(), args, func(rb *steps.Runbook, saved input) error {
 			teardown, err := rb.Destroy(command.Context(), a.request(rb, saved))
 			if err != nil {
@@ -28,8 +33,36 @@ func destroyCommand(a *app) *cobra.Command {
 			return nil
 		})
 	})
+	command.Example = "  snowiz destroy sno --dry-run\n  snowiz destroy sno"
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "list what would be removed, and change nothing")
 	command.Flags().StringSliceVar(&a.skip, "skip", nil, "leave what these `STEPS` made, and list it for removal by hand")
 	return command
+}
+
+func previewDestroy(ctx context.Context, a *app, args []string) error {
+	name, err := a.clusterName(args)
+	if err != nil {
+		return err
+	}
+	rb, saved, err := a.openWithAnswers(name, steps.DestroyKeys())
+	if err != nil {
+		return err
+	}
+	defer rb.Close()
+	req := a.request(rb, saved)
+	req.DryRun = true
+	teardown, err := rb.Destroy(ctx, req)
+	switch domain := rb.Answers.Cluster.Domain(); {
+	case err != nil:
+		return err
+	case a.console.Mode == ui.ModeJSON:
+		return a.console.JSON(map[string][]string{"effects": append([]string{}, teardown.Effects...)})
+	case teardown.Effects == nil:
+		a.console.Summary(ui.Summary{Title: "Nothing is left of " + domain + " to remove"})
+	default:
+		a.console.Summary(ui.Summary{Title: "Destroying " + domain + " would do this", Notes: []string{"- " + strings.Join(teardown.Effects, "\n- "), "Nothing was changed."}})
+	}
+	return nil
 }
 
 func destroySummary(folder *state.Cluster, domain string, teardown steps.Teardown) ui.Summary {

@@ -1,25 +1,85 @@
 package cli
 
 import (
+	"cmp"
+	"os"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var proposedCommand = regexp.MustCompile("`snowiz( [^`\n]*)?`")
 
-// addStateFlags adds this run's --demo and --state-dir to each command that a text
-// proposes. Without them, a hint from the demo would act on a real cluster.
-func (a *app) addStateFlags(text string) string {
-	flags := a.stateFlags()
-	if flags == "" || !strings.Contains(text, "`snowiz") {
+// The commands that a text may propose without their argument.
+var (
+	lacksName = regexp.MustCompile(`^(status|logs|credentials|rebuild|destroy|certs renew)( --.*)?$`)
+	lacksFile = regexp.MustCompile(`^(plan|validate|render)$`)
+)
+
+// hints makes the commands that a text proposes work when they are pasted. The
+// steps that write such a text know neither the command line nor the other clusters.
+type hints struct {
+	mu      sync.Mutex
+	cluster string
+	// saved is the path of the cluster's saved answers, and own that of the file which the user gave.
+	saved, own string
+}
+
+// about says which cluster the texts are about from now on.
+func (h *hints) about(cluster, savedAnswers string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.cluster != cluster {
+		h.own = ""
+	}
+	h.cluster, h.saved = cluster, savedAnswers
+}
+
+// from says which file of the user's holds that cluster's answers. A pipe cannot be read again.
+func (h *hints) from(path string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") && !sameFolder(path, h.saved) {
+		h.own = path
+	}
+}
+
+// complete adds what each command lacks, and the flags that chose this run's state.
+// Without those, a hint from the demo would act on a real cluster.
+func (h *hints) complete(text, stateFlags string) string {
+	if !strings.Contains(text, "`snowiz") {
 		return text
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	return proposedCommand.ReplaceAllStringFunc(text, func(command string) string {
-		if strings.Contains(command, flags) || strings.Contains(command, "--help") {
+		args := strings.TrimSpace(strings.TrimPrefix(strings.Trim(command, "`"), "snowiz"))
+		if strings.Contains(args, "--help") || stateFlags != "" && strings.Contains(command, stateFlags) {
 			return command
 		}
-		return strings.TrimSuffix(command, "`") + flags + "`"
+		return "`" + strings.TrimSpace("snowiz "+h.withArguments(args)) + stateFlags + "`"
 	})
+}
+
+func (h *hints) withArguments(args string) string {
+	if h.cluster == "" {
+		return args
+	}
+	file := quoteFlagValue(cmp.Or(h.own, h.saved))
+	switch {
+	case args == "rebuild" && h.own != "": // by itself it would read the saved answers, and miss the user's edit
+		return "rebuild " + h.cluster + " --answers " + file
+	case args == "render":
+		return "render " + file + " --dir rendered"
+	case lacksFile.MatchString(args):
+		return args + " " + file
+	case h.own != "":
+		args = strings.Replace(args, "--answers FILE", "--answers "+file, 1)
+	}
+	if parts := lacksName.FindStringSubmatch(args); parts != nil {
+		return parts[1] + " " + h.cluster + parts[2]
+	}
+	return args
 }
 
 // stateFlags returns the flags that chose this run's state, each after a space.

@@ -36,6 +36,7 @@ func installFile(ctx context.Context, a *app, args []string) error {
 func install(ctx context.Context, a *app, given input) error {
 	// Bad input is refused before so much as a folder is made.
 	name := given.resolved.Cluster.Name
+	a.hints.about(name, a.savedPath(name))
 	before, err := a.store.OpenReadOnly(name)
 	if err != nil {
 		return err
@@ -107,7 +108,7 @@ func printSummary(a *app, rb *steps.Runbook, checked bool) {
 		return
 	}
 	rows, notes := rb.Summary()
-	summary := ui.Summary{Title: rb.Answers.Cluster.Domain() + " runs " + rb.Product(), Notes: notes}
+	summary := ui.Summary{Title: rb.Answers.Cluster.Domain() + " runs " + rb.Product(), Notes: notes, Fields: rb.Fields()}
 	for _, row := range rows {
 		summary.Rows = append(summary.Rows, ui.Row(row))
 	}

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,6 +27,7 @@ const defaultBundle = "FILE"
 
 func logsCommand(a *app) *cobra.Command {
 	var bundle string
+	var follow bool
 	command := clusterCommand(a, "logs", "Print all that snowiz did for a cluster, or pack it for a bug report", func(command *cobra.Command, args []string) error {
 		name, err := a.chooseName(a.store.NamesWithLogs, args)
 		if err != nil {
@@ -38,20 +36,37 @@ func logsCommand(a *app) *cobra.Command {
 		if bundle != "" {
 			return writeBundle(command.Context(), a, name, bundle)
 		}
-		return readLog(filepath.Join(a.store.Dir(name), state.LogFile), func(e engine.Event) {
+		ctx, stop := context.WithCancel(command.Context())
+		defer stop()
+		path, show := filepath.Join(a.store.Dir(name), state.LogFile), func(e engine.Event) {
 			if a.console.Mode == ui.ModeJSON {
-				_ = json.NewEncoder(a.console).Encode(e)
+				a.console.Event(e)
 			} else {
 				a.console.Print("%s", logLine(e))
 			}
-		})
+			if a.console.Failure.Err() != nil { // its reader has gone
+				stop()
+			}
+		}
+		if follow {
+			return followLog(ctx, path, 200*time.Millisecond, show)
+		}
+		return readLog(path, show)
 	})
+	command.Example = `  snowiz logs sno
+  snowiz logs sno -f         follow a run in another terminal
+  snowiz logs sno --bundle   for a bug report`
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing new events, until Ctrl+C")
 	command.Flags().StringVar(&bundle, "bundle", "", "write a redacted archive for a bug report, to FILE if given")
 	command.Flags().Lookup("bundle").NoOptDefVal = defaultBundle
+	command.MarkFlagsMutuallyExclusive("follow", "bundle")
 	return command
 }
 
 func logLine(e engine.Event) string {
+	if e.IsNodeRow() {
+		e.Text = e.Node + ": " + e.Text
+	}
 	line := fmt.Sprintf("%s %-12s %-8s %s", e.Time.Local().Format(time.DateTime), e.Step, e.Kind, e.Text)
 	if e.Hint != "" {
 		line += "\n    " + e.Hint
@@ -99,74 +114,5 @@ func writeBundle(ctx context.Context, a *app, name, path string) error {
 		Title: "The bundle is written", Rows: []ui.Row{{Label: "File", Value: path}},
 		Notes: []string{"Secrets are left out or redacted. Names and addresses are not: read it before you share it."},
 	})
-	return nil
-}
-
-// A log that has reached maxLog becomes the one older log that is kept.
-const (
-	maxLog    = 16 << 20
-	olderPart = ".1"
-)
-
-// eventLog appends events to a file. It drops its errors: a log that cannot be
-// written must not stop an install.
-type eventLog struct {
-	path string
-	file *os.File
-	size int64
-}
-
-func openLog(path string) *eventLog {
-	l := &eventLog{path: path}
-	l.open()
-	return l
-}
-
-func (l *eventLog) open() {
-	l.file, _ = os.OpenFile(l.path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	l.size = 0
-	if info, err := l.file.Stat(); err == nil {
-		l.size = info.Size()
-	}
-}
-
-func (l *eventLog) close() { _ = l.file.Close() }
-
-func (l *eventLog) append(e engine.Event) {
-	if e.Unit == engine.UnitBytes && e.Done != e.Total {
-		return
-	}
-	if l.size >= maxLog {
-		l.close()
-		_ = os.Rename(l.path, l.path+olderPart)
-		l.open()
-	}
-	line, _ := json.Marshal(e)
-	n, _ := l.file.Write(append(line, '\n'))
-	l.size += int64(n)
-}
-
-// readLog hands over each saved event, oldest first. A line that a kill cut short is passed over.
-func readLog(path string, visit func(engine.Event)) error {
-	for _, part := range []string{path + olderPart, path} {
-		file, err := os.Open(part)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		lines := bufio.NewScanner(file)
-		lines.Buffer(nil, maxLog)
-		for lines.Scan() {
-			var e engine.Event
-			if json.Unmarshal(lines.Bytes(), &e) == nil {
-				visit(e)
-			}
-		}
-		if err := errors.Join(lines.Err(), file.Close()); err != nil {
-			return err
-		}
-	}
 	return nil
 }

@@ -44,6 +44,9 @@ func Main(args []string, version string) int {
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteContextC(ctx)
 	lost := a.console.Failure.Err()
+	if code, ok := errors.AsType[childExit](err); ok {
+		return int(code)
+	}
 	switch {
 	case err == nil && lost == nil:
 		return 0

@@ -15,35 +15,42 @@ import (
 )
 
 func validateCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var noSecrets bool
+	command := &cobra.Command{
 		Use: "validate FILE", Short: "Check an answers file, offline", Args: cobra.MaximumNArgs(1),
-		Long: "Check an answers file, offline. With --output json, print it normalised and with its defaults.",
+		Long:    "Check an answers file, offline. With --output json, print it normalised and with its defaults.",
+		Example: "  snowiz validate answers.yaml\n  snowiz validate answers.yaml --no-secrets   in CI, where the secrets are not at hand",
 		RunE: func(_ *cobra.Command, args []string) error {
 			given, err := a.readFile(args)
-			if err == nil {
+			if err == nil && !noSecrets {
 				err = given.unavailable.Err()
 			}
 			if err != nil {
 				return err
 			}
+			for _, p := range given.unavailable {
+				a.console.Note("Not checked: %v", p)
+			}
 			for _, w := range given.warnings {
 				a.console.Note("%s (%s)", w.Text, w.Hint)
 			}
 			if a.console.Mode == ui.ModeJSON {
-				_, err := a.console.Write(given.draft.JSON(answers.Sources{}))
-				return err
+				return a.console.Document(given.draft.JSON(answers.Sources{}))
 			}
 			c := given.resolved.Cluster
 			a.console.Print("The answers are valid: %s, %s %s. `snowiz plan` checks them against your machines.", c.Domain(), c.Distribution, c.Version)
 			return nil
 		},
 	}
+	command.Flags().BoolVar(&noSecrets, "no-secrets", false, "pass over the variables and files that are not at hand, and list them")
+	return command
 }
 
 func renderCommand(a *app) *cobra.Command {
 	var dir string
 	command := &cobra.Command{
 		Use: "render FILE --dir OUT", Short: "Write install-config.yaml and agent-config.yaml, offline", Args: cobra.MaximumNArgs(1),
+		Example: "  snowiz render answers.yaml --dir rendered",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if dir == "" {
 				return engine.Invalid("render needs a folder to write to").WithHint("add --dir OUT")

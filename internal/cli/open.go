@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
+	"snowiz/internal/state"
 	"snowiz/internal/steps"
 )
 
@@ -15,6 +17,19 @@ import (
 func (a *app) clusterName(args []string) (string, error) { return a.chooseName(a.store.Names, args) }
 
 func (a *app) chooseName(list func() ([]string, error), args []string) (string, error) {
+	name, err := a.findName(list, args)
+	if err == nil {
+		a.hints.about(name, a.savedPath(name))
+	}
+	return name, err
+}
+
+// savedPath returns the path of the answers in a cluster's folder.
+func (a *app) savedPath(name string) string {
+	return filepath.Join(a.store.Dir(name), state.AnswersFile)
+}
+
+func (a *app) findName(list func() ([]string, error), args []string) (string, error) {
 	names, err := list()
 	switch {
 	case err != nil:

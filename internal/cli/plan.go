@@ -9,6 +9,7 @@ import (
 func planCommand(a *app) *cobra.Command {
 	return runFlags(a, &cobra.Command{
 		Use: "plan FILE", Short: "Run the checks and show what an install would change; write nothing", Args: cobra.MaximumNArgs(1),
+		Example: "  snowiz plan answers.yaml\n  snowiz plan answers.yaml --only dns",
 		RunE: func(command *cobra.Command, args []string) error {
 			given, err := a.readFile(args)
 			if err != nil {

@@ -14,17 +14,19 @@ func stopCommand(a *app) *cobra.Command {
 }
 
 func startCommand(a *app) *cobra.Command {
-	return powerCommand(a, "start", "Power a cluster on, approve its node's CSRs and wait until it is healthy", "is up and healthy", (*steps.Runbook).Start)
+	return powerCommand(a, "start", "Power a cluster on, approve its nodes' certificate requests, and wait until it is healthy", "is up and healthy", (*steps.Runbook).Start)
 }
 
 func powerCommand(a *app, name, short, outcome string, run func(*steps.Runbook, context.Context, steps.Request) error) *cobra.Command {
-	return clusterCommand(a, name, short, func(command *cobra.Command, args []string) error {
+	command := clusterCommand(a, name, short, func(command *cobra.Command, args []string) error {
 		return a.withLock(name, steps.StatusKeys(), args, func(rb *steps.Runbook, saved input) error {
 			err := run(rb, command.Context(), a.request(rb, saved))
 			if err == nil {
-				a.console.Summary(ui.Summary{Title: rb.Answers.Cluster.Domain() + " " + outcome})
+				a.console.Summary(ui.Summary{Title: rb.Answers.Cluster.Domain() + " " + outcome, Fields: rb.Fields()})
 			}
 			return err
 		})
 	})
+	command.Example = "  snowiz " + name + " sno"
+	return command
 }

@@ -40,7 +40,8 @@ func rebuildCommand(a *app) *cobra.Command {
 			return err
 		})
 	})
-	command.Flags().StringVar(&file, "answers", "", "install from this `FILE` instead of the saved answers; frozen ones may differ")
+	command.Example = "  snowiz rebuild sno\n  snowiz rebuild sno --answers answers.yaml   with changed answers"
+	command.Flags().StringVar(&file, "answers", "", "install from this `FILE` instead of the saved answers; any answer may differ")
 	return runFlags(a, command)
 }
 

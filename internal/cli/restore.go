@@ -28,6 +28,8 @@ func restoreCommand(a *app) *cobra.Command {
 SOURCE is the backup's folder, as PATH or [USER@]HOST:PATH. Its newest build is
 taken; name a build's own folder for another. NAME, a cluster's name or its
 whole domain, chooses among several. An encrypted backup needs --identity.`,
+		Example: `  snowiz restore ~/backups/sno
+  snowiz restore root@pve1.lab.example:/backups sno --identity ~/.ssh/id_ed25519`,
 		RunE: func(command *cobra.Command, args []string) error {
 			place := backup.Parse(args[0])
 			if place.Host != nil {
@@ -89,11 +91,20 @@ func restore(ctx context.Context, a *app, found backups.Found) error {
 	if err != nil {
 		return err
 	}
+	a.linkKubeconfig(found.Cluster)
 	rows := append([]ui.Row{{Label: "Build", Value: found.Facts.Seal.Build}}, restoredRows(restored)...)
 	next := fmt.Sprintf("`snowiz status %s` shows it. To finish an install that was under way: `snowiz --non-interactive %s`.",
 		found.Cluster, remote.QuoteIfNeeded(filepath.Join(restored.Dir, state.AnswersFile)))
 	a.console.Summary(ui.Summary{Title: found.Facts.Domain + " is restored", Rows: rows, Notes: append(found.Notes, next)})
 	return nil
+}
+
+// linkKubeconfig gives a restored kubeconfig its lasting path. Without that, commands name the file itself.
+func (a *app) linkKubeconfig(name string) {
+	_ = a.withLock("restore", steps.CredentialKeys(), []string{name}, func(rb *steps.Runbook, _ input) error {
+		rb.LinkKubeconfig()
+		return nil
+	})
 }
 
 // restoreHint returns the command that restores a cluster's folder, as far as the answers in it tell.

@@ -41,6 +41,7 @@ func snapshotVerb(a *app, verb, short string, work snapshotWork) *cobra.Command 
 			return a.withLock("snapshot "+verb, steps.SnapshotKeys(), args[1:], func(rb *steps.Runbook, saved input) error {
 				summary, err := work(command.Context(), a, rb, a.request(rb, saved), args[0])
 				if err == nil {
+					summary.Fields = map[string]string{"name": rb.State.Name, "domain": rb.Answers.Cluster.Domain(), "snapshot": args[0]}
 					a.console.Summary(summary)
 				}
 				return err

@@ -1,100 +1,158 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
+	"snowiz/internal/engine"
+	"snowiz/internal/proxmox"
+	"snowiz/internal/state"
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/cluster"
+	"snowiz/internal/steps/machine"
 	"snowiz/internal/ui"
+	"snowiz/internal/ui/screen"
 )
 
-func listCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "list", Short: "Show every cluster as it is now", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			all, err := statuses(command.Context(), a)
-			switch {
-			case err != nil:
-				return err
-			case a.console.Mode == ui.ModeJSON:
-				return a.console.JSON(all)
-			case len(all) == 0:
-				a.console.Print("There is no cluster yet. `snowiz` installs one.")
-				return nil
-			}
-			var rows [][]string
-			for _, s := range all {
-				day, _, _ := strings.Cut(s.CertificateExpiry, "T")
-				rows = append(rows, []string{s.Name, s.State, s.VM, s.DNS, s.Node, s.Operators, s.Version, day})
-			}
-			a.console.Table([]string{"NAME", "STATE", "VM", "DNS", "NODE", "OPERATORS", "VERSION", "CERT UNTIL"}, rows)
-			return nil
-		},
-	}
-}
-
-// listedAtOnce bounds how many clusters are read side by side. Each has its own
-// time limit, which hundreds of TLS handshakes at once would use up.
-const listedAtOnce = 8
-
-// statuses reads all clusters. One that cannot be opened still gets a row.
-func statuses(ctx context.Context, a *app) ([]steps.Status, error) {
-	names, err := a.store.Names()
-	all := make([]steps.Status, len(names))
-	var wg errgroup.Group
-	wg.SetLimit(listedAtOnce)
-	for i, name := range names {
-		wg.Go(func() error {
-			rb, err := a.openNamed(steps.StatusKeys(), []string{name})
-			if err == nil {
-				all[i] = rb.Status(ctx)
-				return ctx.Err()
-			}
-			const u = cluster.Unknown
-			all[i] = steps.Status{
-				Name: name, Domain: u, Distribution: u, State: "unreadable", VM: u, DNS: u, Node: u, Operators: u, Version: u, CertificateExpiry: u,
-				Notes: []string{err.Error()},
-			}
-			return nil
-		})
-	}
-	return all, cmp.Or(wg.Wait(), err)
-}
-
 func statusCommand(a *app) *cobra.Command {
-	return clusterCommand(a, "status", "Show a cluster's VM, DNS, node, operators, version and certificate", func(command *cobra.Command, args []string) error {
-		rb, err := a.openNamed(steps.StatusKeys(), args)
+	var watch, check bool
+	command := clusterCommand(a, "status", "Show a cluster's health, and what needs attention", func(command *cobra.Command, args []string) error {
+		name, err := a.clusterName(args)
 		if err != nil {
 			return err
 		}
-		return showStatus(command.Context(), a, rb)
+		for shown := (steps.Status{}); ; {
+			_, s, err := a.readStatus(command.Context(), name)
+			if err == nil && command.Context().Err() == nil && !reflect.DeepEqual(s, shown) {
+				shown, err = s, showStatus(a, s, watch)
+			}
+			if err != nil {
+				return err
+			}
+			if !watch || check && s.Healthy || a.console.Failure.Err() != nil || !pause(command.Context(), a.world.Pace.Poll) {
+				if check && !s.Healthy {
+					return &reported{engine.Refused("%s is not healthy", s.Domain)}
+				}
+				return nil
+			}
+		}
 	})
+	command.Example = `  snowiz status sno
+  snowiz status sno --check           for a monitor
+  snowiz status sno --watch --check   wait until it is healthy`
+	command.Flags().BoolVarP(&watch, "watch", "w", false, "print it again whenever it changes, until Ctrl+C")
+	command.Flags().BoolVar(&check, "check", false, "exit 3 unless the cluster is healthy; with --watch, end once it is")
+	return command
 }
 
-func showStatus(ctx context.Context, a *app, rb *steps.Runbook) error {
+// readStatus looks at a cluster anew. If its install has failed, the first note says why.
+func (a *app) readStatus(ctx context.Context, name string) (*steps.Runbook, steps.Status, error) {
+	a.world.VMs = &proxmox.Cache{}
+	rb, err := a.openSaved(name, steps.StatusKeys())
+	if err != nil {
+		return nil, steps.Status{}, err
+	}
+	defer rb.Close()
 	s := rb.Status(ctx)
+	if phase := rb.Phase(); !phase.Installed() && !phase.Destroyed() {
+		if failure, found := lastFailure(rb.State.Path(state.LogFile)); found {
+			cause := fmt.Sprintf("The last run failed at the step %s: %s\n%s", failure.Step, failure.Text, failure.Hint)
+			s.Notes = slices.Insert(s.Notes, 0, strings.TrimSpace(cause))
+		}
+	}
+	return rb, s, nil
+}
+
+// healthOf sums a status up in a word or two.
+func healthOf(s steps.Status) string {
+	switch {
+	case s.State != "installed":
+		return s.State
+	case s.Healthy:
+		return "healthy"
+	case s.VM == machine.Stopped:
+		return "switched off"
+	case s.Node == cluster.Unknown:
+		return "not answering"
+	}
+	return "not healthy"
+}
+
+func showStatus(a *app, s steps.Status, withTime bool) error {
 	if a.console.Mode == ui.ModeJSON {
 		return a.console.JSON(s)
 	}
-	if s.VMID != 0 {
-		s.VM += " (" + strconv.Itoa(s.VMID) + ")"
+	if withTime {
+		a.console.Print("\n%s", time.Now().Format(time.DateTime))
+	}
+	summary := ui.Summary{Title: s.Domain + ": " + s.State, Notes: s.Notes, Rows: statusRows(s)}
+	if health := healthOf(s); health != s.State {
+		summary.Title += ", " + health
+	}
+	a.console.Summary(summary)
+	return nil
+}
+
+func statusRows(s steps.Status) (rows []ui.Row) {
+	add := func(label, value string) {
+		if value != "" {
+			rows = append(rows, ui.Row{Label: label, Value: value})
+		}
+	}
+	if len(s.Nodes) > 1 {
+		add("VMs", s.VM)
+		add("Nodes", s.Node)
+		for i, line := range screen.Columns(nodeCells(s.Nodes, true)) {
+			add("  "+s.Nodes[i].Name, line)
+		}
+	} else {
+		if s.VMID != 0 {
+			s.VM += " (" + strconv.Itoa(s.VMID) + ")"
+		}
+		add("VM", s.VM)
+		add("Node", s.Node)
+		for _, n := range s.Nodes {
+			add("Address", n.Address)
+		}
 	}
 	if s.OperatorsTotal > 0 {
 		s.Operators += " healthy"
 	}
-	summary := ui.Summary{Title: s.Domain + ": " + s.State, Notes: s.Notes, Rows: []ui.Row{
-		{Label: "VM", Value: s.VM}, {Label: "DNS", Value: s.DNS}, {Label: "Node", Value: s.Node}, {Label: "Operators", Value: s.Operators},
-		{Label: "Version", Value: s.Version}, {Label: "Certificate expiry", Value: s.CertificateExpiry},
-	}}
+	day, _, _ := strings.Cut(s.CertificateExpiry, "T")
+	add("DNS", s.DNS)
+	add("Operators", s.Operators)
+	add("Version", s.Version)
+	add("API", s.API)
+	add("Console", s.Console)
+	add("Certificate expiry", day)
 	for _, addon := range s.Addons {
-		summary.Rows = append(summary.Rows, ui.Row{Label: addon.Title, Value: addon.Status})
+		add(addon.Title, addon.Status)
 	}
-	a.console.Summary(summary)
-	return nil
+	return rows
+}
+
+// nodeCells describes each node but for its name.
+func nodeCells(nodes []steps.NodeStatus, withAddress bool) (rows [][]string) {
+	for _, n := range nodes {
+		status, place := n.Status, n.VM
+		if n.VM == machine.Stopped || n.VM == machine.Missing {
+			status = "VM " + n.VM
+		}
+		if n.VMID != 0 {
+			place = fmt.Sprintf("%s %d", n.ProxmoxNode, n.VMID)
+		}
+		cells := []string{strings.ReplaceAll(n.Role, "-", " "), status, place}
+		if withAddress {
+			cells = append(cells, n.Address)
+		}
+		rows = append(rows, cells)
+	}
+	return rows
 }

@@ -41,7 +41,7 @@ func upgrade(ctx context.Context, a *app, args []string, wanted steps.UpgradeReq
 		if err != nil {
 			return err
 		}
-		summary := ui.Summary{Title: rb.Answers.Cluster.Domain() + " runs " + rb.Product() + " already"}
+		summary := ui.Summary{Title: rb.Answers.Cluster.Domain() + " runs " + rb.Product() + " already", Fields: rb.Fields()}
 		if upgraded {
 			summary.Title = rb.Answers.Cluster.Domain() + " is upgraded to " + rb.Product()
 			summary.Notes = []string{"The saved answers name the new version. An answers file that names the old one still applies."}

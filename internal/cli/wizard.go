@@ -11,8 +11,11 @@ import (
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
+	"snowiz/internal/remote"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
+	"snowiz/internal/steps"
+	"snowiz/internal/steps/cluster"
 	"snowiz/internal/ui"
 	"snowiz/internal/ui/prompt"
 	"snowiz/internal/ui/wizard"
@@ -21,31 +24,57 @@ import (
 // action is what follows once the questions have left the screen.
 type action func(context.Context) error
 
+// menu asks until it knows what to do. Leaving it is prompt.ErrBack.
+type menu func(context.Context, prompt.Asker) (action, error)
+
+// converse puts a menu on the screen.
+func (a *app) converse(ctx context.Context, m menu) (next action, err error) {
+	err = a.console.Converse(ctx, func(ctx context.Context, ask prompt.Asker) (err error) {
+		next, err = m(ctx, ask)
+		return err
+	})
+	return next, err
+}
+
 // runWizard asks what to do, and does it.
 func runWizard(ctx context.Context, a *app, args []string) error {
 	if !a.console.CanPrompt() {
-		return engine.Invalid("the wizard needs a terminal").WithHint("without one, use `snowiz --non-interactive FILE`")
+		return engine.Invalid("the wizard needs a terminal").WithHint("without one, use `snowiz apply FILE`")
 	}
-	firstMenu := menus{a}.startMenu
+	first := menus{a}.startMenu
 	if len(args) > 0 {
 		file, err := a.openDraft(args[0])
 		if err != nil {
 			return err
 		}
-		firstMenu = menus{a}.fileMenu(args[0], file)
+		first = menus{a}.fileMenu(args[0], file)
+	} else if name, only := a.onlyCluster(); only {
+		if err := (homeOf{a, name}).show(ctx, false); !errors.Is(err, prompt.ErrBack) {
+			return err
+		}
 	}
-	var next action
-	err := a.console.Converse(ctx, func(ctx context.Context, ask prompt.Asker) (err error) {
-		next, err = firstMenu(ctx, ask)
-		return err
-	})
-	switch {
-	case errors.Is(err, prompt.ErrBack):
-		return context.Canceled
-	case err != nil:
-		return err
+	for {
+		next, err := a.converse(ctx, first)
+		switch {
+		case errors.Is(err, prompt.ErrBack):
+			return context.Canceled
+		case err != nil:
+			return err
+		}
+		if err := next(ctx); !errors.Is(err, prompt.ErrBack) { // a home screen leads back to the list
+			return err
+		}
 	}
-	return next(ctx)
+}
+
+// onlyCluster returns the installed cluster whose home opens at once, if there is nothing else to choose.
+func (a *app) onlyCluster() (name string, only bool) {
+	names, _ := a.store.Names() // the list says what is wrong
+	if len(names) != 1 || slices.ContainsFunc(a.store.Drafts(), func(draft string) bool { return clusterOf(draft) != names[0] }) {
+		return "", false
+	}
+	folder, err := a.store.OpenReadOnly(names[0])
+	return names[0], err == nil && cluster.PhaseOf(folder.Facts()).Installed()
 }
 
 // unnamed stands for the cluster's name in a draft that has none yet.
@@ -70,8 +99,14 @@ func (a *app) openDraft(path string) (*draft, error) {
 	}
 	d := &draft{Draft: read, app: a}
 	// This takes the secrets of an earlier save into memory: their folder may go.
-	_, err = externalize(d.Draft)
-	return d, err
+	if _, err = externalize(d.Draft); err != nil {
+		return nil, err
+	}
+	if saved, _ := filepath.Abs(path); strings.HasPrefix(saved, a.store.Root+string(filepath.Separator)) {
+		// Written out once more, every path in the file is absolute. One that is typed from now on then starts where the user is.
+		d.Draft = d.Rewritten()
+	}
+	return d, nil
 }
 
 // externalize turns the typed secrets into references, and returns them by file name.
@@ -134,6 +169,9 @@ func (d *draft) drop() {
 func (d *draft) fill(ctx context.Context, ask prompt.Asker, start wizard.Start, isNew bool) (action, error) {
 	world := wizardWorld(d.app, isNew)
 	world.Save = d.save
+	ahead := &prefetcher{app: d.app}
+	defer ahead.stop()
+	world.Prefetch = ahead.start
 	result, err := wizard.Run(ctx, ask, world, d.Draft, start)
 	if !result.Install {
 		return d.printLocation, err
@@ -146,7 +184,7 @@ func (d *draft) printLocation(context.Context) error {
 	d.app.console.Summary(ui.Summary{Title: "The answers are saved; nothing was changed", Rows: []ui.Row{
 		{Label: "Answers", Value: path},
 		{Label: "To go on", Value: call},
-		{Label: "Or unattended", Value: call + " --non-interactive " + path},
+		{Label: "Or unattended", Value: call + " apply " + remote.QuoteIfNeeded(path)},
 	}})
 	return nil
 }
@@ -167,6 +205,16 @@ func (d *draft) install(ctx context.Context, decided wizard.Result) error {
 			a.skipChecks = append(a.skipChecks, check.Name)
 		}
 	}
-	a.yes, given.saved = a.yes || decided.Consent, d.drop
+	given.saved = d.drop
+	if decided.Rebuild { // which asks for itself
+		return a.withLock("rebuild", answers.Needs{"cluster.name"}, []string{resolved.Cluster.Name}, func(rb *steps.Runbook, _ input) error {
+			given, err := a.keepDNSKeys(given, rb.State)
+			if err != nil {
+				return err
+			}
+			return rebuild(ctx, a, a.newRunbook(given.resolved, rb.State), given)
+		})
+	}
+	a.consented = decided.Consent
 	return install(ctx, a, given)
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/state"
@@ -19,7 +21,7 @@ import (
 // entry is one line of a menu, and what choosing it leads to.
 type entry struct {
 	label, detail string
-	open          func(context.Context, prompt.Asker) (action, error)
+	open          menu
 }
 
 // choose shows a menu again whenever the user comes back from one of its entries.
@@ -46,7 +48,7 @@ func choose(ctx context.Context, ask prompt.Asker, title string, entries func() 
 }
 
 // then makes an entry that leads straight to an action.
-func then(next action) func(context.Context, prompt.Asker) (action, error) {
+func then(next action) menu {
 	return func(context.Context, prompt.Asker) (action, error) { return next, nil }
 }
 
@@ -58,33 +60,41 @@ type menus struct{ *app }
 func (m menus) startMenu(ctx context.Context, ask prompt.Asker) (action, error) {
 	return choose(ctx, ask, "What would you like to do?", func() ([]entry, error) {
 		names, err := m.store.Names()
-		var unfinished, drafts, clusters, discard []entry
+		var unfinished, drafts, clusters, changes, discard []entry
 		for _, name := range names {
 			title, detail := name, "its state cannot be read"
 			if folder, err := m.store.OpenReadOnly(name); err == nil {
 				facts := folder.Facts()
-				title, detail = cmp.Or(facts.Domain, name), steps.StateOf(facts)
+				title, detail = cmp.Or(facts.Domain, name), strings.TrimSuffix(steps.StateOf(facts)+", "+facts.Release.Version, ", ")
 				switch phase := cluster.PhaseOf(facts); {
 				case phase.Rebuilding():
-					unfinished = append(unfinished, entry{"Resume rebuilding " + title, "asks before it erases anything", then(m.resumeRebuild(name))})
+					unfinished = append(unfinished, entry{"Resume rebuilding " + title, "asks before it erases anything", then(m.resume(name))})
 				case !phase.Installed() && !phase.Destroyed():
 					unfinished = append(unfinished, entry{"Resume " + title, "carries on where the install stopped", then(m.resume(name))})
 				}
 			}
-			clusters = append(clusters, entry{title, detail, m.clusterMenu(name, title)})
+			clusters = append(clusters, entry{title, detail, then(func(ctx context.Context) error { return homeOf{m.app, name}.show(ctx, true) })})
 		}
 		for _, name := range m.store.Drafts() {
-			drafts = append(drafts, m.draftEntry(name))
+			if slices.Contains(names, clusterOf(name)) {
+				changes = append(changes, m.draftEntry(name))
+			} else {
+				drafts = append(drafts, m.draftEntry(name))
+			}
 			discard = append(discard, entry{"Discard " + draftTitle(name), "and the secrets typed into it", func(context.Context, prompt.Asker) (action, error) {
 				return nil, cmp.Or(m.store.DropDraft(name), prompt.ErrBack)
 			}})
 		}
-		return slices.Concat(unfinished, drafts, []entry{{"New cluster", "", m.newCluster}}, clusters, discard), err
+		create := entry{"New cluster", "", m.newCluster}
+		if len(names) > 0 {
+			create.detail = "starts from your earlier answers"
+		}
+		return slices.Concat(unfinished, drafts, clusters, []entry{create}, changes, discard), err
 	})
 }
 
 // fileMenu starts from a file, and first offers the drafts that may have come from it.
-func (m menus) fileMenu(path string, file *draft) func(context.Context, prompt.Asker) (action, error) {
+func (m menus) fileMenu(path string, file *draft) menu {
 	var list []entry
 	given, _ := filepath.Abs(path)
 	clusterName := file.clusterName()
@@ -112,44 +122,17 @@ func (m menus) draftEntry(name string) entry {
 	return entry{"Go on with " + draftTitle(name), "your answers so far", m.continueDraft(name)}
 }
 
+// resume carries on with an install, or with a rebuild.
 func (m menus) resume(name string) action {
 	return func(ctx context.Context) error {
-		return installFile(ctx, m.app, []string{filepath.Join(m.store.Dir(name), state.AnswersFile)})
-	}
-}
-
-func (m menus) resumeRebuild(name string) action {
-	return func(ctx context.Context) error {
+		if folder, err := m.store.OpenReadOnly(name); err != nil || !cluster.PhaseOf(folder.Facts()).Rebuilding() {
+			return installFile(ctx, m.app, []string{m.savedPath(name)})
+		}
 		return m.withLock("rebuild", nil, []string{name}, func(rb *steps.Runbook, given input) error { return rebuild(ctx, m.app, rb, given) })
 	}
 }
 
-func (m menus) clusterMenu(name, title string) func(context.Context, prompt.Asker) (action, error) {
-	status := func(ctx context.Context) error {
-		rb, err := m.openNamed(steps.StatusKeys(), []string{name})
-		if err != nil {
-			return err
-		}
-		return showStatus(ctx, m.app, rb)
-	}
-	change := func(ctx context.Context, ask prompt.Asker) (action, error) {
-		d, err := m.openDraft(filepath.Join(m.store.Dir(name), state.AnswersFile))
-		if err != nil {
-			return nil, err
-		}
-		return d.fill(ctx, ask, wizard.OnlyMissing, false)
-	}
-	return func(ctx context.Context, ask prompt.Asker) (action, error) {
-		return choose(ctx, ask, title, func() ([]entry, error) {
-			return append([]entry{
-				{"Show its status", "VM, DNS, node, operators and certificate, as they are now", then(status)},
-				{"Review its answers", "change them if you like, then run the steps again", change},
-			}, m.certificateEntries(name)...), nil
-		})
-	}
-}
-
-func (m menus) continueDraft(name string) func(context.Context, prompt.Asker) (action, error) {
+func (m menus) continueDraft(name string) menu {
 	return func(ctx context.Context, ask prompt.Asker) (action, error) {
 		d, err := m.openDraft(filepath.Join(m.store.DraftDir(name), state.AnswersFile))
 		if err != nil {
@@ -162,7 +145,9 @@ func (m menus) continueDraft(name string) func(context.Context, prompt.Asker) (a
 
 func (m menus) newCluster(ctx context.Context, ask prompt.Asker) (action, error) {
 	d := &draft{Draft: answers.NewDraft(), app: m.app}
-	if m.lab != nil {
+	if earlier := m.fromEarlier(); earlier != nil {
+		d = earlier
+	} else if m.lab != nil {
 		var err error
 		if d, err = m.openDraft(m.lab.AnswersPath()); err != nil {
 			return nil, err
@@ -172,29 +157,34 @@ func (m menus) newCluster(ctx context.Context, ask prompt.Asker) (action, error)
 	return d.fill(ctx, ask, wizard.FromFirstPage, true)
 }
 
-// certificateEntries are the lines of a cluster's menu that concern certificates.
-func (m menus) certificateEntries(name string) []entry {
-	add := func(ctx context.Context, ask prompt.Asker) (action, error) {
-		d, err := m.openDraft(filepath.Join(m.store.Dir(name), state.AnswersFile))
-		if err != nil {
-			return nil, err
+// inherited are the answers that a new cluster has in common with an earlier one: those about the lab, and not about the cluster.
+func inherited() answers.Needs {
+	return answers.Needs{
+		"cluster.distribution", "cluster.baseDomain", "cluster.version", "cluster.pullSecret", "cluster.sshKeys", "host.sshConfig",
+		"node.gateway", "node.nameservers", "node.searchDomains", "node.ntp", "proxmox", "vm.cores", "vm.memory", "vm.disk", "vm.cpu",
+		"dns", "backup", "proxy", "image.trustBundle", "image.mirrors", "tools.url",
+	}
+}
+
+// fromEarlier returns a draft with the inherited answers of the cluster that was last changed, or nil.
+func (m menus) fromEarlier() *draft {
+	names, _ := m.store.Names()
+	changed := func(name string) (at time.Time) {
+		if info, err := os.Stat(m.savedPath(name)); err == nil {
+			at = info.ModTime()
 		}
-		if d.Draft, err = wizard.AddCertificate(ctx, ask, d.Draft); err != nil {
-			return nil, err
+		return at
+	}
+	slices.SortFunc(names, func(a, b string) int { return changed(b).Compare(changed(a)) })
+	for _, name := range names {
+		if d, err := m.openDraft(m.savedPath(name)); err == nil {
+			for _, f := range answers.Fields() {
+				if !inherited().Has(f.Key) {
+					d.Set(f.Key, "")
+				}
+			}
+			return d
 		}
-		return d.fill(ctx, ask, wizard.OnlyMissing, false)
 	}
-	rotate := func(ctx context.Context, ask prompt.Asker) (action, error) {
-		const withCA = 1
-		chosen, err := ask.Choose(ctx, prompt.Menu{Page: prompt.Page{Title: "What shall be replaced?"}, NoTypeAhead: true, Options: []prompt.Option{
-			{Label: "The certificates", Detail: "the pods that use them roll once"},
-			{Label: "The CA too", Detail: "clients outside the cluster will need the new one"},
-		}})
-		return func(ctx context.Context) error { return rotate(ctx, m.app, []string{name}, chosen == withCA) }, err
-	}
-	entries := []entry{{"Add a certificate", "for one of your own Services", add}}
-	if folder, err := m.store.OpenReadOnly(name); err == nil && folder.Has(state.CAFile) {
-		entries = append(entries, entry{"Rotate its certificates", "with or without their CA", rotate})
-	}
-	return entries
+	return nil
 }

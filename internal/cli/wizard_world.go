@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/steps/machine"
 	"snowiz/internal/ui/prompt"
 	"snowiz/internal/ui/screen"
 	"snowiz/internal/ui/wizard"
@@ -38,7 +40,23 @@ func wizardWorld(a *app, isNew bool) wizard.World {
 		}}
 	}
 	return wizard.World{
-		Sources: wizardSources(a), Found: findOnWorkstation(a), Inspect: a.inspect,
+		Sources: wizardSources(a), Found: findOnWorkstation(a), Inspect: a.inspect, TokenCommands: proxmox.TokenCommands(),
+		Applied: func(given *answers.Answers) *answers.Draft {
+			if !a.isBuilt(given) {
+				return nil
+			}
+			if saved, err := a.openDraft(a.savedPath(given.Cluster.Name)); err == nil {
+				return saved.Draft
+			}
+			return nil
+		},
+		FreeAddresses: func(ctx context.Context, given *answers.Answers, wanted int) []netip.Addr {
+			rb, err := a.openReadOnly(input{resolved: given})
+			if err != nil {
+				return nil
+			}
+			return machine.FreeAddresses(ctx, rb.Cluster, wanted)
+		},
 		Lists: map[string]wizard.List{
 			"proxmox.node":           list("nodes", listNodes),
 			"proxmox.storage":        list("storages for disks", listDiskStorages),
@@ -50,6 +68,10 @@ func wizardWorld(a *app, isNew bool) wizard.World {
 			rb, err := a.openReadOnly(input{resolved: given})
 			if err != nil {
 				return []engine.Outcome{engine.VerdictStop.Because(a.explain(err))}
+			}
+			defer rb.Close()
+			if running, outgrown := steps.OutgrownVersion(rb.State.Facts(), given.Cluster.Version); outgrown {
+				given.Cluster.Version = running
 			}
 			checks := slices.Concat(engine.SelectChecks(rb.Checks(), nil, a.skipChecks), existingChecks(rb, isNew), rb.DNS().ManualChecks())
 			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), rb.Pace.Check)
@@ -78,7 +100,7 @@ func existingChecks(rb *steps.Runbook, isNew bool) []engine.Check {
 	if !rb.State.Has(state.AnswersFile) || !rb.State.Facts().Started() {
 		return nil
 	}
-	checks := []engine.Check{{Name: "frozen", Unskippable: true, Run: func(context.Context) engine.Outcome {
+	checks := []engine.Check{{Name: wizard.FrozenCheck, Unskippable: true, Run: func(context.Context) engine.Outcome {
 		if _, err := rb.CompareFrozen(); err != nil {
 			return engine.VerdictStop.Because(err)
 		}

@@ -35,6 +35,9 @@ type Event struct {
 	Total int64     `json:"total,omitempty"`
 	Hint  string    `json:"hint,omitempty"`
 
+	// Fields holds the facts of a summary by name, on its closing event.
+	Fields map[string]string `json:"fields,omitempty"`
+
 	// The rest is for the screen.
 	LeftOut bool     `json:"-"` // a skipped step is not done: it was not selected or asked for, or is blocked
 	Unit    string   `json:"-"` // UnitBytes, or a plural noun such as "operators"
@@ -183,4 +186,9 @@ func (r *Reporter) Transfer(text string) func(done, total int64) {
 			r.Emit(Event{Kind: KindProgress, Text: text, Done: done, Total: total, Unit: UnitBytes})
 		}
 	}
+}
+
+// IsNodeRow reports whether the event tells how far one node is, within a step that works on several.
+func (e Event) IsNodeRow() bool {
+	return e.Kind == KindProgress && e.Node != "" && NodeOf(e.Step) == ""
 }

@@ -22,6 +22,8 @@ type Command struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 	Stderr io.Writer
+	// Interactive keeps the child in snowiz's own process group, where it may read the terminal. It then has no guard.
+	Interactive bool
 }
 
 // Runner runs a command to its end, and stops it when the context ends.
@@ -39,7 +41,7 @@ func Real(self string) Runner {
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Stdin, c.Stdout, c.Stderr
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		cmd.WaitDelay = stopGrace
-		if self != "" {
+		if self != "" && !c.Interactive {
 			group, release, err := startGuard(self, cmd.Env)
 			if err != nil {
 				return fmt.Errorf("start the guard of %s: %w", c.Path, err)

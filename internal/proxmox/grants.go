@@ -87,3 +87,15 @@ func NewUser(needs []Need) (commands []string, tokenID string) {
 	}
 	return append(commands, "pveum user token add "+user+" wizard --privsep 0"), user + "!wizard"
 }
+
+// TokenCommands returns the commands that make a first token, which may do all that snowiz ever does.
+func TokenCommands() []string {
+	return []string{
+		`pveum role add Snowiz --privs "Sys.Audit SDN.Audit SDN.Use Datastore.Audit Datastore.Allocate Datastore.AllocateSpace Datastore.AllocateTemplate ` +
+			`VM.Allocate VM.Audit VM.PowerMgmt VM.Snapshot VM.Config.CDROM VM.Config.CPU VM.Config.Cloudinit VM.Config.Disk VM.Config.HWType ` +
+			`VM.Config.Memory VM.Config.Network VM.Config.Options"`,
+		"pveum user add snowiz@pve",
+		"pveum acl modify / --users snowiz@pve --roles Snowiz",
+		"pveum user token add snowiz@pve wizard --privsep 0",
+	}
+}

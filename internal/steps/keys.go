@@ -127,6 +127,9 @@ func UpgradeKeys() answers.Needs {
 	return SnapshotKeys().With("tools", "image.trustBundle", "kubernetes.config", "kubernetes.patches")
 }
 
+// ShellKeys are those that Shell reads.
+func ShellKeys() answers.Needs { return CredentialKeys().With("nodes") }
+
 // ClientKeys are those that Client reads.
 func ClientKeys() answers.Needs { return CredentialKeys().With("tools", "image.trustBundle") }
 

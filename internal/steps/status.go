@@ -24,6 +24,9 @@ type Status struct {
 	Domain            string   `json:"domain"`
 	Distribution      string   `json:"distribution"`
 	State             string   `json:"state"`
+	Healthy           bool     `json:"healthy"`
+	API               string   `json:"api,omitempty"`
+	Console           string   `json:"console,omitempty"`
 	VM                string   `json:"vm"`
 	VMID              int      `json:"vmid,omitempty"`
 	DNS               string   `json:"dns"`
@@ -78,14 +81,17 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	wg.Wait()
 	s.VM, s.VMID = machinesStatus(s.Nodes), s.Nodes[0].VMID
 	addNodeObjects(rb, s.Nodes, objects)
+	s.Healthy = s.State == "installed" && why[2] == nil && rb.State.View().Revert == nil && s.partsAreHealthy()
+	s.Notes = append(advice(rb, s), s.Notes...)
 	if why[2] != nil { // that explains why the add-ons are unknown
 		why[4] = nil
 	}
-	if s.VM == machine.Missing { // that explains why the cluster does not answer
+	if s.VM == machine.Missing || s.VM == machine.Stopped || !rb.Phase().Sealed() { // that explains why the cluster does not answer
 		why[2] = nil
 	}
 	if rb.Phase().Installed() {
-		if _, err := rb.Console(); err != nil {
+		console, err := rb.Console()
+		if s.API, s.Console = rb.APIURL(), console.URL; err != nil {
 			why[3] = fmt.Errorf("%w; %s", err, engine.HintOf(err))
 		}
 	}

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"maps"
 	"slices"
 
 	"snowiz/internal/state"
@@ -12,8 +13,8 @@ import (
 func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
 	usage := rb.distro.Usage()
 	rows, notes = append([]cluster.Row{{Label: "API", Value: rb.APIURL()}}, usage.Login...), usage.Notes
-	if file, err := rb.CredentialFile(state.Kubeconfig); err == nil {
-		rows = append(rows, cluster.Row{Label: "Kubeconfig", Value: rb.State.Path(file)})
+	if path, err := rb.KubeconfigPath(); err == nil {
+		rows = append(rows, cluster.Row{Label: "Kubeconfig", Value: path})
 	}
 	rows = slices.Concat(rows, usage.Access, []cluster.Row{{Label: "Answers", Value: rb.State.Path(state.AnswersFile)}}, addonSummary(rb))
 	if rb.Answers.Backup.Dir != "" {
@@ -25,6 +26,24 @@ func (rb *Runbook) Summary() (rows []cluster.Row, notes []string) {
 		notes = append(notes, "Keep the cluster on until "+keepOnUntil(end)+", so that its first certificates rotate.")
 	}
 	return rows, append(notes, "`snowiz kubeconfig "+rb.State.Name+" --merge` adds the cluster to your own kubeconfig.")
+}
+
+// Fields returns the facts of the summary for programs. Their names are a public contract.
+func (rb *Runbook) Fields() map[string]string {
+	console, _ := rb.Console()
+	kubeconfig, _ := rb.KubeconfigPath()
+	fields := map[string]string{
+		"name": rb.State.Name, "domain": rb.Answers.Cluster.Domain(), "distribution": string(rb.Answers.Cluster.Distribution), "version": rb.PinnedVersion(),
+		"api": rb.APIURL(), "console": console.URL, "kubeconfig": kubeconfig, "answers": rb.State.Path(state.AnswersFile),
+	}
+	if rb.Answers.Backup.Dir != "" {
+		fields["backup"] = rb.Backups.BuildLocation().String()
+	}
+	if access, _ := rb.RegistryAccess(); access != nil {
+		fields["registry"] = access.Host
+	}
+	maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
+	return fields
 }
 
 // addonSummary says how to use the add-ons. It holds no secret.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/ui/screen"
@@ -33,6 +34,7 @@ type Console struct {
 	Out, Err io.Writer
 	Getenv   func(string) string
 	Mode     Mode
+	YAML     bool // in ModeJSON, each document is printed as YAML
 	Demo     bool
 	Redact   func(string) string // nil redacts nothing
 	Failure  *WriteFailure       // if set, is told when a write to Out fails
@@ -140,6 +142,17 @@ func (c Console) JSON(value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(c, c.clean(text.String()))
+	return c.Document([]byte(c.clean(text.String())))
+}
+
+// Document prints JSON that is fit to show as it is.
+func (c Console) Document(data []byte) (err error) {
+	if c.YAML {
+		if data, err = yaml.JSONToYAML(data); err != nil {
+			return err
+		}
+		data = append([]byte("---\n"), data...)
+	}
+	_, err = c.Write(data)
 	return err
 }

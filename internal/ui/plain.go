@@ -51,6 +51,10 @@ func (p *plainLog) add(e engine.Event) {
 			text += " (" + screen.Duration(e.Time.Sub(step.began)) + ")"
 		}
 	case engine.KindProgress:
+		if e.IsNodeRow() {
+			word, text = "...", e.Node+": "+text
+			break
+		}
 		var changed bool
 		if text, changed = step.progress(e); !changed && e.Time.Sub(step.printed) < plainPause {
 			return

@@ -3,7 +3,6 @@ package ui
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -16,6 +15,8 @@ type Summary struct {
 	Title string
 	Rows  []Row
 	Notes []string
+	// Fields are its facts for programs. Their names are a public contract.
+	Fields map[string]string
 }
 
 // Row is one fact of a Summary.
@@ -43,7 +44,7 @@ func (c Console) Summary(s Summary) {
 
 func (c Console) summaryEvents(s Summary) {
 	emit := func(kind engine.Kind, text string) {
-		c.sink(c.printEvent)(engine.Event{Step: "summary", Kind: kind, Text: text})
+		c.sink(c.Event)(engine.Event{Step: "summary", Kind: kind, Text: text})
 	}
 	for _, row := range s.Rows {
 		emit(engine.KindLog, row.Label+": "+row.Value)
@@ -51,7 +52,7 @@ func (c Console) summaryEvents(s Summary) {
 	for _, note := range s.Notes {
 		emit(engine.KindLog, note)
 	}
-	emit(engine.KindDone, ansi.Strip(c.heading(s.Title)))
+	c.sink(c.Event)(engine.Event{Step: "summary", Kind: engine.KindDone, Text: ansi.Strip(c.heading(s.Title)), Fields: s.Fields})
 }
 
 // Error prints err and its hint on standard error, and in JSON mode as a fail
@@ -67,11 +68,13 @@ func (c Console) Error(err error) {
 	text, hint := c.clean(err.Error()), c.clean(engine.HintOf(err))
 	switch {
 	case c.Mode == ModeJSON && !watched:
-		c.sink(c.printEvent)(engine.Event{Step: "snowiz", Kind: engine.KindFail, Text: text, Hint: hint})
+		c.sink(c.Event)(engine.Event{Step: "snowiz", Kind: engine.KindFail, Text: text, Hint: hint})
 	case c.fullScreen() && isTerminal(c.Err):
 		if !watched {
 			c.show(c.Err, screen.PrintedNote(screen.Bad("✗"), text, hint, c.width())...)
 		}
+		return
+	case watched && c.Mode != ModeJSON && isTerminal(c.Out) && isTerminal(c.Err):
 		return
 	}
 	c.show(c.Err, text)
@@ -82,24 +85,13 @@ func (c Console) Error(err error) {
 
 // Table prints rows in columns under their headers.
 func (c Console) Table(headers []string, rows [][]string) {
-	var widths []int
 	cells := make([][]string, len(rows)+1)
 	for i, row := range append([][]string{headers}, rows...) {
-		for column, cell := range row {
-			cell = screen.OneLine(c.clean(cell))
-			if column == len(widths) {
-				widths = append(widths, 0)
-			}
-			cells[i], widths[column] = append(cells[i], cell), max(widths[column], ansi.StringWidth(cell))
+		for _, cell := range row {
+			cells[i] = append(cells[i], screen.OneLine(c.clean(cell)))
 		}
 	}
-	lines := make([]string, len(cells))
-	for i, row := range cells {
-		for column, cell := range row {
-			lines[i] += screen.Fit(cell, widths[column]+2)
-		}
-		lines[i] = strings.TrimRight(lines[i], " ")
-	}
+	lines := screen.Columns(cells)
 	lines[0] = screen.Faint(lines[0])
 	if c.Demo {
 		lines = append(lines, screen.Faint("("+screen.DemoNotice+")"))

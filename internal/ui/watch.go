@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -29,7 +30,7 @@ type Work func(ctx context.Context, sink func(engine.Event)) error
 func (c Console) Watch(ctx context.Context, job Job, work Work) error {
 	switch {
 	case c.Mode == ModeJSON:
-		return work(ctx, c.sink(c.printEvent))
+		return work(ctx, c.sink(c.Event))
 	case c.fullScreen():
 		return c.watchPanes(ctx, job, work)
 	}
@@ -51,10 +52,13 @@ func (c Console) sink(next func(engine.Event)) func(engine.Event) {
 	}
 }
 
-func (c Console) printEvent(e engine.Event) {
-	encoder := json.NewEncoder(c)
+// Event prints an event that is already clean, as one line of JSON.
+func (c Console) Event(e engine.Event) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(e) // a reader that has gone must not stop an install
+	_ = encoder.Encode(e)        // an event always encodes
+	_ = c.Document(line.Bytes()) // a reader that has gone must not stop an install
 }
 
 func (c Console) jobTitle(job Job, separator string) string {

@@ -76,3 +76,6 @@ func (d *Draft) problem(key string, at *yaml.Node, text string) Problem {
 	}
 	return Problem{File: d.file, Line: at.Line, Column: at.Column, Key: key, Text: text}
 }
+
+// KeepExternalized lets the references that Externalize left in another draft resolve in this one.
+func (d *Draft) KeepExternalized(from *Draft) { d.externalized = from.externalized }

@@ -3,6 +3,7 @@ package field
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -41,30 +42,57 @@ func formFields(section string, members []Field) []Field {
 	return fields
 }
 
-// WithRecord returns a copy of the draft with one more record in the form's list,
-// and that record's key. The texts are by the keys of the form's fields.
-func (d *Draft) WithRecord(form RecordForm, texts map[string]string) (*Draft, string) {
-	list, err := ParseOne([]byte(d.Get(form.Key)))
-	if err != nil || list.Kind != yaml.SequenceNode {
-		list = yamldoc.Sequence()
+// records returns a copy of a list's node, which is empty if the list is missing or malformed.
+func (d *Draft) records(key string) *yaml.Node {
+	if list, err := ParseOne([]byte(d.Get(key))); err == nil && list.Kind == yaml.SequenceNode {
+		return list
 	}
-	record := yamldoc.Mapping()
+	return yamldoc.Sequence()
+}
+
+// RecordTexts returns what the record at an index of the form's list gives, by the keys of the form's fields. It is nil if there is no such record.
+func (d *Draft) RecordTexts(form RecordForm, index int) map[string]string {
+	list := d.records(form.Key)
+	if index >= len(list.Content) {
+		return nil
+	}
+	texts := map[string]string{}
+	for _, f := range form.Fields {
+		if n := yamldoc.At(list.Content[index], strings.Split(f.Key, ".")...); !n.IsZero() {
+			texts[f.Key], _ = f.Value.Shape.text(n) // Resolve reports a value of the wrong shape
+		}
+	}
+	return texts
+}
+
+// WithRecordAt returns a copy of the draft in which the record at an index of the form's list has
+// these texts, and that record's key. It keeps the members that the form lacks. An index past the end adds a record.
+func (d *Draft) WithRecordAt(form RecordForm, index int, texts map[string]string) (*Draft, string) {
+	list, record := d.records(form.Key), yamldoc.Mapping()
+	if index >= len(list.Content) {
+		index, list.Content = len(list.Content), append(list.Content, yamldoc.Mapping())
+	}
 	for _, f := range form.Fields {
 		if text := texts[f.Key]; text != "" {
 			yamldoc.Put(record, f.Key, yamldoc.String(text))
 		}
 	}
-	list.Content = append(list.Content, record)
-	longer := d.Clone()
-	longer.Set(form.Key, string(yamldoc.Dump(list)))
-	return longer, fmt.Sprintf("%s[%d]", form.Key, len(list.Content)-1)
+	for name, value := range yamldoc.Pairs(list.Content[index]) {
+		if !slices.ContainsFunc(form.Fields, func(f Field) bool { return within(f.Key, name.Value) }) {
+			record.Content = append(record.Content, name, value)
+		}
+	}
+	list.Content[index] = record
+	changed := d.Clone()
+	changed.Set(form.Key, string(yamldoc.Dump(list)))
+	return changed, fmt.Sprintf("%s[%d]", form.Key, index)
 }
 
 // WithoutRecord returns a copy of the draft without the record at an index of a list.
 func (d *Draft) WithoutRecord(key string, index int) *Draft {
 	shorter := d.Clone()
-	list, err := ParseOne([]byte(d.Get(key)))
-	if err != nil || list.Kind != yaml.SequenceNode || index >= len(list.Content) {
+	list := d.records(key)
+	if index >= len(list.Content) {
 		return shorter
 	}
 	if list.Content = slices.Delete(list.Content, index, index+1); len(list.Content) == 0 {

@@ -132,3 +132,10 @@ func mask(f Field, canonical *yaml.Node) {
 		}
 	})
 }
+
+// IsDocumentName reports whether Externalize gives this name to a YAML document, and not to a secret.
+func IsDocumentName(fields []Field, name string) bool {
+	return slices.ContainsFunc(allFields(fields), func(f Field) bool {
+		return f.Value.Shape == ShapeDocument && strings.ReplaceAll(f.Key, "[]", "") == withoutIndexes(name)
+	})
+}

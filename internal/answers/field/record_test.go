@@ -245,7 +245,7 @@ func TestAFormComesFromTheRecordsTable(t *testing.T) {
 		t.Fatalf("the form asks for %v", asked)
 	}
 	// The cores were typed before the role was changed, and no longer apply.
-	d, key := draftOf(t, "{name: a}").WithRecord(form, map[string]string{"name": "b", "role": "Control-Plane", "cores": "2", "login.password": marker, "disk.storage": "lvm"})
+	d, key := draftOf(t, "{name: a}").WithRecordAt(form, 1, map[string]string{"name": "b", "role": "Control-Plane", "cores": "2", "login.password": marker, "disk.storage": "lvm"})
 	got, want := resolve(d, Sources{}), resolve(draftOf(t, "{name: a}, {name: b, role: control-plane, login: {password: "+marker+"}, disk: {storage: lvm}}"), Sources{})
 	if !reflect.DeepEqual(got.machines, want.machines) || string(got.Marshal()) != string(want.Marshal()) || len(*got.machines) != 2 {
 		t.Errorf("%v\n%s", got.Problems(), got.Marshal())

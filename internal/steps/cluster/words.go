@@ -22,7 +22,7 @@ func ShortList(names []string) string {
 }
 
 // LocalTime formats a moment in the workstation's zone.
-func LocalTime(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006 15:04 MST") }
+func LocalTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
 
 // Usage is a distribution's part of the summary of a finished install.
 type Usage struct {

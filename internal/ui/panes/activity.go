@@ -48,11 +48,23 @@ func (r row) details(now time.Time, spinner string, width int) []string {
 	for _, t := range r.transfers {
 		lines = append(lines, t.lines(now, width)...)
 	}
+	lines = append(lines, nodeLines(r.nodes, width)...)
 	if p.Text != "" || len(lines) == 0 {
 		lines = append(lines, screen.Wrap(cmp.Or(p.Text, r.text), width)...)
 	}
 	if p.Hint != "" {
 		lines = append(lines, screen.Hang(screen.Caution("→")+" ", p.Hint, width)...)
+	}
+	return lines
+}
+
+func nodeLines(nodes []nodeRow, width int) (lines []string) {
+	names := 0
+	for _, n := range nodes {
+		names = max(names, min(ansi.StringWidth(n.name), width/3))
+	}
+	for _, n := range nodes {
+		lines = append(lines, screen.Fit(screen.Bold(screen.Fit(n.name, names))+"  "+screen.OneLine(n.text), width))
 	}
 	return lines
 }

@@ -38,8 +38,12 @@ type row struct {
 	text, hint   string       // of the latest start, done, skip or fail
 	progress     engine.Event // the latest that is no transfer
 	transfers    []transfer
+	nodes        []nodeRow
 	warnings     []engine.Warning
 }
+
+// nodeRow is how far one node is, in a step that works on several.
+type nodeRow struct{ name, text string }
 
 type transfer struct {
 	text string
@@ -140,6 +144,14 @@ func (r *row) advance(e engine.Event) {
 	if r.state == waiting {
 		r.state, r.began = running, e.Time
 	}
+	if e.IsNodeRow() {
+		i := slices.IndexFunc(r.nodes, func(n nodeRow) bool { return n.name == e.Node })
+		if i < 0 {
+			i, r.nodes = len(r.nodes), append(r.nodes, nodeRow{name: e.Node})
+		}
+		r.nodes[i].text = e.Text
+		return
+	}
 	if e.Unit != engine.UnitBytes {
 		if e.Stages == nil { // a passing status must not make the stages flicker
 			e.Stages, e.Stage = r.progress.Stages, r.progress.Stage
@@ -182,7 +194,7 @@ func (b *Board) snapshot() snapshot {
 	defer b.mu.Unlock()
 	rows := slices.Clone(b.rows)
 	for i := range rows {
-		rows[i].transfers = slices.Clone(rows[i].transfers)
+		rows[i].transfers, rows[i].nodes = slices.Clone(rows[i].transfers), slices.Clone(rows[i].nodes)
 	}
 	// Lines and warnings are only ever appended, so they can be shared.
 	return snapshot{rows, b.log, b.warningLog, b.changed}

@@ -55,21 +55,21 @@ func (m *model) draw() string {
 	}
 	l, spinner := m.layout(), m.spinner.View()
 	rows, position := m.logPane.view(m.shownLog(), l.right-4, l.logHeight-2)
-	log := box{title: "Log", upper: position, width: l.right, height: l.logHeight, focused: !m.onSteps}
+	log := screen.Box{Title: "Log", Upper: position, Width: l.right, Height: l.logHeight, Focused: !m.onSteps}
 	switch {
 	case m.onWarnings:
-		log.title, log.upper = "Warnings", cmp.Or(position, "w shows the log")
+		log.Title, log.Upper = "Warnings", cmp.Or(position, "w shows the log")
 	case len(m.warningLog) > 0:
-		log.upper = cmp.Or(position, "w shows the warnings")
+		log.Upper = cmp.Or(position, "w shows the warnings")
 	}
 	if m.demo {
-		log.lower = screen.DemoNotice
+		log.Lower = screen.DemoNotice
 	}
-	lines := append(box{title: l.title, width: l.right, height: l.height - l.logHeight}.render(l.activity), log.render(rows)...)
+	lines := append(screen.Box{Title: l.title, Width: l.right, Height: l.height - l.logHeight}.Render(l.activity), log.Render(rows)...)
 	if l.left > 0 {
 		steps := visibleLines(stepLines(m.rows, m.now, spinner, l.left-4), m.firstStep(l.height-2), l.height-2)
-		frame := box{title: "Steps", upper: count, width: l.left, height: l.height, focused: m.onSteps}
-		for i, line := range frame.render(steps) {
+		frame := screen.Box{Title: "Steps", Upper: count, Width: l.left, Height: l.height, Focused: m.onSteps}
+		for i, line := range frame.Render(steps) {
 			lines[i] = line + lines[i]
 		}
 	}

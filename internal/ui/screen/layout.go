@@ -124,3 +124,24 @@ func Header(title, right string, width int) string {
 
 // OneLine makes text safe to show where there is room for a single line.
 func OneLine(text string) string { return strings.ReplaceAll(engine.Printable(text), "\n", " ") }
+
+// Columns lays out rows of cells as lines, each column as wide as its widest cell.
+func Columns(rows [][]string) []string {
+	var widths []int
+	for _, row := range rows {
+		for column, cell := range row {
+			if column == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[column] = max(widths[column], ansi.StringWidth(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		for column, cell := range row {
+			lines[i] += Fit(cell, widths[column]+2)
+		}
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return lines
+}

@@ -3,64 +3,30 @@ package wizard
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"snowiz/internal/answers"
-	"snowiz/internal/engine"
 	"snowiz/internal/ui/prompt"
 )
 
-// addonLine is a line of the add-ons' menu, and what choosing it does.
-type addonLine struct {
-	prompt.Option
-	choose func(context.Context) error
-}
-
-// askAddons shows the page of the add-ons as a menu, since most of them are lists.
-func (w *wizard) askAddons(ctx context.Context, page answers.Page, header prompt.Page) error {
-	for chosen := 0; ; {
-		menu, lines := prompt.Menu{Page: header, NoTypeAhead: true}, w.addonLines(page, header)
-		menu.Options = []prompt.Option{{Label: "Done"}}
-		for _, line := range lines {
-			menu.Options = append(menu.Options, line.Option)
-		}
-		_, problems := w.draft.Resolve(w.Sources)
-		for _, f := range page.Fields {
-			for _, p := range problems.For(f.Key) {
-				menu.Findings = append(slices.Clone(menu.Findings), engine.VerdictStop.Because(p))
-			}
-		}
-		menu.Chosen = min(chosen, len(lines))
-		var err error
-		if chosen, err = w.ask.Choose(ctx, menu); err != nil || chosen == 0 {
-			return err
-		}
-		if err := lines[chosen-1].choose(ctx); err != nil && !errors.Is(err, prompt.ErrBack) {
-			return err
-		}
-		header.Findings = nil
-	}
-}
-
-func (w *wizard) addonLines(page answers.Page, header prompt.Page) []addonLine {
+func (w *wizard) addonLines(page answers.Page, header prompt.Page) []menuLine {
 	header.Intro, header.Findings = "", nil
-	form := func(label, detail string, keys ...string) addonLine {
+	form := func(label, detail string, keys ...string) menuLine {
 		part := page
 		part.Fields = slices.DeleteFunc(slices.Clone(page.Fields), func(f answers.Field) bool { return !slices.Contains(keys, f.Key) })
-		return addonLine{prompt.Option{Label: label, Detail: detail}, func(ctx context.Context) error { return w.askFields(ctx, part, header, false, false) }}
+		return menuLine{prompt.Option{Label: label, Detail: detail}, func(ctx context.Context) error { return w.askFields(ctx, part, header, false, false) }}
 	}
 	manifests := form("Manifests", cmp.Or(w.uses["manifests"].Canonical, "your own YAML files, applied last"), "manifests")
 	if !w.uses["operators"].Applies {
-		return []addonLine{manifests}
+		return []menuLine{manifests}
 	}
 	a := w.answers()
 	storage := form("Storage", "a data disk, and a default StorageClass on it", "storage.size", "storage.proxmoxStorage")
 	if a.Storage.Wanted() {
 		storage.Detail = a.Storage.Size.String() + " on " + a.Storage.ProxmoxStorage
 	}
-	lines := []addonLine{storage}
+	lines := []menuLine{storage}
 	if lvm := answers.OperatorFor(a.Cluster.Distribution, answers.LVMStorage); lvm.Catalog != "" {
 		lines = slices.Insert(lines, 0, w.operatorSwitch(a, "LVM operator", lvm, "storage needs it"))
 	}
@@ -81,12 +47,12 @@ func (w *wizard) addonLines(page answers.Page, header prompt.Page) []addonLine {
 		w.operatorSwitch(a, "Virtualization", virtualization, "6 more cores, and nested virtualization"),
 		w.recordAdder("Add an operator", "any other, by its package name", "operators"))
 	for i, o := range a.Operators {
-		if !slices.ContainsFunc(lines, func(line addonLine) bool { return line.Value == o.Name }) {
+		if !slices.ContainsFunc(lines, func(line menuLine) bool { return line.Value == o.Name }) {
 			lines = append(lines, w.recordRemover("  "+o.Name, "choose to remove", "operators", i))
 		}
 	}
 	tls := w.pages[slices.IndexFunc(w.pages, func(p answers.Page) bool { return p.ID == answers.TLSPage })]
-	certificate := addonLine{prompt.Option{Label: tls.Title, Detail: "the cluster's own; choose this for one that browsers trust"}, func(ctx context.Context) error {
+	certificate := menuLine{prompt.Option{Label: tls.Title, Detail: "the cluster's own; choose this for one that browsers trust"}, func(ctx context.Context) error {
 		return w.askFields(ctx, tls, header, false, false)
 	}}
 	if a.TLS.Wanted() {
@@ -95,8 +61,8 @@ func (w *wizard) addonLines(page answers.Page, header prompt.Page) []addonLine {
 	return append(lines, certificate, manifests)
 }
 
-func (w *wizard) recordAdder(label, detail, key string) addonLine {
-	return addonLine{prompt.Option{Label: label, Detail: detail}, func(ctx context.Context) error {
+func (w *wizard) recordAdder(label, detail, key string) menuLine {
+	return menuLine{prompt.Option{Label: label, Detail: detail}, func(ctx context.Context) error {
 		longer, err := AddRecord(ctx, w.ask, w.draft, key, w.Sources)
 		if err == nil {
 			w.set(key, longer.Get(key))
@@ -105,20 +71,20 @@ func (w *wizard) recordAdder(label, detail, key string) addonLine {
 	}}
 }
 
-func (w *wizard) recordRemover(label, detail, key string, index int) addonLine {
-	return addonLine{prompt.Option{Label: label, Detail: detail}, func(context.Context) error {
+func (w *wizard) recordRemover(label, detail, key string, index int) menuLine {
+	return menuLine{prompt.Option{Label: label, Detail: detail}, func(context.Context) error {
 		w.set(key, w.draft.WithoutRecord(key, index).Get(key))
 		return nil
 	}}
 }
 
 // operatorSwitch turns one of the offered operators on or off.
-func (w *wizard) operatorSwitch(a *answers.Answers, label string, o answers.Operator, detail string) addonLine {
+func (w *wizard) operatorSwitch(a *answers.Answers, label string, o answers.Operator, detail string) menuLine {
 	const key = "operators"
 	if o.Catalog != "" {
 		detail += "; a third party's catalog"
 	}
-	line := addonLine{prompt.Option{Label: label, Detail: "off: " + detail}, func(context.Context) error {
+	line := menuLine{prompt.Option{Label: label, Detail: "off: " + detail}, func(context.Context) error {
 		list, _ := answers.Lookup(key)
 		form, _ := list.Form()
 		longer, _ := w.draft.WithRecord(form, map[string]string{"name": o.Name, "catalog": o.Catalog})

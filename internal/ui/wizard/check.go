@@ -22,7 +22,10 @@ func (w *wizard) check(ctx context.Context, wanted func(keys []string) bool) (pa
 	for _, verdict := range []engine.Verdict{engine.VerdictStop, engine.VerdictAsk, engine.VerdictWarn, engine.VerdictNotChecked} {
 		findings = append(findings, withVerdict(outcomes, verdict)...)
 	}
-	return len(withVerdict(outcomes, engine.VerdictPass)), findings, nil
+	if len(withVerdict(findings, engine.VerdictStop)) > 0 { // what could not be checked most likely follows from them
+		findings = slices.DeleteFunc(findings, func(o engine.Outcome) bool { return o.Verdict == engine.VerdictNotChecked })
+	}
+	return len(withVerdict(outcomes, engine.VerdictPass)), inFormWords(findings...), nil
 }
 
 func withVerdict(outcomes []engine.Outcome, verdict engine.Verdict) []engine.Outcome {
@@ -70,19 +73,16 @@ func (w *wizard) checkPage(ctx context.Context, at int) error {
 		_, findings, err := w.check(ctx, w.checksOfPage(at))
 		choice := goOn
 		stops := names(withVerdict(findings, engine.VerdictStop))
-		if len(stops) > 0 { // what could not be checked most likely follows from them
-			findings = slices.DeleteFunc(findings, func(o engine.Outcome) bool { return o.Verdict == engine.VerdictNotChecked })
-		}
 		// A check that could not run holds nothing up: the next page tells of it.
 		if w.notices = findings; len(withVerdict(findings, engine.VerdictNotChecked)) < len(findings) {
 			menu := prompt.Menu{Page: w.header(at), NoTypeAhead: true, Chosen: goOn,
 				Options: []prompt.Option{{Label: "Change the answers"}, {Label: "Check again"}, {Label: "Go on"}}}
 			menu.Intro, menu.Findings = "", findings
 			if len(stops) > 0 {
-				menu.Chosen, menu.Options[goOn] = change, prompt.Option{Label: "Go on regardless", Detail: skipFlag(stops)}
+				menu.Chosen, menu.Options[goOn] = change, prompt.Option{Label: "Go on regardless", Detail: skipping(stops)}
 			}
 			if hasUnskippableStop(findings) {
-				menu.Options[goOn].Detail = "to the other questions; the install needs this mended"
+				menu.Options[goOn].Detail = "to the other questions; the install needs this fixed"
 			}
 			menu.Options = append(menu.Options, printOption(findings)...)
 			if choice, err = w.ask.Choose(ctx, menu); choice == goOn && err == nil {
@@ -108,9 +108,7 @@ func hasUnskippableStop(findings []engine.Outcome) bool {
 	return slices.ContainsFunc(withVerdict(findings, engine.VerdictStop), func(o engine.Outcome) bool { return o.Unskippable })
 }
 
-func skipFlag(checks []string) string {
-	return "as with --skip-check " + strings.Join(checks, ",")
-}
+func skipping(checks []string) string { return "skips the check of " + strings.Join(checks, " and ") }
 
 // printOption offers a way to the scrollback, if a fix is commands to be copied.
 func printOption(findings []engine.Outcome) []prompt.Option {

@@ -3,6 +3,7 @@ package wizard
 import (
 	"context"
 	"io/fs"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -86,6 +87,16 @@ func newSession(t *testing.T, file string) *session {
 				}
 			}
 			return outcomes
+		},
+		TokenCommands: []string{"pveum user add snowiz@pve", "pveum user token add snowiz@pve wizard --privsep 0"},
+		Applied:       func(*answers.Answers) *answers.Draft { return nil },
+		Prefetch:      func(context.Context, *answers.Answers) string { return "" },
+		FreeAddresses: func(_ context.Context, a *answers.Answers, _ int) []netip.Addr {
+			last := a.Node.Address.Addr()
+			for range len(a.Nodes) + len(a.Network.APIAddress.AsSlice())/4 + 1 {
+				last = last.Next()
+			}
+			return []netip.Addr{last}
 		},
 		Save: func() error {
 			s.saved = s.draft.Clone()

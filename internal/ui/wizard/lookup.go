@@ -1,6 +1,7 @@
 package wizard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ func (w *wizard) lookUp(ctx context.Context, header prompt.Page, doing, instead 
 		if err := w.ask.Wait(ctx, doing, func(ctx context.Context) { failure = load(ctx) }); err != nil || failure == nil {
 			return err
 		}
-		header.Intro, header.Findings = "", []engine.Outcome{engine.VerdictStop.Because(failure)}
+		header.Intro, header.Findings = "", inFormWords(engine.VerdictStop.Because(failure))
 		const back, goOn, quit = 0, 2, 3
 		options := append([]prompt.Option{{Label: "Go back"}, {Label: "Try again"}, {Label: instead}}, printOption(header.Findings)...)
 		switch choice, err := w.ask.Choose(ctx, prompt.Menu{Page: header, Options: options, NoTypeAhead: true}); {
@@ -36,6 +37,9 @@ func (w *wizard) lookUp(ctx context.Context, header prompt.Page, doing, instead 
 
 // list returns the values to choose from, or nil if the field is to be typed.
 func (w *wizard) list(ctx context.Context, header prompt.Page, f answers.Field) ([]prompt.Option, error) {
+	if f.Key == "cluster.version" {
+		return w.versions(), nil
+	}
 	list, ok := w.Lists[f.Key]
 	if !ok {
 		return nil, nil
@@ -65,6 +69,21 @@ func (w *wizard) list(ctx context.Context, header prompt.Page, f answers.Field) 
 		options = append(options, prompt.Option{Label: given, Detail: "not among the " + list.Of, Value: given})
 	}
 	return options, nil
+}
+
+// typeIt is the value of an option that turns a list into a text field.
+const typeIt = "\x00"
+
+// versions lists the streams that snowiz knows of, and the way to type any other.
+func (w *wizard) versions() (options []prompt.Option) {
+	use, known := w.uses["cluster.version"], answers.Streams(w.answers().Cluster.Distribution)
+	if given := cmp.Or(w.draft.Get("cluster.version"), use.Default); !slices.Contains(known, given) {
+		options = append(options, prompt.Option{Label: given, Value: given})
+	}
+	for _, stream := range known {
+		options = append(options, prompt.Option{Label: stream, Detail: "its newest release", Value: stream})
+	}
+	return append(options, prompt.Option{Label: "Another", Detail: "type a version, or an exact release", Value: typeIt})
 }
 
 // server is a machine on the LAN whose certificate may be self-signed.

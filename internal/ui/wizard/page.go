@@ -31,11 +31,15 @@ func (w *wizard) askPage(ctx context.Context, at int, fromEnd bool) (err error) 
 		delete(w.Found, f.Key) // offered once, so that it can be taken away
 	}
 	header := w.header(at)
+	header.Intro = strings.TrimSpace(header.Intro + " " + w.aside)
 	for correcting := false; ; correcting = true {
 		header.Findings, w.notices = w.notices, nil
-		if page.ID == answers.AddonsPage {
-			err = w.askAddons(ctx, page, header)
-		} else {
+		switch page.ID {
+		case answers.AddonsPage:
+			err = w.askMenu(ctx, page, header, w.addonLines)
+		case answers.NodesPage:
+			err = w.askMenu(ctx, page, header, w.nodeLines)
+		default:
 			err = w.askFields(ctx, page, header, fromEnd, correcting)
 		}
 		if err != nil {
@@ -79,7 +83,7 @@ func (w *wizard) askFields(ctx context.Context, page answers.Page, header prompt
 // firstNamedField returns the first field that the most severe finding names, or else the first of all.
 func firstNamedField(fields []answers.Field, findings []engine.Outcome) int {
 	for _, o := range findings {
-		if i := slices.IndexFunc(fields, func(f answers.Field) bool { return strings.Contains(o.Text+" "+o.Hint, f.Key) }); i >= 0 {
+		if i := slices.IndexFunc(fields, func(f answers.Field) bool { return strings.Contains(o.Text+" "+o.Hint, quotedLabel(f)) }); i >= 0 {
 			return i
 		}
 	}
@@ -111,7 +115,7 @@ func (w *wizard) askField(ctx context.Context, header prompt.Page, fields []answ
 		problem = w.problem(f)
 	}
 	for {
-		q := prompt.Question{Page: header, Focus: focus, Problem: problem}
+		q := prompt.Question{Page: header, Focus: focus, Problem: withLabels(problem)}
 		for _, each := range fields {
 			q.Fields = append(q.Fields, w.field(each))
 		}
@@ -123,6 +127,10 @@ func (w *wizard) askField(ctx context.Context, header prompt.Page, fields []answ
 			q.Problem += "\nPress Enter again to keep this, and open " + w.pages[fixPage].Title + "."
 		}
 		text, err := w.ask.Ask(ctx, q)
+		if err == nil && text == typeIt {
+			listed = nil
+			continue
+		}
 		if err == nil && fixPage != atReview && text == w.draft.Get(f.Key) {
 			if err = w.askFields(ctx, w.pages[fixPage], w.header(fixPage), false, false); errors.Is(err, prompt.ErrBack) {
 				err = nil

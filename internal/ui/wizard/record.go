@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,13 +20,33 @@ func AddCertificate(ctx context.Context, ask prompt.Asker, draft *answers.Draft)
 // AddRecord asks for one more record of the list with this key, and returns a
 // copy of the draft that has it. The questions come from the list's field table.
 func AddRecord(ctx context.Context, ask prompt.Asker, draft *answers.Draft, key string, src answers.Sources) (*answers.Draft, error) {
+	r, err := recordOf(draft, key, math.MaxInt, map[string]string{})
+	if err == nil {
+		err = r.ask(ctx, ask, src)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.draft, nil
+}
+
+// recordOf starts on the record at an index of a list, or on a new one if the list is not that long. Without texts, it has its own.
+func recordOf(draft *answers.Draft, key string, index int, texts map[string]string) (*newRecord, error) {
 	list, _ := answers.Lookup(key)
 	form, ok := list.Form()
 	if !ok {
 		return nil, fmt.Errorf("the answer %s is not a list of records", key)
 	}
-	r := &newRecord{form: form, base: draft, texts: map[string]string{}}
+	if texts == nil {
+		texts = draft.RecordTexts(form, index)
+	}
+	r := &newRecord{form: form, base: draft, index: index, texts: texts}
 	r.update()
+	return r, nil
+}
+
+// ask asks for each member, until the answers' own parser takes them all.
+func (r *newRecord) ask(ctx context.Context, ask prompt.Asker, src answers.Sources) error {
 	for at, problem := 0, ""; ; {
 		text, err := ask.Ask(ctx, r.question(at, problem))
 		r.texts[r.fields[at].Key], problem = strings.TrimSpace(text), ""
@@ -35,31 +56,33 @@ func AddRecord(ctx context.Context, ask prompt.Asker, draft *answers.Draft, key 
 			continue
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		_, problems := r.draft.Resolve(src)
 		problemsOf := func(f answers.Field) answers.Problems { return problems.For(r.key + "." + f.Key) }
 		// A file that another record lacks is for the run to report.
-		ofList := slices.DeleteFunc(problems.For(key), func(p answers.Problem) bool { return p.Unavailable })
+		ofList := slices.DeleteFunc(problems.For(r.form.Key), func(p answers.Problem) bool { return p.Unavailable })
 		// A later answer can make an earlier one wrong.
 		switch wrong := slices.IndexFunc(r.fields[:at+1], func(f answers.Field) bool { return len(problemsOf(f)) > 0 }); {
 		case wrong >= 0:
 			at, problem = wrong, r.fields[wrong].Label+": "+problemsOf(r.fields[wrong])[0].Text
 		case at < len(r.fields)-1:
 			at++
-		case len(ofList) > 0:
+		case len(ofList) > 0 && !r.ignoresList:
 			at, problem = 0, ofList[0].Text
 		default:
-			return r.draft, nil
+			return nil
 		}
 	}
 }
 
 // newRecord is a record that is being typed.
 type newRecord struct {
-	form  answers.RecordForm
-	base  *answers.Draft    // without the record
-	texts map[string]string // by the keys of the form's fields
+	form        answers.RecordForm
+	base        *answers.Draft // as it was before
+	index       int
+	ignoresList bool              // a problem of the whole list does not hold the record back
+	texts       map[string]string // by the keys of the form's fields
 
 	// update derives the rest from the texts.
 	draft  *answers.Draft
@@ -69,7 +92,7 @@ type newRecord struct {
 }
 
 func (r *newRecord) update() {
-	r.draft, r.key = r.base.WithRecord(r.form, r.texts)
+	r.draft, r.key = r.base.WithRecordAt(r.form, r.index, r.texts)
 	r.uses = r.draft.Outline()
 	r.fields = slices.DeleteFunc(slices.Clone(r.form.Fields), func(f answers.Field) bool {
 		use, known := r.uses[r.key+"."+f.Key] // the members of an inner record are unknown while it is empty
@@ -83,7 +106,7 @@ func (r *newRecord) question(at int, problem string) prompt.Question {
 	first := at / perPage * perPage
 	q := prompt.Question{
 		Page:  prompt.Page{Title: r.form.Title, Intro: "Lists take commas. Leave empty what does not apply."},
-		Focus: at - first, Problem: problem,
+		Focus: at - first, Problem: withLabels(problem),
 	}
 	for _, f := range r.fields[first:min(first+perPage, len(r.fields))] {
 		q.Fields = append(q.Fields, memberPrompt(f, r.texts[f.Key], r.uses[r.key+"."+f.Key]))
@@ -102,4 +125,4 @@ func memberPrompt(f answers.Field, text string, use answers.Use) prompt.Field {
 	return field
 }
 
-const secretHelp = "\nPaste it, or name its place: file:PATH or env:NAME."
+const secretHelp = "\nPaste it, or say where it is kept: file:PATH or env:NAME."

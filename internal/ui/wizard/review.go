@@ -15,6 +15,7 @@ import (
 // The options of the review, beside the pages, whose values are their IDs.
 const (
 	doInstall  = "install now"
+	doRebuild  = "rebuild"
 	doRecheck  = "check again"
 	doAdvanced = "advanced"
 	doSave     = "save"
@@ -47,6 +48,8 @@ func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, erro
 			return Result{}, atReview, err
 		case choice == doPrint:
 			return Result{}, atReview, refusal(menu.Findings)
+		case choice == doRebuild:
+			return Result{Install: true, Rebuild: true}, atReview, nil
 		case choice == doInstall:
 			return result, atReview, nil
 		case choice != doRecheck:
@@ -58,7 +61,7 @@ func (w *wizard) review(ctx context.Context, leftPage string) (Result, int, erro
 // optionalPages returns, by ID, how to sum up each page that only the review offers.
 // They add no question to the way to an install.
 func (w *wizard) optionalPages() map[string]func() string {
-	return map[string]func() string{answers.AddonsPage: w.describeAddons, encryptionPage: w.describeEncryption}
+	return map[string]func() string{answers.NodesPage: w.describeShape, answers.AddonsPage: w.describeAddons, encryptionPage: w.describeEncryption}
 }
 
 // pick returns the value chosen in the review, or in the advanced menu behind it,
@@ -101,10 +104,10 @@ func (w *wizard) reviewMenu(ctx context.Context) (prompt.Menu, Result, error) {
 	menu.Findings, w.notices = w.notices, nil
 	if _, problems := w.draft.Resolve(w.Sources); len(problems) > 0 {
 		for _, p := range problems {
-			menu.Findings = append(menu.Findings, engine.VerdictStop.Because(p))
+			menu.Findings = append(menu.Findings, inFormWords(engine.VerdictStop.Because(p))...)
 		}
 		if at := w.nextPage(-1, w.hasProblem); at != atReview {
-			menu.Options = []prompt.Option{{Label: "Mend the answers", Value: w.pages[at].ID}}
+			menu.Options = []prompt.Option{{Label: "Fix the answers", Value: w.pages[at].ID}}
 		}
 		return menu, Result{}, nil
 	}
@@ -123,17 +126,30 @@ func (w *wizard) reviewMenu(ctx context.Context) (prompt.Menu, Result, error) {
 
 	menu.Intro = "Nothing has been changed yet. To change an answer, choose its line."
 	install := prompt.Option{Label: "Install", Detail: w.answers().Cluster.Domain(), Value: doInstall}
+	if applied := w.Applied(w.answers()); applied != nil {
+		install.Label, menu.Intro = "Apply", "These are the answers that the cluster has. To change one, choose its line."
+		if lines := differences(applied, w.draft); lines != nil {
+			menu.Intro = "Not applied yet:\n  " + strings.Join(lines, "\n  ")
+		}
+	}
+	if w.aside != "" {
+		menu.Intro += "\n" + w.aside
+	}
 	if result.Consent {
-		install.Label, install.Detail = "Confirm and install", "agrees to what is marked ? above"
+		install.Label, install.Detail = "Confirm and "+strings.ToLower(install.Label), "agrees to what is marked ? above"
 	}
 	if len(result.SkipChecks) > 0 {
-		install.Detail = skipFlag(result.SkipChecks)
+		install.Detail = skipping(result.SkipChecks)
 	}
 	menu.Options = []prompt.Option{install}
 	retry := append([]prompt.Option{{Label: "Check again", Value: doRecheck}}, printOption(findings)...)
 	switch {
 	case hasUnskippableStop(findings):
 		menu.Options = retry
+		if i := slices.IndexFunc(menu.Findings, func(o engine.Outcome) bool { return o.Check == FrozenCheck && strings.Contains(o.Hint, "--answers") }); i >= 0 {
+			menu.Findings[i].Hint = "put the answer back, or erase the cluster and install it again"
+			menu.Options = append(menu.Options, prompt.Option{Label: "Erase and install again", Detail: "with these answers; says what is lost, and asks", Value: doRebuild})
+		}
 	case slices.ContainsFunc(result.SkipChecks, func(name string) bool { return !w.skipped[name] }):
 		install.Label += " regardless"
 		menu.Options = slices.Concat(retry, []prompt.Option{install})

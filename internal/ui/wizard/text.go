@@ -18,12 +18,13 @@ func (w *wizard) header(at int) prompt.Page {
 		"cluster":          "A few questions, a review, then the install. Nothing is changed before the review, and you can quit at any time: your answers are kept.",
 		"access":           "What the node needs to fetch its images, and to let you in.",
 		"node":             "The node's place on your network. Choose an address that nothing else uses.",
-		"proxmox-login":    "snowiz needs only an API token. If it lacks a right, snowiz gives you the commands that grant it.",
+		"proxmox-login":    "snowiz needs only an API token. As root on Proxmox, these commands make one:\n" + strings.Join(w.TokenCommands, "\n"),
 		"proxmox-place":    "Where the VM goes, from what your Proxmox has.",
 		"vm":               "Enter keeps a default.",
 		"backup":           "The backup is made before the node first boots, so that its credentials outlive this workstation.",
 		encryptionPage:     "The backup holds the cluster's admin key. Once encrypted, it opens only with a private key, so keep a copy of that key somewhere other than this workstation.",
 		answers.AddonsPage: "Set up after the install, or later on the running cluster.",
+		answers.NodesPage:  "One node is a whole cluster. Workers can be added and removed at any time; the control planes are fixed by the install.",
 		"extras":           "All of these are optional.",
 	}
 	if w.draft.Get("host.ssh") != "" && w.uses["host.ssh"].Applies {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"snowiz/internal/answers"
@@ -26,6 +27,14 @@ type World struct {
 	Inspect func(context.Context, answers.Endpoint) (*Certificate, error)
 	// Check runs the checks for whose keys wanted returns true.
 	Check func(ctx context.Context, a *answers.Answers, wanted func(keys []string) bool) []engine.Outcome
+	// TokenCommands make an API token on Proxmox.
+	TokenCommands []string
+	// Applied returns the answers that a cluster was last given, or nil if it is not built yet.
+	Applied func(*answers.Answers) *answers.Draft
+	// FreeAddresses proposes up to so many addresses for further nodes.
+	FreeAddresses func(ctx context.Context, a *answers.Answers, wanted int) []netip.Addr
+	// Prefetch starts what the install will need to download, and returns what to say of it, if anything.
+	Prefetch func(context.Context, *answers.Answers) string
 	// Save keeps the draft for a later run.
 	Save func() error
 }
@@ -38,6 +47,9 @@ type List struct {
 
 // Certificate is what the user needs to recognise a server.
 type Certificate struct{ Host, Subject, Fingerprint string }
+
+// FrozenCheck is the name of the check that fails if answers differ from those that a cluster was built with.
+const FrozenCheck = "frozen"
 
 // Start says how much of a draft to ask for.
 type Start int
@@ -52,6 +64,7 @@ const (
 // Result is what the user decided at the review.
 type Result struct {
 	Install    bool     // false is "save and quit"
+	Rebuild    bool     // the install is to erase the cluster that exists
 	Consent    bool     // to the outcomes that need confirmation
 	SkipChecks []string // the checks that the user chose to go past
 }
@@ -68,6 +81,7 @@ type wizard struct {
 	skipped map[string]bool   // by the name of the check
 	keysOf  map[string]string // by DNS section: the provider that its credentials were given for
 	notices []engine.Outcome  // for the top of the next page
+	aside   string            // for the introduction of the next page
 }
 
 // Run asks until the user installs, saves or quits, and leaves the answers in
@@ -97,10 +111,15 @@ func (w *wizard) runPages(ctx context.Context, start Start) (Result, error) {
 		at = w.nextPage(-1, w.hasProblem)
 	}
 	for {
+		if at != 0 && !w.hasProblem(w.pages[0]) {
+			w.aside = w.Prefetch(ctx, w.answers())
+		}
 		if at == atReview {
 			result, change, err := w.review(ctx, leftPage)
 			leftPage = ""
 			switch {
+			case errors.Is(err, prompt.ErrBack) && start == OnlyMissing && w.Applied(w.answers()) != nil: // no page led here
+				return Result{}, err
 			case errors.Is(err, prompt.ErrBack):
 				at, onlyMissing = w.previousPage(len(w.pages)), false
 			case err != nil || change == atReview:
