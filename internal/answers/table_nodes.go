@@ -36,7 +36,9 @@ func nodePages(a *Answers, c conditions) []Page {
 
 func nodeMembers(a *Answers, c conditions, e *NodeEntry) []Field {
 	vm := field.Condition{Text: "without ssh", Holds: func() bool { return e.SSH == "" && c.proxmox.Met() }}
-	inherited := func(key string, value func() string) field.Default { return field.Default{Text: key, Compute: value} }
+	inherited := func(key string, value func() string) field.Default {
+		return field.Default{Text: key, Compute: value, Inherited: true}
+	}
 	size := func(key string, s *Size) field.Default {
 		return inherited(key, func() string {
 			if *s == 0 {

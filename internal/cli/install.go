@@ -119,7 +119,7 @@ func printSummary(a *app, rb *steps.Runbook, checked bool) {
 // request gives a run the flags, the answers and the terminal.
 func (a *app) request(rb *steps.Runbook, given input) steps.Request {
 	return steps.Request{
-		Only: a.only, Skip: a.skip, Parallel: a.parallel, Demo: a.lab != nil,
+		Only: a.only, Skip: a.skip, Parallel: a.lab.Parallel(a.parallel), Demo: a.lab != nil,
 		Unavailable: given.unavailable, Warnings: given.warnings, BackupRefusal: a.refuseRealBackup(rb.Answers),
 		SaveAnswers: func() error { return given.save(rb.State) },
 		EditAnswers: func(edit func(*answers.Draft) *answers.Draft) error { return editSaved(rb.State, edit) },

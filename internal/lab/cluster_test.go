@@ -27,6 +27,8 @@ func (b *testLab) addNode(name string, n int, worker bool, size string) {
 		image.Hostname, image.MACs, image.Static = name, []string{mac}, &static
 		w.ISOs = append(w.ISOs, &world.ISO{Volume: iso, Node: "pve1", Image: &image})
 	})
+	b.opnsense("settings/addHostOverride", override("api-int", "sno.lab.example"))
+	b.opnsense("service/reconfigure", "{}")
 	b.succeed("POST", qemu, fmt.Sprintf("vmid=%d cpu=host %s scsihw=virtio-scsi-single scsi0=local-lvm:120,serial=root "+
 		"ide2=%s,media=cdrom boot=order=scsi0;ide2 net0=virtio=%s,bridge=vmbr0,tag=40", 100+n, size, iso, mac))
 	b.power(100+n, "start")
@@ -35,6 +37,20 @@ func (b *testLab) addNode(name string, n int, worker bool, size string) {
 func (b *testLab) power(vmid int, action string) {
 	b.t.Helper()
 	b.succeed("POST", fmt.Sprintf("%s/%d/status/%s", qemu, vmid, action), "")
+}
+
+// approveAll approves the requests for client certificates, and then those for serving ones that follow.
+func (b *testLab) approveAll() {
+	b.t.Helper()
+	const csrs = apiURL + "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+	for range 2 {
+		var list struct{ Items []json.RawMessage }
+		_ = json.Unmarshal([]byte(b.do("GET", csrs, "").body), &list)
+		for _, item := range list.Items {
+			approved := strings.Replace(string(item), `"status":{}`, `"status":{"conditions":[{"type":"Approved","status":"True"}]}`, 1)
+			b.expect(b.do("PUT", csrs+"/"+response{body: approved}.get("metadata", "name")+"/approval", approved), "200 ")
+		}
+	}
 }
 
 // wantNodes compares the API's nodes, given as "name=READY" with spaces between them.
@@ -65,6 +81,8 @@ func TestTwoGuestsInOneCluster(t *testing.T) {
 	b.boot("")
 	api := w.admin(w)
 	b.addNode("worker", 51, true, "cores=2 memory=8192")
+	api.wantNodes(apiURL, "node=True")
+	api.approveAll()
 	api.wantNodes(apiURL, "node=True worker=True")
 	if body := api.do("GET", worker, "").body; strings.Contains(body, "control-plane") || !strings.Contains(body, "192.0.2.51") {
 		t.Errorf("the worker's Node is %s", body)
@@ -107,6 +125,7 @@ func TestControlPlanesShareObjectsAndNeedAQuorum(t *testing.T) {
 	b.addNode("second", 51, false, "cores=8 memory=16384")
 	b.addNode("third", 52, false, "cores=8 memory=16384")
 	b.addNode("worker", 69, true, "cores=2 memory=8192")
+	api.approveAll()
 	api.wantNodes(apiURL, "node=True second=True third=True worker=True")
 	b.expect(api.do("POST", apiURL+settings, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"}}`), "201 ")
 

@@ -111,6 +111,14 @@ func (l *Lab) Roots() *x509.CertPool { return certs.Pool(l.keys.Root.Cert) }
 // Around runs a write to snowiz's state, with a point for tests on either side.
 func (l *Lab) Around(what string, write func() error) error { return l.tap.Points.Around(what, write) }
 
+// Parallel returns how many steps may run at once: as many as are wanted, or one while points are named by step.
+func (l *Lab) Parallel(wanted int) int {
+	if l != nil && l.tap.Points.ByStep() {
+		return 1
+	}
+	return wanted
+}
+
 // BeginStep tells the lab which step the points that follow belong to.
 func (l *Lab) BeginStep(id string) { l.tap.Points.BeginStep(id) }
 

@@ -39,6 +39,8 @@ type Revert struct {
 	Snapshot string `json:"snapshot" state:"key"`
 	// RolledBack means that every VM and the records are as they were. Until then, the cluster must not start.
 	RolledBack bool `json:"rolledBack,omitempty"`
+	// NodesLeave means that some nodes could not go back, so their DNS records and routes must go too.
+	NodesLeave bool `json:"nodesLeave,omitempty"`
 }
 
 // Records are the files of a cluster's folder at one time, with the facts among them.

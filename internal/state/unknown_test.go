@@ -16,7 +16,7 @@ import (
 
 // fromALaterRelease has an unknown field, "later", in each kind of place.
 const fromALaterRelease = `{
-  "version": 2, "later": "top", "installID": "id", "serial": 9007199254740993, "nodes": {"w1": [{"vm": null}]},
+  "version": 2, "later": "top", "installID": "id", "serial": 9007199254740993, "racks": {"w1": [{"vm": null}]},
   "vm": {"id": 102, "later": "vm", "server": {"later": "server"}},
   "build": {"id": "b1", "later": "build"},
   "seal": {"build": "b1", "later": "seal"},

@@ -37,6 +37,9 @@ func (h *health) step() engine.Step {
 		Observe: func(context.Context) (engine.Finding, error) { return found, nil },
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
 			nodes, off := h.nodes(ctx)
+			for _, node := range h.rb.DepartedNodes() {
+				off = append(off, keysIf(node.Facts().Removing, node.Name)...)
+			}
 			if err := h.await(ctx, r, nodes, off == nil); err != nil {
 				return err
 			}

@@ -50,7 +50,7 @@ type Job struct {
 // runList runs a list of steps that has no checks.
 func runList(ctx context.Context, rb *Runbook, req Request, list []engine.Step) error {
 	return req.Watch(ctx, Job{Steps: list, Work: func(ctx context.Context, stream *engine.Stream) error {
-		return engine.Run(ctx, list, stream, engine.Options{Pause: rb.Net.Pause})
+		return engine.Run(ctx, list, stream, engine.Options{Parallel: req.Parallel, Pause: rb.Net.Pause})
 	}})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/remote"
@@ -147,6 +148,28 @@ func (rb *Runbook) RevertSnapshot(ctx context.Context, req Request, name string,
 	if err != nil {
 		return err
 	}
+	if rb.State.View().Revert.NodesLeave {
+		if err := rb.removeAfterRevert(ctx, req); err != nil {
+			return err
+		}
+		if rb, req, err = reopen(); err != nil {
+			return err
+		}
+	}
+	list, err := rb.StartSteps()
+	if err != nil {
+		return err
+	}
+	if len(rb.State.View().Merged) > 0 {
+		list = append(list, entry(kubecontext.Step(rb.Cluster), noGroup, nil))
+	}
+	list = append(list, entry(rb.Snapshots().RevertedStep(), noGroup, nil, idsOf(list)...))
+	return runList(ctx, rb, req, rb.withBackup(list))
+}
+
+// removeAfterRevert starts the cluster, and removes the nodes that could not go back with it. It is not
+// healthy before that, since it may wait for a node whose VM is gone.
+func (rb *Runbook) removeAfterRevert(ctx context.Context, req Request) error {
 	list, err := rb.StartSteps()
 	if err != nil {
 		return err
@@ -154,14 +177,13 @@ func (rb *Runbook) RevertSnapshot(ctx context.Context, req Request, name string,
 	for _, node := range rb.DepartedNodes() {
 		list = append(list, entry(rb.distro.removal(node).Step(), noGroup, nil, stepid.Healthy))
 	}
-	if len(rb.State.View().Merged) > 0 {
-		list = append(list, entry(kubecontext.Step(rb.Cluster), noGroup, nil))
+	for _, step := range rb.Steps(nil) {
+		if id, _, _ := strings.Cut(step.ID, ":"); id == stepid.LocalDNS || id == stepid.Routes {
+			step.Needs, step.After = append(removals(rb), stepid.Healthy), nil
+			list = append(list, step)
+		}
 	}
-	if len(rb.DepartedNodes()) > 0 {
-		list = append(list, entry(rb.dns.LocalStep(), groupOPNsense, nil, removals(rb)...))
-	}
-	list = append(list, entry(rb.Snapshots().RevertedStep(), noGroup, nil, append(removals(rb), stepid.Healthy)...))
-	return runList(ctx, rb, req, rb.withBackup(list))
+	return runList(ctx, rb, req, list)
 }
 
 // rollBack is the part of a revert in which the cluster must not run.

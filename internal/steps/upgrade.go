@@ -79,7 +79,7 @@ func (rb *Runbook) Upgrade(ctx context.Context, req Request, wanted UpgradeReque
 	list := rb.upgradeSteps(req, plan)
 	leave := func() string { return strings.Join(keysIf(rb.distro.hasOperators, "the upgrade goes on"), "") }
 	return true, req.Watch(ctx, Job{Steps: list, Leave: leave, Work: func(ctx context.Context, stream *engine.Stream) error {
-		return engine.Run(ctx, list, stream, engine.Options{Pause: rb.Net.Pause})
+		return engine.Run(ctx, list, stream, engine.Options{Parallel: req.Parallel, Pause: rb.Net.Pause})
 	}})
 }
 

@@ -42,7 +42,7 @@ func TestInstallFromAnswersToSummary(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	run := r.Install("--output=json", "--demo-time=1s").Exits(0).
-		Says("https://api.sno.lab.example:6443", "console-openshift-console.apps.sno.lab.example", "Keep the node on until", "nothing real is installed")
+		Says("https://api.sno.lab.example:6443", "console-openshift-console.apps.sno.lab.example", "Keep the cluster on until", "nothing real is installed")
 	for _, step := range strings.Fields("preflight tools vm local-dns public-dns image upload attach seal backup boot install tidy") {
 		if !slices.Contains(stepsOf(run.Events(engine.KindDone)), step) {
 			t.Errorf("no done event for %s", step)

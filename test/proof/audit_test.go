@@ -53,22 +53,25 @@ func newAudit(t testing.TB, seq sequence) *audit {
 		a.run(a.args(seq.command)...).Exits(0)
 	}
 	a.learnMadeCredentials()
+	if seq.snapshotted {
+		a.run(a.args(snapshot)...).Exits(0)
+	}
 	// Some commands now wait for what will never come.
 	a.Flags = append(a.Flags, "--stall-timeout=2s")
 	return a
 }
 
-// snapshot is all that a command could change.
-type snapshot struct {
+// condition is all that a command could change.
+type condition struct {
 	world         *world.World
 	inventory     string
 	state, backup map[string][]byte
 	kubeconfig    string
 }
 
-func (a *audit) snapshot() snapshot {
+func (a *audit) condition() condition {
 	kubeconfig, _ := os.ReadFile(a.userKubeconfig()) // most setups have none
-	return snapshot{a.Now(), a.world(), a.files(a.StateDir()), a.files(a.backupDir()), string(kubeconfig)}
+	return condition{a.Now(), a.world(), a.files(a.StateDir()), a.files(a.backupDir()), string(kubeconfig)}
 }
 
 // files returns the regular files under a folder, by their relative names. Logs and locks are left out.

@@ -9,6 +9,7 @@ import (
 
 	"snowiz/internal/lab/node"
 	"snowiz/internal/lab/world"
+	"snowiz/test/rig"
 )
 
 // inLab is a change to the world.
@@ -41,9 +42,9 @@ func vmChanges() []move {
 		onVM("take a snapshot of the VM", func(_ *audit, _ *world.World, vm *world.VM) { vm.TakeSnapshot("mine") }),
 		onVM("power the VM off", func(_ *audit, _ *world.World, vm *world.VM) { node.Stop(vm, time.Now()) }),
 		onVM("migrate the VM to pve2", func(_ *audit, _ *world.World, vm *world.VM) { vm.Node = "pve2" }),
-		onVM("delete the VM", func(_ *audit, w *world.World, vm *world.VM) { remove(w, vm) }),
+		onVM("delete the VM", func(_ *audit, w *world.World, vm *world.VM) { deleteVM(w, vm) }),
 		onVM("delete the VM, and give its ID to another", func(_ *audit, w *world.World, vm *world.VM) {
-			remove(w, vm)
+			deleteVM(w, vm)
 			w.VMs = append(w.VMs, stranger(vm.ID, map[string]string{"name": "stranger"}))
 		}),
 		onVM("clone the VM", func(_ *audit, w *world.World, vm *world.VM) {
@@ -79,7 +80,37 @@ func vmChanges() []move {
 	}
 }
 
-func remove(w *world.World, vm *world.VM) {
+// nodeChanges edit the answers for further nodes, or change a worker's VM.
+func nodeChanges() []move {
+	withWorkers := func(name string, workers ...string) move {
+		return move{name, func(a *audit) {
+			if a.threeControlPlanes() {
+				a.Answer(rig.ThreeControlPlanes(workers...)...)
+			} else {
+				a.Answer(rig.Nodes(workers...)...)
+			}
+		}}
+	}
+	onWorker := func(name string, change func(*world.World, *world.VM)) move {
+		return inLab(name, func(w *world.World) {
+			if vm := rig.VMOf(w, "w1"); vm != nil {
+				change(w, vm)
+			}
+		})
+	}
+	return []move{
+		withWorkers("ask for two workers", rig.Worker1, rig.Worker2),
+		withWorkers("ask for one worker", rig.Worker1),
+		withWorkers("ask for no worker"),
+		onWorker("power the worker off", func(_ *world.World, vm *world.VM) { node.Stop(vm, time.Now()) }),
+		onWorker("delete the worker's VM", deleteVM),
+		onWorker("delete the worker's snapshots", func(_ *world.World, vm *world.VM) {
+			vm.Snapshots = slices.DeleteFunc(vm.Snapshots, func(s *world.Snapshot) bool { return s.Name == snapshotName })
+		}),
+	}
+}
+
+func deleteVM(w *world.World, vm *world.VM) {
 	w.VMs = slices.DeleteFunc(w.VMs, func(other *world.VM) bool { return other == vm })
 }
 
@@ -130,7 +161,7 @@ func accessChanges() []move {
 			w.PiHole.PasswordHash, w.AdGuard.PasswordHash, w.Cloudflare.TokenHash = "revoked", "revoked", "revoked"
 		}),
 		inLab("cut pve2 off from the Proxmox cluster", func(w *world.World) { w.Proxmox.Node("pve2").Offline = true }),
-		privilege("VM.Allocate"), privilege("VM.Audit"), privilege("VM.PowerMgmt"), privilege("Datastore.Allocate"),
+		privilege("VM.Allocate"), privilege("VM.Audit"), privilege("VM.PowerMgmt"), privilege("Datastore.Allocate"), privilege("VM.Snapshot"),
 	}
 }
 

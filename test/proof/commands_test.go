@@ -25,11 +25,18 @@ func commands() []move {
 		command("stop --yes", (*audit).clusterIsOff),
 		command("start", (*audit).clusterAnswers),
 		command("restore BACKUP --yes", (*audit).stateIsRestored),
+		command("snapshot create "+snapshotName+" --yes", (*audit).snapshotIsTaken),
+		command("snapshot revert "+snapshotName+" --yes", (*audit).clusterIsReverted),
+		command("upgrade --to=NEXT --yes", (*audit).clusterIsUpgraded),
 	}
 	return slices.Concat(changing, changing, []move{
 		command("rebuild", (*audit).clusterRuns),
 		command("destroy", (*audit).clusterIsGone),
 		command("restore BACKUP", (*audit).stateIsRestored),
+		command("snapshot revert "+snapshotName, (*audit).changedNoCluster),
+		command("snapshot delete "+snapshotName+" --yes", (*audit).snapshotIsGone),
+		command("snapshot list", (*audit).changedNoCluster),
+		command("upgrade", (*audit).changedNoCluster),
 		command("certs rotate --yes", (*audit).clusterAnswers),
 		command("certs renew", (*audit).renewedOnlyWhatRuns),
 		command("dns", (*audit).changedNoCluster),
@@ -48,20 +55,21 @@ func commands() []move {
 // effect is one command's run, between what was there before it and after.
 type effect struct {
 	run
-	before, after snapshot
+	before, after condition
 }
 
 func command(line string, claim func(*audit, effect)) move {
 	return move{"snowiz " + line, func(a *audit) {
-		args := strings.Fields(line)
+		_, next := a.releases()
+		args := strings.Fields(strings.Replace(line, "NEXT", next, 1))
 		if i := slices.Index(args, "ANSWERS"); i >= 0 {
 			args[i] = a.AnswersPath()
 		}
 		if args[0] == restore {
 			args = append(a.args(restore), args[2:]...)
 		}
-		before := a.snapshot()
-		e := effect{a.run(args...), before, a.snapshot()}
+		before := a.condition()
+		e := effect{a.run(args...), before, a.condition()}
 		a.learnMadeCredentials()
 		a.holdToRules(e)
 		if e.Code == 0 {
@@ -78,7 +86,7 @@ func command(line string, claim func(*audit, effect)) move {
 
 // clusterAnswers requires one cluster, which is on and accepts the kubeconfig that snowiz hands out.
 func (a *audit) clusterAnswers(effect) {
-	if n := len(a.machines()); n != 1 || a.booted() == "" || !a.Finished() {
+	if n := len(a.machines()); n > 1+len(a.Cluster(cluster).Facts().Nodes) || a.booted() == "" || !a.Finished() {
 		a.T.Errorf("it claims that the cluster runs, and there are %d VMs: %s", n, describe(a.machines()...))
 	} else if r := a.run("kubeconfig"); r.Code != 0 || !a.accepts([]byte(r.Stdout)) {
 		a.T.Errorf("it claims that the cluster runs, which does not accept the saved kubeconfig: %s", r.Stderr)
@@ -88,9 +96,12 @@ func (a *audit) clusterAnswers(effect) {
 // clusterRuns also requires the API's name to resolve, unless the run said that it does not.
 func (a *audit) clusterRuns(e effect) {
 	a.clusterAnswers(e)
+	if want := strings.Count(string(a.read(a.Cluster(cluster).Path(state.AnswersFile))), " address: 192.0.2.5"); len(a.machines()) != want {
+		a.T.Errorf("the saved answers have %d nodes, and there are these VMs: %s", want, describe(a.machines()...))
+	}
 	name := "api." + cluster + "." + world.Domain
 	addrs, _ := a.LookupHost(a.T.Context(), name)
-	if !slices.Equal(addrs, []netip.Addr{netip.MustParseAddr(nodeAddress)}) && !strings.Contains(e.String(), name) {
+	if !slices.Equal(addrs, []netip.Addr{netip.MustParseAddr(a.apiAddress())}) && !strings.Contains(e.String(), name) {
 		a.T.Errorf("%s resolves to %v, and the run does not mention it", name, addrs)
 	}
 }
@@ -105,8 +116,8 @@ func (a *audit) clusterIsNew(e effect) {
 }
 
 func (a *audit) clusterIsOff(effect) {
-	if a.booted() != "" {
-		a.T.Error("it claims that the cluster is off, and its VM runs")
+	if len(a.systems()) > 0 {
+		a.T.Error("it claims that the cluster is off, and a VM of it runs")
 	}
 }
 
@@ -189,7 +200,7 @@ func (a *audit) showsStatus(e effect) {
 	a.changedNoCluster(e)
 	status := rig.JSON[steps.Status](e.Result)
 	on := slices.ContainsFunc(a.machines(), func(vm *world.VM) bool { return vm.Running })
-	if status.Node == "Ready" && a.booted() == "" || status.VM == "running" && !on || on && (status.VM == "stopped" || status.VM == "missing") {
+	if status.Node == "Ready" && a.booted() == "" || status.VM == "running" && !on || on && (status.VM == "stopped" || status.VM == "missing" && len(status.Nodes) < 2) {
 		a.T.Errorf("the status is not true of %s", describe(a.machines()...))
 	}
 }

@@ -30,7 +30,8 @@ type credential struct {
 	sshKey      string
 }
 
-// learnMadeCredentials adds the credentials that the last command made. A file is learnt once, before anyone has damaged it.
+// learnMadeCredentials adds the credentials that the last command made. A file is learnt once, before anyone has damaged it,
+// but for the kubeconfig that kubeadm renews in an upgrade.
 func (a *audit) learnMadeCredentials() {
 	for _, dir := range a.glob(a.clusterDir(), state.BuildsDir, "*") {
 		build := filepath.Base(dir)
@@ -40,7 +41,10 @@ func (a *audit) learnMadeCredentials() {
 		}
 		for _, file := range files {
 			found := a.glob(a.clusterDir(), file)
-			if len(found) == 0 || a.isDamaged(found[0]) || slices.ContainsFunc(a.credentials, func(c credential) bool { return c.build == build && c.file == file }) {
+			renewable := a.kubernetes && strings.HasSuffix(file, state.Kubeconfig)
+			if len(found) == 0 || a.isDamaged(found[0]) || slices.ContainsFunc(a.credentials, func(c credential) bool {
+				return c.build == build && c.file == file && (!renewable || bytes.Contains(a.read(found[0]), c.secret))
+			}) {
 				continue
 			}
 			c := credential{build: build, file: file, secret: bytes.TrimSpace(a.read(found[0]))}

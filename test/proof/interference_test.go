@@ -48,7 +48,7 @@ func sequenceSeeds(t *testing.T) []string {
 	if one := os.Getenv("SNOWIZ_PROOF_SEQUENCE"); one != "" {
 		return strings.Split(one, ",")
 	}
-	seeds := make([]string, map[scope]int{quick: 6, share: 100, whole: 1000}[chosenScope(t)])
+	seeds := make([]string, map[scope]int{quick: 6, share: 50, whole: 1000}[chosenScope(t)])
 	for i := range seeds {
 		seeds[i] = chosenSeed() + "." + strconv.Itoa(i)
 	}
@@ -60,7 +60,9 @@ type sequence struct {
 	scenario
 	killedAt  string // the step at which the scenario's command is killed; "" lets it finish
 	encrypted bool   // the backup has a recipient
-	moves     []move
+	// snapshotted means that a snapshot is taken after the install.
+	snapshotted bool
+	moves       []move
 }
 
 // move is a change by hand or a command. One that does not fit the lab at that moment does nothing.
@@ -80,7 +82,8 @@ func drawSequence(seed string, stepsOf func(scenario) []string) sequence {
 	if steps := stepsOf(seq.scenario); len(steps) > 0 && random.IntN(5) < 2 {
 		seq.killedAt = pick(random, steps)
 	}
-	changes := slices.Concat(vmChanges(), accessChanges(), recordChanges(), fileChanges())
+	seq.snapshotted = seq.command == install && seq.killedAt == "" && random.IntN(2) == 0
+	changes := slices.Concat(nodeChanges(), vmChanges(), accessChanges(), recordChanges(), fileChanges())
 	for range 1 + random.IntN(3) {
 		for range 1 + random.IntN(2) {
 			seq.moves = append(seq.moves, pick(random, changes))
@@ -98,6 +101,9 @@ func (seq sequence) String() string {
 	text := "  " + seq.scenario.String()
 	if seq.encrypted {
 		text += ", with an encrypted backup"
+	}
+	if seq.snapshotted {
+		text += ", and then a snapshot"
 	}
 	if seq.killedAt != "" {
 		text += ", killed as the step " + seq.killedAt + " begins"

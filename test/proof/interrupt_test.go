@@ -27,20 +27,20 @@ func TestInterruptions(t *testing.T) {
 		listed = append(listed, r.trials()...)
 	}
 	inShare := choose(listed, share, chosenSeed())
+	var concluding sync.WaitGroup
 	for _, r := range rehearsals {
-		// An undisturbed run must pass the same verdict.
-		r.end.conclude()
+		concluding.Go(r.end.conclude) // an undisturbed run must pass the same verdict
 		for _, start := range withPrefix(r.triedPoints(), "begin@") {
 			if !slices.ContainsFunc(inShare, func(tr trial) bool { return tr.from == r && tr.step == stepOf(start) }) {
 				t.Errorf("the share has no trial in the step %s of %s", stepOf(start), r.start)
 			}
 		}
 	}
-	if t.Failed() {
+	if concluding.Wait(); t.Failed() {
 		t.FailNow()
 	}
 	trials := choose(listed, chosenScope(t), chosenSeed())
-	t.Logf("%d of %d trials, with SNOWIZ_PROOF_SEED=%s", len(trials), len(listed), chosenSeed())
+	t.Logf("%d of %d trials, with SNOWIZ_PROOF_SEED=%s; the share has %d", len(trials), len(listed), chosenSeed(), len(inShare))
 
 	var counts tally
 	var wg sync.WaitGroup
@@ -117,7 +117,7 @@ func (t *tally) add(tr trial, result outcome) {
 func (t *tally) of(result outcome) int { return t.outcomes[result] }
 
 func (t *tally) String() string {
-	commands := []string{install, change, rebuild, destroy, restore, stop, start}
+	commands := []string{install, change, rebuild, destroy, restore, stop, start, remove, snapshot, revert, upgrade}
 	text := fmt.Sprintf("\n%-30s %7s\n", "passed", commands)
 	for _, kind := range slices.Sorted(maps.Keys(t.passed)) {
 		var counts []int

@@ -82,20 +82,23 @@ func (s *subject) get(url, port string, ca []byte, identity ...tls.Certificate) 
 	return response.StatusCode, nil
 }
 
-// booted returns the ID of the image that the node runs, or "".
-func (s *subject) booted() string {
+// booted returns the ID of the image that the first node runs, or "".
+func (s *subject) booted() string { return s.systems()[nodeAddress] }
+
+// systems returns the ID of the image that each node runs, by its address.
+func (s *subject) systems() map[string]string {
+	systems := map[string]string{}
 	for _, vm := range s.Now().VMs {
 		if !vm.Running || vm.Guest == nil {
 			continue
 		}
 		if vm.Guest.Image != nil {
-			return vm.Guest.Image.ID
-		}
-		if disk := vm.Disk(vm.Guest.Disk); disk != nil && disk.Debian != nil {
-			return disk.Debian.ID
+			systems[vm.Guest.Address.String()] = vm.Guest.Image.ID
+		} else if disk := vm.Disk(vm.Guest.Disk); disk != nil && disk.Debian != nil {
+			systems[vm.Guest.Address.String()] = disk.Debian.ID
 		}
 	}
-	return ""
+	return systems
 }
 
 // machines returns the VMs that snowiz made or gave a disk.

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// byStep makes the lab name each point by its step.
+// byStep makes the lab take one step at a time, and name each point by its step.
 const byStep = "SNOWIZ_LAB_BY_STEP=1"
 
 // rehearsal is a scenario's undisturbed run, taken one step at a time.
@@ -28,25 +28,27 @@ func rehearse(from *stage) *rehearsal {
 
 // rehearseAll rehearses every scenario. The copies last as long as t.
 func rehearseAll(t *testing.T) []*rehearsal {
-	var all []*rehearsal
-	for _, set := range setups() {
-		first := rehearse(set.stage(t))
-		all = append(all, first)
-		for _, command := range set.later {
-			all = append(all, rehearse(first.end.then(t, command)))
-		}
+	bySetup := make([][]*rehearsal, len(setups()))
+	var wg sync.WaitGroup
+	for i, set := range setups() {
+		wg.Go(func() {
+			first := rehearse(set.stage(t))
+			bySetup[i] = append(bySetup[i], first)
+			for _, command := range set.later {
+				bySetup[i] = append(bySetup[i], rehearse(first.end.then(t, command)))
+			}
+		})
 	}
-	return all
+	if wg.Wait(); t.Failed() {
+		t.FailNow()
+	}
+	return slices.Concat(bySetup...)
 }
 
 // runStepwise runs the stage's command so that its points have the same names in every run.
 func (s *stage) runStepwise(env ...string) run {
 	s.T.Helper()
-	args := s.args(s.command)
-	if s.builds() || s.command == change {
-		args = append(args, "--parallel=1")
-	}
-	return s.runWith(append(env, byStep), args...)
+	return s.runWith(append(env, byStep), s.args(s.command)...)
 }
 
 // listSteps returns the IDs of the steps that the scenario's command takes, in order.

@@ -63,8 +63,11 @@ func (a *audit) keptForeignVMs(e effect) {
 				a.T.Errorf("the user's disk %s was changed or deleted", disk.Volume)
 			}
 		}
+		if is != nil && was.Snapshot("mine") != nil && is.Snapshot("mine") == nil {
+			a.T.Errorf("the user's snapshot of VM %d was deleted", was.ID)
+		}
 		for _, option := range a.userEdits {
-			if is != nil && strings.Contains(was.Config["net0"], option) && !strings.Contains(is.Config["net0"], option) {
+			if is != nil && !slices.Contains(e.Args, revert) && strings.Contains(was.Config["net0"], option) && !strings.Contains(is.Config["net0"], option) {
 				a.T.Errorf("the network card lost the user's %s", option)
 			}
 		}
@@ -81,7 +84,7 @@ func (a *audit) keptForeignRecords(e effect) {
 	consent := slices.Contains(e.Args, "--yes") && (slices.Contains(e.Args, "--non-interactive") || slices.Contains(e.Args, rebuild))
 	lines := func(w *world.World) []string {
 		return slices.DeleteFunc(slices.Concat(w.PiHole.Hosts, w.PiHole.Lines), func(line string) bool {
-			return strings.Contains(line, nodeAddress) || strings.HasSuffix(line, "# snowiz")
+			return strings.Contains(line, "192.0.2.5") || strings.HasSuffix(line, "# snowiz")
 		})
 	}
 	if was, is := lines(e.before.world), lines(e.after.world); !slices.Equal(was, is) {
@@ -135,10 +138,10 @@ func (a *audit) keptCredentials(e effect) {
 		}
 	}
 	for _, c := range a.neededCredentials(e.after.world) {
-		if c.isIn(e.before.state, nil) && !c.isIn(e.after.state, nil) {
+		if c.isIn(e.before.state, nil) && !a.hasVersionOf(c, e.after.state) {
 			a.T.Errorf("the state folder lost %s, and its cluster exists", c.file)
 		}
-		if c.isIn(e.before.backup, a.identity) && !c.isIn(e.after.backup, a.identity) {
+		if c.isIn(e.before.backup, a.identity) && !a.hasVersionOf(c, e.after.backup) {
 			a.T.Errorf("the backup lost %s, and its cluster exists", c.file)
 		}
 	}
@@ -147,6 +150,13 @@ func (a *audit) keptCredentials(e effect) {
 			a.hides("the encrypted backup's "+name, string(data))
 		}
 	}
+}
+
+// hasVersionOf reports whether the files have a credential, or one that an upgrade or a revert has put in its place.
+func (a *audit) hasVersionOf(c credential, files map[string][]byte) bool {
+	return slices.ContainsFunc(a.credentials, func(other credential) bool {
+		return other.build == c.build && other.file == c.file && other.isIn(files, a.identity)
+	})
 }
 
 // neededCredentials returns those of the clusters that exist.

@@ -22,6 +22,18 @@ const (
 	start   = "start"
 	// change is an install after the answers have dropped some add-ons, and asked more of others.
 	change = "change"
+	// remove is an install after the worker has left the answers.
+	remove   = "remove"
+	snapshot = "snapshot"
+	// revert goes back to a snapshot after which a worker was added and the cluster upgraded.
+	revert  = "revert"
+	upgrade = "upgrade"
+)
+
+const (
+	snapshotName = "good"
+	// laterObject is made after the snapshot.
+	laterObject = "configmaps/default/later"
 )
 
 // setup is the world and the answers that a command starts from.
@@ -44,10 +56,12 @@ type setup struct {
 	registry, addons bool
 	// kubernetes has kubeadm make the cluster, in a Debian VM.
 	kubernetes bool
+	// further gives the last number of each further node's address, by its name.
+	further map[string]int
 }
 
 func setups() []setup {
-	all := []string{rebuild, destroy, restore, stop, start}
+	all, worker := []string{rebuild, destroy, restore, stop, start}, map[string]int{"w1": 53}
 	return []setup{
 		{name: "new-vm", later: all, disks: 2},
 		{name: "existing-vm", later: []string{rebuild, destroy}, answers: []string{"vm.existing", "spare"}, disks: 1, borrows: true},
@@ -59,6 +73,9 @@ func setups() []setup {
 			only: []string{stepid.LocalDNS, stepid.PublicDNS, stepid.ACME, stepid.TLS}},
 		{name: "adguard", local: "adguard", public: "rfc2136", disks: 2, later: []string{destroy}, only: []string{stepid.LocalDNS, stepid.PublicDNS}},
 		{name: "kubernetes", later: all, answers: rig.Kubernetes(), disks: 3, kubernetes: true},
+		{name: "worker", later: []string{remove, snapshot, revert, upgrade, destroy}, answers: rig.Nodes(rig.Worker1), disks: 2, further: worker},
+		{name: "kubernetes-worker", later: []string{remove, upgrade}, answers: append(rig.Kubernetes(), rig.Nodes(rig.Worker1)...), disks: 3, kubernetes: true, further: worker},
+		{name: "three", answers: rig.ThreeControlPlanes(), disks: 2, further: map[string]int{"cp2": 51, "cp3": 52}},
 	}
 }
 
@@ -88,7 +105,24 @@ func scenarios() (all []scenario) {
 func (sc scenario) String() string { return sc.command + "/" + sc.name }
 
 // partial reports whether only some steps are tried, since the others are as in the first setup.
-func (set setup) partial() bool { return set.from != "" || set.only != nil }
+func (set setup) partial() bool { return set.from != "" || set.only != nil || set.further != nil }
+
+func (set setup) threeControlPlanes() bool { return set.further["cp2"] != 0 }
+
+func (set setup) apiAddress() string {
+	if set.threeControlPlanes() {
+		return "192.0.2.60"
+	}
+	return nodeAddress
+}
+
+// releases returns the one that the setup installs, and the one that it upgrades to.
+func (set setup) releases() (first, next string) {
+	if set.kubernetes {
+		return "1.34", "1.35"
+	}
+	return "4.20", "4.21"
+}
 
 // builds reports whether the command makes a new cluster.
 func (sc scenario) builds() bool { return sc.command == install || sc.command == rebuild }
@@ -151,6 +185,15 @@ func (s *stage) prepare(command string) {
 	case change:
 		s.Answer("storage.size", "60GiB", "login.users", "[{name: bea, admin: true}]", "operators", "")
 		s.writeManifest("second")
+	case remove:
+		s.Answer(rig.Nodes()...)
+	case revert:
+		s.run(s.args(snapshot)...).Exits(0)
+		s.Edit(laterObject, "{}")
+		s.Answer(rig.Nodes(rig.Worker1, rig.Worker2)...)
+		s.run(s.args(install)...).Exits(0)
+		s.run(s.args(upgrade)...).Exits(0)
+		s.Answer(s.answers...)
 	case restore:
 		s.Check(os.RemoveAll(s.StateDir()))
 	case start:
@@ -167,9 +210,20 @@ func (s *stage) clone(t testing.TB) *stage {
 	return &clone
 }
 
+func (s *stage) args(command string) []string {
+	if _, next := s.releases(); command == upgrade {
+		return []string{"--yes", upgrade, "--to=" + next}
+	}
+	return s.subject.args(command)
+}
+
 func (s *subject) args(command string) []string {
 	switch command {
-	case install, change:
+	case snapshot:
+		return []string{"--yes", snapshot, "create", snapshotName}
+	case revert:
+		return []string{"--yes", snapshot, revert, snapshotName}
+	case install, change, remove:
 		return []string{"--yes", "--non-interactive", s.AnswersPath()}
 	case restore:
 		if len(s.glob(s.identityFile())) > 0 {

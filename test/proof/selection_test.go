@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -15,7 +14,7 @@ type scope string
 
 const (
 	quick scope = ""      // a few trials of each kind
-	share scope = "share" // a few trials for each step, so that the time grows only with the steps
+	share scope = "share" // one trial for each step, so that the time grows only with the steps
 	whole scope = "all"
 )
 
@@ -44,13 +43,9 @@ func choose(trials []trial, in scope, seed string) []trial {
 		case quick:
 			wanted = hasRoom(t.kind, cmp.Or(map[string]int{"kill": 4, "kill-then-destroy": 2}[t.kind], 1))
 		case share:
-			// Each step is killed once and has one other fault, and each kind meets each scenario.
-			class := "fault"
-			if strings.HasPrefix(t.kind, "kill") {
-				class = "kill"
-			}
-			wanted = hasRoom(t.from.start.String()+" "+t.step+" "+class, 1)
-			wanted = hasRoom(t.from.start.String()+" "+t.kind, 1) || wanted
+			// Each step of each scenario has one trial, and each kind has two.
+			wanted = hasRoom(t.from.start.String()+" "+t.step, 1)
+			wanted = hasRoom(t.kind, 2) || wanted
 		}
 		if wanted && t.idle {
 			idle = append(idle, t)

@@ -38,6 +38,9 @@ func (r *rehearsal) triedPoints() []string {
 	if only := r.start.only; only != nil {
 		return slices.DeleteFunc(slices.Clone(r.points), func(point string) bool { return !slices.Contains(only, stepOf(point)) })
 	}
+	if r.start.further != nil && (r.start.builds() || r.start.command == remove || r.start.command == destroy) {
+		return slices.DeleteFunc(slices.Clone(r.points), func(point string) bool { return !strings.Contains(stepOf(point), ":") })
+	}
 	if r.start.from == "" {
 		return r.points
 	}
@@ -73,7 +76,7 @@ func (r *rehearsal) trials() []trial {
 
 	requests := slices.DeleteFunc(slices.Clone(points), func(point string) bool { return slices.Contains(sides, point) || strings.HasPrefix(point, "begin@") })
 	writes := slices.DeleteFunc(slices.Clone(requests), func(point string) bool { return !slices.Contains(sides, "before:"+point) })
-	if from.borrows || from.kubernetes || from.addons {
+	if from.borrows || from.kubernetes || from.addons || from.further != nil && (from.builds() || from.command == destroy) {
 		requests = writes // the reads go through the same clients as those of the first setup
 	}
 	for _, fault := range []string{"500", "drop", "hang"} {

@@ -32,9 +32,16 @@ func (s *stage) carryOn() {
 	// A rebuild that had installed its cluster is over, and the next one starts anew.
 	image := s.booted()
 	pinned := image != "" && image != s.oldImage && (s.command == install || s.Cluster(cluster).Facts().Completed.IsZero())
-	s.run(s.args(s.command)...).Exits(0)
-	if pinned && s.booted() != image {
-		s.T.Error("a node that had booted was installed again")
+	before := s.systems()
+	if r := s.run(s.args(s.command)...); s.command == snapshot && r.Code == 3 {
+		r.Says("already") // it was cut short after the cluster had started again, as the verdict makes sure
+	} else {
+		r.Exits(0)
+	}
+	for address, now := range s.systems() {
+		if (pinned || s.command != rebuild) && before[address] != "" && before[address] != now {
+			s.T.Errorf("the node at %s had booted, and was installed again", address)
+		}
 	}
 	s.conclude()
 }
@@ -43,8 +50,8 @@ func (s *stage) carryOn() {
 func (s *stage) conclude() {
 	s.T.Helper()
 	if s.command == stop {
-		if s.booted() != "" {
-			s.T.Fatal("the VM still runs")
+		if len(s.systems()) > 0 {
+			s.T.Fatal("a VM still runs")
 		}
 		s.isSettled(stop)
 		s.run(start).Exits(0)
@@ -84,6 +91,7 @@ func (s *stage) hasCredentials() {
 	s.T.Helper()
 	switch {
 	case s.booted() == "", s.command == restore && len(s.glob(s.clusterDir(), state.FactsFile)) == 0:
+	case s.threeControlPlanes() && len(s.systems()) < 3: // the install has yet to begin
 	case s.kubernetes:
 		s.hasSSHKey()
 	default:
@@ -149,11 +157,13 @@ func (s *stage) hasKubeconfig() {
 func (s *stage) isInstalled() {
 	s.T.Helper()
 	machines := s.machines()
-	if len(machines) != 1 {
-		s.T.Fatalf("%d VMs, want 1", len(machines))
+	if want := 1 + len(s.furtherNodes()); len(machines) != want {
+		s.T.Fatalf("%d VMs, want %d", len(machines), want)
 	}
-	if vm := machines[0]; len(ownDisks(vm)) != s.disks || len(vm.Pending) > 0 || strings.Contains(fmt.Sprint(vm.Config), ".iso") {
-		s.T.Errorf("the VM has %d disks of snowiz's, want %d, no ISO and no pending change:\n%s", len(ownDisks(vm)), s.disks, s.Inventory())
+	for _, vm := range machines {
+		if len(ownDisks(vm)) != s.disks || len(vm.Pending) > 0 || strings.Contains(fmt.Sprint(vm.Config), ".iso") {
+			s.T.Errorf("VM %d has %d disks of snowiz's, want %d, no ISO and no pending change:\n%s", vm.ID, len(ownDisks(vm)), s.disks, s.Inventory())
+		}
 	}
 	if image := s.booted(); image == "" || (image != s.oldImage) != s.builds() || !s.Finished() {
 		s.T.Fatalf("no cluster runs, or the wrong one:\n%s", s.Inventory())
@@ -168,6 +178,11 @@ func (s *stage) isInstalled() {
 	}
 	if s.borrows && s.command == rebuild && !s.accepts(s.read(s.userKubeconfig())) {
 		s.T.Error("the node does not accept the merged context")
+	}
+	if s.further != nil {
+		s.hasEachNode()
+		s.hasRelease()
+		s.hasSnapshot()
 	}
 	if s.registry {
 		s.hasRegistry()
@@ -238,16 +253,23 @@ func (s *stage) hasEachRecordOnce() {
 			have = append(have, "pihole "+strings.TrimSuffix(name, domain)+" "+address)
 		}
 	}
-	local, public := []string{"", "*.apps.", "api-int.", "api."}, []string{"*.apps.", "api."}
+	api, ingress := s.apiAddress(), nodeAddress
+	if s.threeControlPlanes() {
+		ingress = "192.0.2.61"
+	}
+	local, public := map[string]string{"": nodeAddress, "*.apps.": ingress, "api-int.": api, "api.": api}, []string{"*.apps.", "api."}
 	if s.kubernetes {
-		local, public = []string{"", "api."}, []string{"api."}
+		local, public = map[string]string{"": nodeAddress, "api.": api}, []string{"api."}
+	}
+	for name, n := range s.furtherNodes() {
+		local[name+"."] = fmt.Sprint("192.0.2.", n)
 	}
 	var want []string
 	for _, name := range public {
 		want = append(want, cmp.Or(strings.Replace(s.public, "rfc2136", "bind", 1), "dme")+" "+name+" "+world.PublicAddr)
 	}
-	for _, name := range local {
-		want = append(want, cmp.Or(s.local, "override")+" "+name+" "+nodeAddress)
+	for name, address := range local {
+		want = append(want, cmp.Or(s.local, "override")+" "+name+" "+address)
 	}
 	if slices.Sort(have); !slices.Equal(have, slices.Sorted(slices.Values(want))) {
 		s.T.Errorf("the records are %q, want %q", have, want)
@@ -255,9 +277,9 @@ func (s *stage) hasEachRecordOnce() {
 	if s.local != "" {
 		return // the workstation asks OPNsense
 	}
-	for _, name := range local {
+	for name, address := range local {
 		name = strings.Replace(name, "*", "any", 1)
-		if addrs, err := s.LookupHost(s.T.Context(), name+domain); !slices.Equal(addrs, []netip.Addr{netip.MustParseAddr(nodeAddress)}) {
+		if addrs, err := s.LookupHost(s.T.Context(), name+domain); !slices.Equal(addrs, []netip.Addr{netip.MustParseAddr(address)}) {
 			s.T.Errorf("%s resolves to %v (%v)", name+domain, addrs, err)
 		}
 	}

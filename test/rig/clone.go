@@ -29,6 +29,9 @@ func (r *Rig) Clone(t testing.TB) *Rig {
 		if entry.IsDir() {
 			return os.MkdirAll(copied, info.Mode().Perm())
 		}
+		if target, err := os.Readlink(path); err == nil {
+			return os.Symlink(target, copied)
+		}
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return err

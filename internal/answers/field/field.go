@@ -66,6 +66,8 @@ func (c Condition) Met() bool { return c.Holds == nil || c.Holds() }
 type Default struct {
 	Text    string        // the default itself or, with Compute, its description
 	Compute func() string // from the answers above the field
+	// Inherited is for a member of a record. Its default is never written, so that it keeps following the answer that it comes from.
+	Inherited bool
 }
 
 func (d Default) get() string {

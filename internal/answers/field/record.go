@@ -154,7 +154,7 @@ func (r *Resolver) readRecord(key string, n *yaml.Node, members []Field) *yaml.N
 	for _, f := range members {
 		o := outcomes[f.Key]
 		r.memberOutcomes[join(key, f.Key)] = o
-		if o.canonical != nil {
+		if o.canonical != nil && (o.given != "" || !f.Default.Inherited) {
 			yamldoc.Put(canonical, f.Key, o.canonical)
 		} else if o.given != "" {
 			malformed = true

@@ -38,8 +38,8 @@ func (c *controlPlane) reportNode(m Member) error {
 		if err != nil {
 			return err
 		}
-		if !ready && c.Get(nodeRef(m.Name())) == nil {
-			return nil // it cannot register without a certificate
+		if !ready && m.Guest.Image.Joins != "" && c.Get(nodeRef(m.Name())) == nil {
+			return nil // a node that joins later cannot register without a certificate
 		}
 		if !ready {
 			condition = kubeletSilent()

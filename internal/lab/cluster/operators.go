@@ -33,13 +33,25 @@ func (c *Cluster) Operators() []Operator {
 	if c == nil {
 		return nil
 	}
+	return c.operators(c.count(func(m Member) bool { return m.installed() && !m.Up }))
+}
+
+// Operators goes by the Node objects, as the DaemonSets do. After a rollback those differ from the members.
+func (c *controlPlane) Operators() []Operator {
+	return c.operators(len(slices.DeleteFunc(c.List(Ref{Resource: nodes}), func(node Object) bool {
+		m, found := c.member(Text(node, "metadata", "name"))
+		return found && m.Up
+	})))
+}
+
+// operators is given the number of nodes that are away.
+func (c *Cluster) operators(away int) []Operator {
 	onAControlPlane := func(holds func(Member) bool) bool {
 		return c.count(func(m Member) bool { return m.IsControlPlane() && holds(m) }) > 0
 	}
 	degraded := onAControlPlane(func(m Member) bool { return m.Degraded })
 	starting := onAControlPlane(func(m Member) bool { return m.Starting || m.Up && m.Guest.Expired })
 	rolling := onAControlPlane(func(m Member) bool { return m.Rolling }) || c.lead.Progress < node.Complete
-	away := c.count(func(m Member) bool { return m.installed() && !m.Up })
 
 	names := slices.DeleteFunc(strings.Fields(operatorOrder), func(name string) bool { return slices.Contains(c.image().Disabled, name) })
 	operators := make([]Operator, len(names))

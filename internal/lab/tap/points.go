@@ -78,6 +78,9 @@ func (p *Points) Around(what string, write func() error) error {
 	return write()
 }
 
+// ByStep reports whether points are named by step.
+func (p *Points) ByStep() bool { return p.byStep }
+
 // BeginStep passes the point at which a step begins, if points are named by step.
 func (p *Points) BeginStep(id string) {
 	if !p.byStep {

@@ -36,7 +36,7 @@ func (rv Revert) RestoreRecordsStep(editAnswers func(func(*answers.Draft) *answe
 		}
 		return rv.Cluster.State.Update(func(f *state.Facts) {
 			f.GoBack(rv.then, rv.gone)
-			f.Revert.RolledBack = true
+			f.Revert.RolledBack, f.Revert.NodesLeave = true, slices.ContainsFunc(f.Nodes, func(n state.Node) bool { return n.Removing })
 		})
 	})
 }
