@@ -58,9 +58,10 @@ func choose(trials []trial, in scope, seed string) []trial {
 
 // shuffle goes by name, so that a new point moves no other trial out of its place in the order.
 func shuffle(trials []trial, seed string) {
-	rank := func(t trial) []byte {
-		sum := sha256.Sum256([]byte(seed + t.String()))
-		return sum[:]
-	}
-	slices.SortFunc(trials, func(a, b trial) int { return bytes.Compare(rank(a), rank(b)) })
+	slices.SortFunc(trials, func(a, b trial) int { return bytes.Compare(rank(seed, a.String()), rank(seed, b.String())) })
+}
+
+func rank(seed, name string) []byte {
+	sum := sha256.Sum256([]byte(seed + name))
+	return sum[:]
 }

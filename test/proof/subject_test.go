@@ -24,7 +24,7 @@ type subject struct {
 func newSubject(t testing.TB) *subject {
 	t.Helper()
 	s := &subject{Rig: rig.New(t), secrets: map[string]string{}}
-	s.Env = append(s.Env, "SNOWIZ_LAB_ISO_SIZE=131072", "GOGC=800") // both only save time
+	s.Env = append(s.Env, "SNOWIZ_LAB_ISO_SIZE=131072", "GOGC=800", "GODEBUG=tlsmlkem=0") // these only save time
 	s.learnLabSecrets()
 	return s
 }

@@ -62,7 +62,11 @@ func (r *rehearsal) trials() []trial {
 		return slices.ContainsFunc(sides, func(side string) bool { return stepOf(side) == stepOf(start) })
 	})
 	for suffix, next := range from.sequels() {
-		add("kill"+suffix, false, slices.Concat(starts, sides), func(s *stage, point string) outcome { return s.killAt(point, next) })
+		kills := slices.Concat(starts, sides)
+		if suffix != "" { // what destroy undoes is the same before a write as after the last one
+			kills = withPrefix(kills, "begin@", "after:")
+		}
+		add("kill"+suffix, false, kills, func(s *stage, point string) outcome { return s.killAt(point, next) })
 		// A PUT of a VM's settings starts no task.
 		add("kill-in-task"+suffix, true, withPrefix(points, "after:proxmox:POST:", "after:proxmox:DELETE:"), func(s *stage, point string) outcome { return s.killInTask(point, next) })
 		add("kill-in-work"+suffix, false, from.works(), func(s *stage, point string) outcome { return s.killInWork(point, next) })
@@ -79,8 +83,13 @@ func (r *rehearsal) trials() []trial {
 	if from.borrows || from.kubernetes || from.addons || from.further != nil && (from.builds() || from.command == destroy) {
 		requests = writes // the reads go through the same clients as those of the first setup
 	}
-	for _, fault := range []string{"500", "drop", "hang"} {
-		add(fault, fault == "hang", requests, func(s *stage, point string) outcome { return s.inject(point, fault) })
+	// A write meets each fault. A read meets one, which the seed chooses.
+	faults := []string{"500", "drop", "hang"}
+	for i, fault := range faults {
+		met := slices.DeleteFunc(slices.Clone(requests), func(point string) bool {
+			return !slices.Contains(writes, point) && int(rank(chosenSeed(), point)[0])%len(faults) != i
+		})
+		add(fault, fault == "hang", met, func(s *stage, point string) outcome { return s.inject(point, fault) })
 	}
 	// To lose the reply to a read is to drop its connection.
 	add("lost", false, writes, func(s *stage, point string) outcome { return s.inject(point, "lost") })
