@@ -54,7 +54,10 @@ func (rb *Runbook) Upgrade(ctx context.Context, req Request, wanted UpgradeReque
 	}
 	plan, err := rb.distro.PlanUpgrade(ctx, strings.TrimPrefix(wanted.To, "v"))
 	if err == nil && plan.Steps == nil {
-		_, err = rb.NoticeUpgrade(ctx, req)
+		// An upgrade that is still on record never began, or another has overtaken it.
+		if err = rb.State.Update(func(f *state.Facts) { f.Upgrade = nil }); err == nil {
+			_, err = rb.NoticeUpgrade(ctx, req)
+		}
 		return false, err
 	}
 	if err == nil && !plan.Resumed {

@@ -129,6 +129,23 @@ func TestTheISOGoesOnceToASharedStorage(t *testing.T) {
 	wantNodes(r, "cp2 cp3 sno w1")
 }
 
+func TestASilentNodeOfTheFirstISOIsNamedAndTheLastWorkerStays(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Answer(rig.ThreeControlPlanes(rig.Worker1, rig.Worker2)...)
+	r.Install("--demo-fault=node-silent", "--stall-timeout=2s").Exits(1).Says("w1", "Nothing answers at 192.0.2.53").Omits("Nothing answers at 192.0.2.51")
+	r.Answer(rig.ThreeControlPlanes(rig.Worker1)...)
+	refuses(r, "--yes", "w2 cannot leave before")
+	r.Answer(rig.ThreeControlPlanes(rig.Worker1, rig.Worker2)...)
+	if restarts := writesDuring(r, "/status/", func() { r.Install().Exits(0) }); len(restarts) > 0 {
+		t.Errorf("a node was started again: %q", restarts)
+	}
+	wantNodes(r, "cp2 cp3 sno w1 w2")
+
+	r.Answer(rig.ThreeControlPlanes()...)
+	refuses(r, "--yes", "no worker would be left")
+}
+
 // asFirstRelease leaves in the facts only the fields that format 1 had.
 func asFirstRelease(r *rig.Rig) {
 	var old, facts map[string]any

@@ -39,6 +39,13 @@ func wantRelease(r *rig.Rig, release, answer string) {
 	}
 }
 
+// upgradeWithOC asks for a release as oc does, and waits for it. The lab's cluster moves on only while it is looked at.
+func upgradeWithOC(r *rig.Rig, release string) {
+	r.T.Helper()
+	r.Edit(clusterVersion, fmt.Sprintf(`{"spec": {"desiredUpdate": {"version": %q, "image": %q}}}`, release, mirror.ReleaseImage(release)))
+	r.Await("the upgrade", func() bool { return statusOf(r).Version == release && r.Release() == release })
+}
+
 // offered returns the releases that `upgrade` lists, each with a ! if it has a known risk.
 func offered(r *rig.Rig) string {
 	r.T.Helper()
@@ -126,9 +133,15 @@ func TestUpgradingOpenShift(t *testing.T) {
 			r.Run("upgrade", "--to=4.20.33", "--demo-fault=").Exits(0)
 			wantRelease(r, "4.20.33", "4.20.33")
 		},
+		"one that was left is overtaken by another": func(r *rig.Rig) {
+			killedAt(r, "after:cluster:PATCH:/apis/config.openshift.io/v1/clusterversions/version#1", "upgrade", "--to=4.20.31", "--yes")
+			upgradeWithOC(r, "4.20.33")
+			snapshot(r, "create", "good").Exits(3).Says("--to 4.20.31")
+			r.WritesNothing(func() { upgradeTo(r, "4.20.31").Exits(0) })
+			wantRelease(r, "4.20.33", "4.20.33")
+		},
 		"one that was made with oc is noticed": func(r *rig.Rig) {
-			r.Edit(clusterVersion, fmt.Sprintf(`{"spec": {"desiredUpdate": {"version": "4.20.33", "image": %q}}}`, mirror.ReleaseImage("4.20.33")))
-			r.Await("the upgrade", func() bool { return statusOf(r).Version == "4.20.33" && r.Release() == "4.20.33" })
+			upgradeWithOC(r, "4.20.33")
 			r.Install().Exits(0).Says("runs 4.20.33 now")
 			wantRelease(r, "4.20.33", "4.20.33")
 			r.Check(os.RemoveAll(r.StateDir()))

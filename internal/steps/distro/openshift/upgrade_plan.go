@@ -33,6 +33,9 @@ func (d *Distribution) PlanUpgrade(ctx context.Context, to string) (plan cluster
 		plan.To, plan.Resumed, plan.Steps = begun, true, u.steps()
 		return plan, nil
 	}
+	if saved := d.cluster.State.View().Upgrade; saved != nil && saved.To == to && openshift.Version(plan.From).NewerThan(target) {
+		return plan, nil // the cluster has gone further since snowiz stopped following it
+	}
 	if err := d.cluster.RefuseJump(plan.From, to); err != nil || to == plan.From {
 		return plan, err
 	}
