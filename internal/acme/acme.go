@@ -136,7 +136,7 @@ func (c Client) explain(err error) error {
 	case problem.Type == acme.ProblemTypeDNS, problem.Type == acme.ProblemTypeUnauthorized, problem.Type == acme.ProblemTypeIncorrectResponse:
 		hint = "check that the registrar delegates the domain to the provider in dns.public"
 	case problem.Status < http.StatusInternalServerError:
-		hint = "mend that, and run again"
+		hint = "fix that, and run again"
 	}
 	return engine.Failed("%s says: %s", server, cmp.Or(problem.Detail, fmt.Sprint(problem))).WithHint("%s", hint)
 }

@@ -49,7 +49,7 @@ func Pages() []Page { return NewDraft().Pages() }
 func (d *Draft) Pages() []Page {
 	pages := table(new(Answers), d.given)
 	for i := range pages {
-		pages[i].Fields = slices.DeleteFunc(pages[i].Fields, func(f Field) bool { return f.Kind == KindFileOnly })
+		pages[i].Fields = slices.DeleteFunc(pages[i].Fields, func(f Field) bool { return f.Kind == KindFileOnly && f.Key != keyNodes }) // its page is a menu
 	}
 	return slices.DeleteFunc(pages, func(p Page) bool { return len(p.Fields) == 0 })
 }

@@ -58,7 +58,7 @@ func newApp(version string) *app {
 	redactor := &secret.Redactor{}
 	a := &app{
 		version: version,
-		console: ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, Mode: ui.ModePlain, Failure: &ui.WriteFailure{}},
+		console: ui.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv, Mode: ui.ModePlain, Held: &ui.HeldWarnings{}, Failure: &ui.WriteFailure{}},
 		sources: answers.SystemSources(),
 		world:   cluster.World{Redactor: redactor, VMs: &proxmox.Cache{}},
 	}

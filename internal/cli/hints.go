@@ -44,6 +44,13 @@ func (h *hints) from(path string) {
 	}
 }
 
+// fromSaved says that the saved answers are the user's only file, unless another has been named.
+func (h *hints) fromSaved() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.own = cmp.Or(h.own, h.saved)
+}
+
 // complete adds what each command lacks, and the flags that chose this run's state.
 // Without those, a hint from the demo would act on a real cluster.
 func (h *hints) complete(text, stateFlags string) string {
@@ -107,4 +114,11 @@ func quoteFlagValue(path string) string {
 		return "'" + path + "'"
 	}
 	return path
+}
+
+// CompleteHint returns a text as it is printed for a cluster whose answers are saved at a path, for checking the manual and the messages.
+func CompleteHint(text, cluster, savedAnswers string) string {
+	var h hints
+	h.about(cluster, savedAnswers)
+	return h.complete(text, "")
 }

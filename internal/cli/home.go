@@ -67,6 +67,7 @@ func isChildExit(err error) bool {
 func (h homeOf) perform(ctx context.Context, next action) error {
 	before := h.flags
 	defer func() { h.flags = before }()
+	defer h.console.ShowHeld()
 	h.world.VMs = &proxmox.Cache{}
 	return next(ctx)
 }

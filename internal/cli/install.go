@@ -37,6 +37,9 @@ func install(ctx context.Context, a *app, given input) error {
 	// Bad input is refused before so much as a folder is made.
 	name := given.resolved.Cluster.Name
 	a.hints.about(name, a.savedPath(name))
+	if given.path == "" || sameFolder(given.path, a.savedPath(name)) {
+		a.hints.fromSaved()
+	}
 	before, err := a.store.OpenReadOnly(name)
 	if err != nil {
 		return err

@@ -43,6 +43,7 @@ func Main(args []string, version string) int {
 	root.SetOut(a.console)
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteContextC(ctx)
+	a.console.ShowHeld()
 	lost := a.console.Failure.Err()
 	if code, ok := errors.AsType[childExit](err); ok {
 		return int(code)

@@ -19,7 +19,7 @@ func validateCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "validate FILE", Short: "Check an answers file, offline", Args: cobra.MaximumNArgs(1),
 		Long:    "Check an answers file, offline. With --output json, print it normalised and with its defaults.",
-		Example: "  snowiz validate answers.yaml\n  snowiz validate answers.yaml --no-secrets   in CI, where the secrets are not at hand",
+		Example: "  snowiz validate answers.yaml\n  snowiz validate answers.yaml --no-secrets   in CI, where the secrets are not available",
 		RunE: func(_ *cobra.Command, args []string) error {
 			given, err := a.readFile(args)
 			if err == nil && !noSecrets {
@@ -42,7 +42,7 @@ func validateCommand(a *app) *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().BoolVar(&noSecrets, "no-secrets", false, "pass over the variables and files that are not at hand, and list them")
+	command.Flags().BoolVar(&noSecrets, "no-secrets", false, "pass over the variables and files that are not available, and list them")
 	return command
 }
 

@@ -39,7 +39,7 @@ func (a *app) converse(ctx context.Context, m menu) (next action, err error) {
 // runWizard asks what to do, and does it.
 func runWizard(ctx context.Context, a *app, args []string) error {
 	if !a.console.CanPrompt() {
-		return engine.Invalid("the wizard needs a terminal").WithHint("without one, use `snowiz apply FILE`")
+		return engine.Invalid("the wizard needs a terminal").WithHint("without one, use `snowiz apply FILE`, which is the same as --non-interactive FILE")
 	}
 	first := menus{a}.startMenu
 	if len(args) > 0 {

@@ -73,7 +73,7 @@ func wizardWorld(a *app, isNew bool) wizard.World {
 			if running, outgrown := steps.OutgrownVersion(rb.State.Facts(), given.Cluster.Version); outgrown {
 				given.Cluster.Version = running
 			}
-			checks := slices.Concat(engine.SelectChecks(rb.Checks(), nil, a.skipChecks), existingChecks(rb, isNew), rb.DNS().ManualChecks())
+			checks := slices.Concat(engine.SelectChecks(rb.Checks(), nil, a.skipChecks), existingChecks(rb, isNew), rb.DNS().ManualChecks(), precautions(rb))
 			return engine.RunChecks(ctx, slices.DeleteFunc(checks, func(c engine.Check) bool { return !wanted(c.Keys) }), rb.Pace.Check)
 		},
 	}
@@ -93,6 +93,16 @@ func explainEmptyList(ctx context.Context, rb *steps.Runbook, of string) error {
 		}
 	}
 	return nil
+}
+
+// precautions shows on the review what a run would warn of.
+func precautions(rb *steps.Runbook) (checks []engine.Check) {
+	for _, w := range rb.Precautions() {
+		checks = append(checks, engine.Check{Name: "answers", Run: func(context.Context) engine.Outcome {
+			return engine.VerdictWarn.Say("%s", w.Text).WithHint("%s", w.Hint)
+		}})
+	}
+	return checks
 }
 
 // existingChecks tell what the answers mean for a cluster that already has their name.

@@ -113,7 +113,7 @@ type Resolver interface {
 }
 
 // ErrRolledBack means that a change broke a resolver, which works again without it.
-var ErrRolledBack = errors.New("snowiz took its change back")
+var ErrRolledBack = errors.New("snowiz rolled its change back")
 
 type loginRefused struct{ error }
 

@@ -33,7 +33,7 @@ func (g Guard) Verify(ctx context.Context, r *engine.Reporter) error {
 			WithHint("run snowiz again at once to finish it, or do this by hand at %s: %s",
 				g.Ledger.Address, strings.Join(g.Driver.UndoLines(g.Ledger.Claims, true), ", "))
 	case stillBroken != "":
-		return g.markVerified(engine.Failed("%s, even with snowiz's change taken back: the network has no DNS from %s", stillBroken, g.Ledger.Address).
+		return g.markVerified(engine.Failed("%s, even after snowiz rolled its change back: the network has no DNS from %s", stillBroken, g.Ledger.Address).
 			WithHint("the restart also applied any edit that was saved earlier; %s", log))
 	}
 	return g.markVerified(engine.Failed("%s after the change; %w, and %s answers again", broken, ErrRolledBack, g.program()).

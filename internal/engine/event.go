@@ -122,6 +122,14 @@ type Reporter struct {
 	warned map[string]bool
 }
 
+// For returns a reporter for another step, which what is to be said is about.
+func (r *Reporter) For(step string) *Reporter {
+	if r == nil {
+		return nil
+	}
+	return r.stream.Reporter(step)
+}
+
 // Emit sends an event under the reporter's step.
 func (r *Reporter) Emit(e Event) {
 	if r == nil {

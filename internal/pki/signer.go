@@ -89,7 +89,7 @@ func (s *Signer) intermediates() Bundle {
 func (s *Signer) Issue(names []string, now time.Time) (*Leaf, error) {
 	ca := s.Certificate()
 	if s.key.IsZero() {
-		return nil, fmt.Errorf("the key of the CA %s is not at hand: its file or variable could not be read", ca.Subject)
+		return nil, fmt.Errorf("the key of the CA %s is not available: its file or variable could not be read", ca.Subject)
 	}
 	pair, err := tls.X509KeyPair(s.Chain.PEM(), []byte(s.key.Reveal()))
 	if err != nil {

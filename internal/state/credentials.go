@@ -112,3 +112,11 @@ func isOwn(name string) bool {
 	}
 	return HasDigest(name) || atomicfile.IsTemp(filepath.Base(name))
 }
+
+// BuildOf returns the build in the name of a folder of the backup: see Facts.BackupFolder.
+func BuildOf(folder string) string {
+	if build := folder[:min(len(folder), len("20060102-150405-abcdef"))]; buildID.MatchString(build) {
+		return build
+	}
+	return folder
+}

@@ -140,6 +140,18 @@ type Seal struct {
 	Build   string            `json:"build" state:"key"`
 	Time    time.Time         `json:"time"`
 	Answers map[string]string `json:"answers"`
+	// Cluster ends the name of the build's folder in the backup. The first release named the folder by the build alone.
+	Cluster string `json:"cluster,omitempty"`
+}
+
+// BackupFolder returns the name of a sealed build's folder in the backup.
+func (f Facts) BackupFolder(build string) string {
+	for _, seal := range []Seal{f.Seal, f.Replacing} {
+		if seal.Build == build && seal.Cluster != "" {
+			return build + "-" + seal.Cluster
+		}
+	}
+	return build
 }
 
 // Sealed reports whether a build has been chosen to boot.

@@ -9,7 +9,7 @@ import (
 // Node holds the facts of a further node. The first node's are fields of Facts, as in format 1.
 type Node struct {
 	Name string `json:"name" state:"key"`
-	// These say enough to remove the node once it has left the answers.
+	// These say enough to remove the node once it is no longer in the answers.
 	Role        string     `json:"role"`
 	Hostname    string     `json:"hostname"`
 	Address     netip.Addr `json:"address,omitzero"`

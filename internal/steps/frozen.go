@@ -36,16 +36,16 @@ func compareFrozen(rb *Runbook, facts state.Facts) ([]engine.Warning, error) {
 			return warnings, engine.Refused("cluster.version is now %s, and the cluster runs %s", is, facts.Release.Version).
 				WithHint("`snowiz upgrade %s --to %s` upgrades it; or put the answer back", rb.State.Name, is)
 		case key == "nodes":
-			refused = append(refused, fmt.Errorf("the control planes are frozen since first boot: the further ones were %s, and are now %s", cmp.Or(was, "none"), cmp.Or(is, "none")))
+			refused = append(refused, fmt.Errorf("the control planes cannot change after the first boot: the further ones were %s, and are now %s", cmp.Or(was, "none"), cmp.Or(is, "none")))
 		case change.OnChange == answers.WarnOfChange:
 			warnings = append(warnings, engine.Warning{
 				Text: key + " has changed since the cluster was built; the cluster keeps the old one",
 				Hint: "`snowiz rebuild` would install again with the new one",
 			})
 		case strings.HasPrefix(was, "sha256:") || strings.HasPrefix(is, "sha256:"):
-			refused = append(refused, fmt.Errorf("%s has changed, and is frozen since first boot", key))
+			refused = append(refused, fmt.Errorf("%s has changed, and cannot change after the first boot", key))
 		default:
-			refused = append(refused, fmt.Errorf("%s is frozen since first boot: it was %q, and is now %q", key, was, is))
+			refused = append(refused, fmt.Errorf("%s cannot change after the first boot: it was %q, and is now %q", key, was, is))
 		}
 	}
 	if refused == nil {
@@ -79,7 +79,7 @@ func nodeChanges(rb *Runbook, facts state.Facts) error {
 				if key == "nmstate" {
 					change = "it has changed"
 				}
-				return engine.Refused("the %s of the node %s is frozen since its first boot: %s", key, node.Name, change).WithHint("put it back, or %s", node.ReinstallHint())
+				return engine.Refused("the %s of the node %s cannot change after its first boot: %s", key, node.Name, change).WithHint("put it back, or %s", node.ReinstallHint())
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // preflightStep returns the step that runs the checks.
 func preflightStep(c *cluster.Cluster, checks []engine.Check) engine.Step {
-	result := engine.Todo("check the answers against the world")
+	result := engine.Todo("check the answers against your machines and network")
 	if len(checks) == 0 {
 		result = engine.Done("nothing to check")
 	}
@@ -117,5 +117,25 @@ func checkRanges(c *cluster.Cluster) engine.Outcome {
 			}
 		}
 	}
-	return f.OrPass("the cluster's ranges do not hide this workstation")
+	return f.OrPass("this workstation's addresses lie outside the cluster's ranges")
+}
+
+// Precautions names what a new cluster had better have, while there is still time to give it.
+func (rb *Runbook) Precautions() (warnings []engine.Warning) {
+	if rb.Phase().Sealed() {
+		return nil
+	}
+	if rb.Answers.IsOpenShift() && len(rb.Answers.Cluster.SSHKeys) == 0 {
+		warnings = append(warnings, engine.Warning{
+			Text: "there is no SSH key, so nobody can log in to a node whose install fails",
+			Hint: "set cluster.sshKeys before the first boot",
+		})
+	}
+	if rb.Answers.Backup.Dir == "" {
+		warnings = append(warnings, engine.Warning{
+			Text: "there is no backup, so the cluster's credentials will be only on this workstation",
+			Hint: "set backup.dir, now or later",
+		})
+	}
+	return warnings
 }

@@ -63,7 +63,7 @@ func describeNewInstall(rb *Runbook, req Request) string {
 
 func departures(rb *Runbook) (effects []string) {
 	for _, node := range rb.DepartedNodes() {
-		effects = append(effects, "remove the node "+node.Name+", which has left the answers")
+		effects = append(effects, "remove the node "+node.Name+", which is no longer in the answers")
 	}
 	return effects
 }

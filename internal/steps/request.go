@@ -91,7 +91,7 @@ func (rb *Runbook) scopeOf(req Request) (s scope, err error) {
 		return s, err
 	}
 	s.warnings, err = rb.CompareFrozen()
-	s.warnings = append(s.warnings, req.Warnings...)
+	s.warnings = slices.Concat(s.warnings, req.Warnings, rb.Precautions())
 	for _, p := range req.Unavailable {
 		if answers.OnChangeOf(p.Key) != answers.ApplyChange && rb.Phase().Sealed() {
 			s.warnings = append(s.warnings, engine.Warning{Text: p.Key + ": " + p.Text + "; only a rebuild would need it"})

@@ -103,7 +103,7 @@ func (rb *Runbook) agreeToUpgrade(ctx context.Context, req Request, plan cluster
 		}
 	}
 	question := fmt.Sprintf("Upgrade %s from %s to %s?", rb.Answers.Cluster.Domain(), plan.From, plan.To)
-	if err := req.Confirm(ctx, question, append(plan.Effects, "leave no way back but a snapshot")); err != nil {
+	if err := req.Confirm(ctx, question, append(plan.Effects, "there is no downgrade: only a snapshot leads back")); err != nil {
 		return err
 	}
 	if snapshot == "" {
@@ -150,10 +150,10 @@ func (rb *Runbook) upgradeSteps(req Request, plan cluster.UpgradePlan) []engine.
 		list = append(list, entry(kubecontext.Step(rb.Cluster), noGroup, nil, list[len(list)-1].ID))
 	}
 	return rb.withBackup(append(list, engine.Step{
-		ID: stepid.UpgradeRecords, Title: "Records", Needs: idsOf(plan.Steps),
+		ID: stepid.UpgradeRecords, Title: "Saved state", Needs: idsOf(plan.Steps),
 		Observe: func(context.Context) (engine.Finding, error) {
 			if rb.State.View().Upgrade != nil {
-				return engine.Todo("have the saved answers and the tools follow"), nil
+				return engine.Todo("update the saved answers and the cached oc"), nil
 			}
 			return engine.Done("%s", plan.To), nil
 		},

@@ -24,7 +24,7 @@ func (rb *Runbook) NoticeUpgrade(ctx context.Context, req Request) (bool, error)
 	if err != nil || running == "" || running == recorded {
 		return false, ctx.Err()
 	}
-	req.Note(fmt.Sprintf("%s runs %s now, where snowiz knew of %s. The saved answers follow.", rb.State.Name, running, recorded))
+	req.Note(fmt.Sprintf("%s runs %s now, where snowiz knew of %s. The saved answers are updated.", rb.State.Name, running, recorded))
 	return true, rb.recordVersion(req, running)
 }
 

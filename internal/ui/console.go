@@ -37,6 +37,7 @@ type Console struct {
 	YAML     bool // in ModeJSON, each document is printed as YAML
 	Demo     bool
 	Redact   func(string) string // nil redacts nothing
+	Held     *HeldWarnings       // if set, keeps the warnings of the panes for ShowHeld
 	Failure  *WriteFailure       // if set, is told when a write to Out fails
 }
 

@@ -3,6 +3,7 @@ package ui
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -33,8 +34,12 @@ func (c Console) Summary(s Summary) {
 	for _, row := range s.Rows {
 		labels = max(labels, ansi.StringWidth(row.Label))
 	}
-	for _, row := range s.Rows { // not wrapped: values are there to be copied
-		lines = append(lines, screen.Paragraph("  "+screen.Faint(screen.Fit(c.clean(row.Label), labels))+"  ", c.clean(row.Value), 0)...)
+	for _, row := range s.Rows {
+		width := 0 // a value is there to be copied, unless it is a sentence about a command
+		if strings.Contains(row.Value, "`snowiz ") {
+			width = c.width()
+		}
+		lines = append(lines, screen.Paragraph("  "+screen.Faint(screen.Fit(c.clean(row.Label), labels))+"  ", c.clean(row.Value), width)...)
 	}
 	for _, note := range s.Notes {
 		lines = append(append(lines, ""), screen.Paragraph("  ", c.clean(note), c.width())...)

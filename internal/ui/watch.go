@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -87,9 +88,24 @@ func (c Console) watchPanes(ctx context.Context, job Job, work Work) error {
 		c.Note("the screen stopped working (%s); the work goes on, and Ctrl+C stops it", screenErr)
 	}
 	<-ended
-	c.show(c.Out, append([]string{c.heading(title)}, append(board.Results(c.width()), "")...)...)
+	results, warnings, failures := board.Results(c.width())
+	if err == nil && c.Held != nil {
+		c.Held.lines, warnings = append(c.Held.lines, warnings...), nil
+	}
+	c.show(c.Out, slices.Concat([]string{c.heading(title)}, results, warnings, failures, []string{""})...)
 	if ctx.Err() == nil { // whoever stopped it is at the keyboard already
 		_, _ = io.WriteString(c.Out, "\a")
 	}
 	return err
+}
+
+// HeldWarnings are those of work that succeeded behind the panes. They wait for the end of the command, so that its summary cannot push them off the screen.
+type HeldWarnings struct{ lines []string }
+
+// ShowHeld prints the warnings that have been held back.
+func (c Console) ShowHeld() {
+	if c.Held != nil && c.Held.lines != nil {
+		c.show(c.Out, c.Held.lines...)
+		c.Held.lines = nil
+	}
 }

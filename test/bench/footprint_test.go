@@ -25,8 +25,9 @@ func startPanes(r *rig.Rig, args ...string) onTerminal {
 
 func peakMemory(b *testing.B, t *table) {
 	const limit, logLines = 50, 50_000
-	peak := func(scale int64) float64 {
+	peak := func(scale int64, answers ...string) float64 {
 		r := rig.New(b)
+		r.Answer(answers...)
 		realSizes(r)
 		r.Env = append(r.Env, setting("ISO_SIZE", scale*isoSize), setting("LOG_FLOOD", scale*logLines),
 			setting[int64]("DOWNLOAD_RATE", 0), setting[int64]("UPLOAD_RATE", 0), setting[time.Duration]("BUILD_TIME", 0))
@@ -47,6 +48,8 @@ func peakMemory(b *testing.B, t *table) {
 	baseline, usual, tenfold := fmt.Sprintf("%.1f MiB Ansible", theirs), peak(1), peak(10)
 	t.add(row{"peak memory, lab included", fmt.Sprintf("%.1f MiB", usual), baseline, "<= 50 MiB", usual <= limit})
 	t.add(row{"  at 10 x the ISO and the log", fmt.Sprintf("%.1f MiB", tenfold), baseline, "<= 50 MiB, within 10%", tenfold <= min(limit, 1.1*usual)})
+	three := peak(1, threeNodes()...)
+	t.add(row{"  with three nodes", fmt.Sprintf("%.1f MiB", three), baseline, "<= 55 MiB", three <= 55})
 }
 
 func idleProcessor(b *testing.B, t *table) {

@@ -41,6 +41,8 @@ func BenchmarkTargets(b *testing.B) {
 		take func(*testing.B, *table)
 	}{
 		{"start", confirmToStart},
+		{"wizard", wizardToStart},
+		{"nodes", threeNodesToStart},
 		{"upload", unshapedUpload},
 		{"second", secondCluster},
 		{"rerun", rerunAndResume},
@@ -48,6 +50,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"memory", peakMemory},
 		{"idle", idleProcessor},
 		{"frame", firstFrame},
+		{"home", homeFrame},
 	} {
 		b.Run(measure.name, func(b *testing.B) {
 			for b.Loop() {

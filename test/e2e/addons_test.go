@@ -142,7 +142,7 @@ func TestStorageGrowsAndNeverLosesData(t *testing.T) {
 
 	r.Edit("persistentvolumeclaims/default/photos", `{"spec": {"storageClassName": "lvms-vg1"}}`)
 	r.Answer("storage.size", "")
-	refuses(r, "", "would remove what has left the answers")
+	refuses(r, "", "would remove what is no longer in the answers")
 	refuses(r, "--yes", "still holds data: the claim default/photos")
 	r.WritesNothing(func() { r.Install("--skip=storage").Exits(0) })
 	r.Edit("persistentvolumeclaims/default/photos", "")
@@ -309,7 +309,7 @@ func TestManifestsComeLastOnEveryDistribution(t *testing.T) {
 			r.Install("--yes").Exits(0)
 			r.Answer("manifests", "")
 			refuses(r, "", "would remove", "toys/settings")
-			r.Install("--yes").Exits(0).Says("toys/one has left the manifests and stays")
+			r.Install("--yes").Exits(0).Says("toys/one is no longer in the manifests and stays")
 			has(r, "no configmaps/toys/settings", "configmaps/toys/theirs", "widgets.toys.test/toys/one", "namespaces//toys")
 			isSettled(r)
 		})

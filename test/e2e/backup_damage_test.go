@@ -84,7 +84,7 @@ func TestRestoreDoesNotTrustTheClockOrClaimTooMuch(t *testing.T) {
 	// The first build was made under a clock that was far ahead.
 	editFacts(r, func(f *state.Facts) { f.Seal.Time = time.Now().AddDate(50, 0, 0) })
 	r.Install().Exits(0)
-	r.Check(os.Rename(filepath.Join(backupDir(r), r.Cluster("sno").Facts().Seal.Build), filepath.Join(backupDir(r), "20990101-000000-000000")))
+	r.Check(os.Rename(filepath.Join(backupDir(r), r.Cluster("sno").Facts().Seal.Build+"-sno"), filepath.Join(backupDir(r), "20990101-000000-000000")))
 	r.Run("destroy", "--yes").Exits(0)
 	r.Install().Exits(0)
 	build := r.Cluster("sno").Facts().Seal.Build

@@ -79,11 +79,11 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 	older := r.Cluster("sno").Facts().Seal.Build
 	r.Run("rebuild", "--yes").Exits(0)
 	cluster, password := r.Cluster("sno"), passwordOf(r)
-	dir := filepath.Join(backupDir(r), cluster.Facts().Seal.Build)
+	dir := filepath.Join(backupDir(r), cluster.Facts().Seal.Build+"-sno")
 	key, locked := sshKey(r, "id_ed25519", ""), sshKey(r, "locked", " {open sesame")
 
 	r.Answer("backup.recipients", "file:~/.ssh/id_ed25519.pub")
-	r.Install().Exits(0).Says("older backups are not encrypted: " + filepath.Join(backupDir(r), older))
+	r.Install().Exits(0).Says("older backups are not encrypted: " + filepath.Join(backupDir(r), older+"-sno"))
 	files := filesIn(r, dir)
 	if names := slices.Sorted(maps.Keys(files)); !slices.Equal(names, []string{"cluster.tar.age", "snowiz-backup.json"}) {
 		t.Errorf("the build's folder holds %q", names)

@@ -24,7 +24,7 @@ func contentOf(r *rig.Rig, path ...string) []byte {
 // wantSealedBackupUnchanged fails the test if work changes the sealed build's backup.
 func wantSealedBackupUnchanged(r *rig.Rig, work func()) {
 	r.T.Helper()
-	dir := filepath.Join(backupDir(r), r.Cluster("sno").Facts().Seal.Build)
+	dir := filepath.Join(backupDir(r), r.Cluster("sno").Facts().Seal.Build+"-sno")
 	read := func() []byte { return append(contentOf(r, dir, "cluster.tar"), contentOf(r, dir, "kubeconfig")...) }
 	before := read()
 	if work(); !bytes.Equal(read(), before) {
@@ -131,7 +131,7 @@ func TestRestoreTellsClustersOfOneNameApart(t *testing.T) {
 func TestOnlyADamagedBackupThatMayBeTheNewestStopsRestore(t *testing.T) {
 	t.Parallel()
 	r := installed(t)
-	dir := func(build string) string { return filepath.Join(backupDir(r), build) }
+	dir := func(build string) string { return filepath.Join(backupDir(r), build+"-sno") }
 	older, newer, sound := "20200101-000000-000000", "29990101-000000-000000", r.Cluster("sno").Facts().Seal.Build
 	r.Check(errors.Join(os.Mkdir(dir(older), 0o700), os.WriteFile(dir(older)+"/cluster.tar", contentOf(r, dir(sound), "cluster.tar")[:700], 0o600)))
 	r.Run("restore", backupDir(r), "--state-dir=one").Exits(0).Says(sound, older)

@@ -70,7 +70,7 @@ func TestInstallFromAnswersToSummary(t *testing.T) {
 	for _, name := range []string{state.Kubeconfig, state.Password} {
 		mine, err := r.Cluster("sno").ReadFile(state.BuildFile(facts.Seal.Build, name))
 		r.Check(err)
-		copied, err := os.ReadFile(filepath.Join(r.Dir(), "backup", facts.Seal.Build, filepath.Base(name)))
+		copied, err := os.ReadFile(filepath.Join(r.Dir(), "backup", facts.Seal.Build+"-sno", filepath.Base(name)))
 		r.Check(err)
 		if !bytes.Equal(mine, copied) {
 			t.Errorf("the backup's %s differs", name)

@@ -28,7 +28,7 @@ func buildFile(r *rig.Rig, name string) string {
 	build := cluster.Facts().Seal.Build
 	data, err := cluster.ReadFile(state.BuildFile(build, name))
 	r.Check(err)
-	if archive, err := os.ReadFile(filepath.Join(r.Dir(), "backup", build, "cluster.tar")); len(data) == 0 || !bytes.Contains(archive, data) {
+	if archive, err := os.ReadFile(filepath.Join(r.Dir(), "backup", build+"-sno", "cluster.tar")); len(data) == 0 || !bytes.Contains(archive, data) {
 		r.T.Errorf("the backup does not hold %s: %v", name, err)
 	}
 	return strings.TrimSpace(string(data))

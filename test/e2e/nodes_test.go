@@ -239,8 +239,8 @@ func TestRemovingAWorker(t *testing.T) {
 			r.Edit("pods/default/db", `{"metadata": {"labels": {"app": "db"}}, "spec": {"nodeName": "w1"}}`)
 			r.Edit(budget, `{"spec": {"maxUnavailable": 0, "selector": {"matchLabels": {"app": "db"}}}}`)
 			r.Answer(rig.Nodes(rig.Worker2)...)
-			refuses(r, "", "w1 has left the answers", "would be lost: default/db-data", "--yes")
-			refuses(r, "--skip=preflight", "w1 has left the answers")
+			refuses(r, "", "w1 is no longer in the answers", "would be lost: default/db-data", "--yes")
+			refuses(r, "--skip=preflight", "w1 is no longer in the answers")
 
 			leavesVMsAlone(r, "sno w1 w2", func() { r.Install("--yes", "--stall-timeout=1s").Exits(1).Says("default/db") })
 			r.Edit(budget, "")

@@ -105,13 +105,13 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 			r.Install("--skip-check=credentials").Exits(3).Says("whole in the backup")
 			r.Run("status").Exits(0).Says(file + " is damaged")
 		})
-		r.Check(os.Truncate(filepath.Join(backupDir(r), build, "cluster.tar"), 1000))
+		r.Check(os.Truncate(filepath.Join(backupDir(r), build+"-sno", "cluster.tar"), 1000))
 		if followRestoreHint(r, r.Run("credentials").Exits(1)).Exits(0).Says("beside the archive"); passwordOf(r) != password {
 			t.Error("restore did not take the password from beside the archive")
 		}
 
 		r.Check(os.Remove(file))
-		r.Check(os.WriteFile(filepath.Join(backupDir(r), build, "kubeadmin-password"), []byte("AAAAA-BBBBB-CCCCC-DDDDD"), 0o600))
+		r.Check(os.WriteFile(filepath.Join(backupDir(r), build+"-sno", "kubeadmin-password"), []byte("AAAAA-BBBBB-CCCCC-DDDDD"), 0o600))
 		r.Run("restore", backupDir(r)).Exits(1).Says("is damaged")
 		r.Run("credentials").Exits(1).Says("no good copy", "the kubeconfig works").Omits("snowiz restore")
 		r.Check(os.RemoveAll(backupDir(r)))

@@ -101,7 +101,7 @@ func TestRegistryThroughAClustersLife(t *testing.T) {
 	}
 	signer, err := r.Cluster("sno").ReadFile(state.SignerFile)
 	r.Check(err)
-	saved, err := os.ReadFile(filepath.Join(r.Dir(), "backup", r.Cluster("sno").Facts().Seal.Build, "cluster.tar"))
+	saved, err := os.ReadFile(filepath.Join(r.Dir(), "backup", r.Cluster("sno").Facts().Seal.Build+"-sno", "cluster.tar"))
 	if err != nil || !bytes.Contains(saved, signer) {
 		t.Errorf("the backup lacks the CA: %v", err)
 	}

@@ -55,7 +55,7 @@ func kubeconfigsWork(r *rig.Rig) {
 	r.T.Helper()
 	build := r.Cluster("sno").Facts().Seal.Build
 	for _, path := range []string{
-		r.Cluster("sno").Path(state.BuildFile(build, state.Kubeconfig)), filepath.Join(r.Dir(), "backup", build, "kubeconfig"), filepath.Join(r.HomeDir(), ".kube", "config"),
+		r.Cluster("sno").Path(state.BuildFile(build, state.Kubeconfig)), filepath.Join(r.Dir(), "backup", build+"-sno", "kubeconfig"), filepath.Join(r.HomeDir(), ".kube", "config"),
 	} {
 		config, err := clientcmd.LoadFromFile(path)
 		r.Check(err)

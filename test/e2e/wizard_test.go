@@ -35,6 +35,9 @@ func stateFilesWith(t *testing.T, r *rig.Rig, text string) (names []string) {
 		if err != nil {
 			return err
 		}
+		if entry.Type() == fs.ModeSymlink {
+			return nil
+		}
 		if info, err := entry.Info(); err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s is open to others: %v", name, err)
 		}
@@ -104,15 +107,18 @@ func TestEnterAloneEndsTheDemoAndTheClusterIsThenOffered(t *testing.T) {
 	}
 
 	term = inTerminal(t, r)
-	term.Await("❯ New cluster", "sno.lab.example  installed")
-	term.Type(enters(1 + 4))
+	term.at("● healthy", "6")
+	term.at("❯ Status", st.End, "\x1b[A", st.Enter)
+	term.at("❯ sno.lab.example", st.Down, st.Enter)
+	term.Await("Distribution", "lab.example") // from the earlier cluster, which gives no name
+	term.Type(st.Enter, "sno", enters(3))
 	term.at("there is a cluster named sno already", st.Enter)
 	term.at("┃ Pull secret", st.Escape, st.Escape)
 	term.at("Go on with the draft", st.End, st.Enter)
-	term.at("❯ New cluster", st.End, st.Enter)
-	term.at("❯ Show its status", st.Enter)
-	term.exits(0)
-	term.Await("Operators", "Certificate expiry")
+	term.at("❯ sno.lab.example", st.Enter)
+	term.at("● healthy", st.Escape)
+	term.at("New cluster", st.CtrlC)
+	term.exits(130)
 }
 
 // quitWithDraft quits a wizard that started from a file, just after the token was typed.
@@ -196,7 +202,7 @@ func TestTheMenuAsksBeforeItResumesARebuild(t *testing.T) {
 	r.Run("rebuild", "--yes", "--demo-fault=upload-413").Exits(1)
 	term := inTerminal(t, r)
 	term.at("❯ Resume rebuilding sno.lab.example", st.Enter)
-	term.at("Erase sno.lab.example", "y", st.Enter)
+	term.at("Type sno to confirm", "sno", st.Enter)
 	term.exits(0)
 	if passwordOf(r) == password {
 		t.Error("the cluster was not rebuilt")

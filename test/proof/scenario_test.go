@@ -22,7 +22,7 @@ const (
 	start   = "start"
 	// change is an install after the answers have dropped some add-ons, and asked more of others.
 	change = "change"
-	// remove is an install after the worker has left the answers.
+	// remove is an install after the worker is no longer in the answers.
 	remove   = "remove"
 	snapshot = "snapshot"
 	// revert goes back to a snapshot after which a worker was added and the cluster upgraded.

@@ -131,7 +131,7 @@ func (s *subject) publicKey(private []byte) string {
 // backedUp returns a file of the cluster's folder from a build's backup.
 func (s *stage) backedUp(build, name string) []byte {
 	s.T.Helper()
-	return s.untar(bytes.NewReader(s.read(filepath.Join(s.backupDir(), build, "cluster.tar"))))[filepath.Join(cluster, name)]
+	return s.untar(bytes.NewReader(s.read(filepath.Join(s.backupDir(), build+"-sno", "cluster.tar"))))[filepath.Join(cluster, name)]
 }
 
 func (s *stage) hasKubeconfig() {

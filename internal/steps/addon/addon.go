@@ -21,7 +21,7 @@ type Addon struct {
 	// DuringInstall means that it needs no cluster, and starts after the checks.
 	DuringInstall bool
 
-	// Removals names what the step would delete because it has left the answers, such
+	// Removals names what the step would delete because it is no longer in the answers, such
 	// as "the user anna". The step is refused until the user has agreed to that.
 	Removals []string
 
@@ -39,7 +39,7 @@ func (a Addon) WithConsent(c *cluster.Cluster) Addon {
 	if len(a.Removals) == 0 || !c.Phase().Installed() {
 		return a
 	}
-	question := engine.VerdictAsk.Say("snowiz would remove what has left the answers: %s", strings.Join(a.Removals, ", ")).
+	question := engine.VerdictAsk.Say("snowiz would remove what is no longer in the answers: %s", strings.Join(a.Removals, ", ")).
 		WithHint("confirm with --yes; to keep it, put it back in the answers, or add --skip %s", a.ID)
 	a.Checks = append(a.Checks, engine.Check{
 		Name: a.ID + "-removal", Steps: []string{a.ID}, Unskippable: true,

@@ -40,7 +40,7 @@ func (bs *Backups) CredentialsCheck() engine.Check {
 		if err := b.refuseDamage(); err != nil && b.refuseStale() == nil {
 			return engine.VerdictStop.Because(err)
 		}
-		return engine.VerdictPass.Say("the backup has no better copy of a credential")
+		return engine.VerdictPass.Say("no credential is missing or damaged")
 	}
 	return check
 }

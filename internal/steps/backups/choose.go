@@ -67,7 +67,7 @@ func FindNewest(ctx context.Context, source Source, name []string) (Found, error
 	}
 	for _, c := range unreadable {
 		// Only its folder's name, which begins with the date, says how old it is.
-		if c.Location == location || path.Base(c.Location.Dir) > newest.Build {
+		if c.Location == location || state.BuildOf(path.Base(c.Location.Dir)) > newest.Build {
 			return Found{}, damagedBackup(c.Copy, "may be")
 		}
 		notes = append(notes, fmt.Sprintf("The archive in %s cannot be read. Going by its name, it is of an older build.", c.Location))

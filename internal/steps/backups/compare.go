@@ -49,7 +49,7 @@ func (bs *Backups) compare(ctx context.Context, files backup.Files) (b compariso
 	if err != nil || b.location.Dir == "" {
 		return b, err
 	}
-	if b.own, b.others, err = b.location.Read(ctx, b.build, bs.cluster.Answers.Backup.Encrypted); err != nil {
+	if b.own, b.others, err = b.location.Read(ctx, facts.BackupFolder(b.build), bs.cluster.Answers.Backup.Encrypted); err != nil {
 		return b, err
 	}
 	if b.summary, b.contents, err = describeCopy(b.own); err != nil {
@@ -67,7 +67,7 @@ func (b comparison) finding() (engine.Finding, error) {
 	}
 	if b.location.Dir == "" {
 		if names := b.toRecord(); len(names) > 0 {
-			return engine.Todo("record the digests of %s", cluster.ShortList(names)), nil
+			return engine.Todo("record the checksums of %s", cluster.ShortList(names)), nil
 		}
 		return engine.Unwanted("not asked for").Warn(b.warnings(b.files)...), nil
 	}
@@ -126,11 +126,11 @@ func (b comparison) refuseDamage() error {
 		_, described := b.own.Manifest()
 		loose := cluster.WholeLooseFiles(b.facts.Digests, b.build, b.own.LooseFiles())
 		if b.own.Encrypted() && !described || slices.ContainsFunc(lost, func(name string) bool { return loose[name] != nil }) {
-			return problem.WithHint("`%s` takes what is whole in that folder; once you have moved the folder away, a run writes a new backup", b.restore)
+			return problem.WithHint("`%s` restores what is intact in that folder; once you have moved the folder away, a run writes a new backup", b.restore)
 		}
 		return problem.WithHint("put a copy back if you have one; once you have moved the folder away, a run goes on and writes a new backup")
 	}
-	problem := engine.Refused("missing or damaged in %s, and whole in the backup: %s", b.folder.Dir, cluster.ShortList(lost)).WithHint("bring them back with `%s`", b.restore)
+	problem := engine.Refused("missing or damaged in %s, and intact in the backup: %s", b.folder.Dir, cluster.ShortList(lost)).WithHint("bring them back with `%s`", b.restore)
 	if !slices.ContainsFunc(lost, func(name string) bool { return !b.mayAccept(name) }) {
 		problem.Hint += "; if the change is your own, --skip-check " + cluster.CredentialsCheck + " takes the files as they are, and overwrites the backup's"
 	}

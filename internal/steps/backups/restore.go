@@ -72,7 +72,7 @@ func (r Restorer) write(folder *state.Cluster, files, old backup.Files) (Restore
 		if result.ReplacedDir != "" {
 			hint += "; the folder as it was is in " + result.ReplacedDir
 		}
-		return result, engine.Failed("%s is not whole after taking what the backup has: %s", folder.Dir, err).WithHint("%s", hint)
+		return result, engine.Failed("%s is still damaged after restoring what the backup has: %s", folder.Dir, err).WithHint("%s", hint)
 	}
 	return result, nil
 }

@@ -16,7 +16,7 @@ import (
 // if they fit that folder's digests. With nothing to take, it returns the damage.
 func (r Restorer) Salvage(ctx context.Context, damaged *DamagedArchiveError) (Restored, error) {
 	manifest, _ := damaged.Copy.Manifest()
-	build := cmp.Or(manifest.Build, path.Base(damaged.Copy.Location.Dir))
+	build := cmp.Or(manifest.Build, state.BuildOf(path.Base(damaged.Copy.Location.Dir)))
 	names, err := r.Store.Names()
 	if err != nil {
 		return Restored{}, err

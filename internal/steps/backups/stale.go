@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"snowiz/internal/backup"
 	"snowiz/internal/engine"
@@ -64,6 +65,11 @@ func (b comparison) refuseStale() error {
 	switch {
 	case b.newer != nil && !b.rolledBack:
 		evidence = b.location.Join(b.newer.Build)
+		for _, other := range b.others {
+			if strings.HasPrefix(other.Location.Dir, evidence.Dir) {
+				evidence = other.Location
+			}
+		}
 		problem = engine.Refused("%s has been rebuilt since this state was saved: the backup has the newer build %s, from %s", b.facts.Domain, b.newer.Build, writtenBy(*b.newer))
 	case b.summary.PKIRevision > b.facts.PKI.Revision:
 		problem = engine.Refused("the backup has a newer CA or newer certificates than this state folder")

@@ -31,7 +31,7 @@ type Node struct {
 	Address netip.Addr
 	answers.Machine
 	First    bool
-	Departed bool // it has left the answers, and is still to be removed
+	Departed bool // it is no longer in the answers, and is still to be removed
 
 	cluster *Cluster
 	index   int // of its entry under nodes

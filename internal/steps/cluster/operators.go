@@ -68,7 +68,7 @@ func (w operatorWait) run(ctx context.Context, show func(text string, healthy, t
 			return nil
 		}
 		show("All operators are healthy; making sure that they stay so", len(operators), len(operators))
-		return errors.New("the operators do not stay at rest")
+		return errors.New("the operators do not stay healthy")
 	})
 	if err == nil || ctx.Err() != nil || kube.IsDenied(err) {
 		return err

@@ -17,7 +17,7 @@ const emptyDrive = "none,media=cdrom"
 // AttachStep returns the step that puts the uploaded ISO into the VM's drive.
 func AttachStep(m *VM) engine.Step {
 	return engine.Step{
-		ID: stepid.Attach, Title: "Attach",
+		ID: stepid.Attach, Title: "Attach ISO",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			todo := engine.Todo("put the ISO in the drive, with the disk first in the boot order")
 			if m.node.Phase().Sealed() {

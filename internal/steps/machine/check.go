@@ -180,7 +180,7 @@ func (ch *checker) checkOwnVM(ctx context.Context) engine.Outcome {
 	case found.Status == engine.StatusConflict:
 		return engine.VerdictStop.Say("%s", found.Why).WithHint("%s", found.Hint)
 	}
-	return engine.VerdictPass.Say("nothing about the cluster's VM is in the way")
+	return engine.VerdictPass.Say("nothing in Proxmox blocks the cluster's VM")
 }
 
 func (ch *checker) checkExisting(ctx context.Context) engine.Outcome {
@@ -202,7 +202,7 @@ func (ch *checker) checkMAC(ctx context.Context) engine.Outcome {
 	if err != nil {
 		return cluster.OutcomeOf(err)
 	}
-	const fix = "leave node.mac out to have a new one drawn, or change that VM's"
+	const fix = "leave node.mac out to have a new one generated, or change that VM's"
 	var f cluster.Faults
 	for _, found := range search.Found {
 		switch vm, err := ch.cluster.Proxmox().Status(ctx, found); {

@@ -66,5 +66,5 @@ func (d DNS) checkAnswers(ctx context.Context) engine.Outcome {
 		hidden := wrong.Where(func(r dns.Reply) bool { return r.NoData })[0]
 		return engine.VerdictWarn.Say("%s says that %s exists, but gives no address for it", hidden.Server, hidden.Record.Name).WithHint("%s", d.rebindHint())
 	}
-	return engine.VerdictPass.Say("no answer leads clients astray")
+	return engine.VerdictPass.Say("no resolver gives a wrong address for the cluster's names")
 }

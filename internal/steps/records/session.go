@@ -146,7 +146,7 @@ func (se *session) ownership() engine.Outcome {
 			WithHint("remove or correct that there, or choose another cluster.name")
 	}
 	if asked := se.plan.NeedsConsent(); asked.Writes() {
-		return engine.VerdictAsk.Say("at %s, snowiz would %s; that is not for snowiz alone to decide", place, asked).
+		return engine.VerdictAsk.Say("at %s, snowiz would %s; that needs your consent", place, asked).
 			WithHint("confirm with --yes; `snowiz destroy` restores the old value of a record that snowiz did not make")
 	}
 	return engine.VerdictPass.Say("nothing at %s is in the way", place)

@@ -64,7 +64,7 @@ func (s scope) withStale(f engine.Finding, current state.DNSTarget) engine.Findi
 	for _, t := range s.stale(current) {
 		work := fmt.Sprintf("at %s, %s", nameOf(t), strings.Join(undoLines(t), ", "))
 		if !s.hasCredentialFor(t) {
-			work = fmt.Sprintf("note that the records at %s stay, since its key is not at hand", nameOf(t))
+			work = fmt.Sprintf("note that the records at %s stay, since its key is not available", nameOf(t))
 		}
 		if s.dueForClearing(t) && s.replaces(t) && s.name == state.LocalDNS && t.Address != current.Address && slices.Contains(s.cluster.Answers.Node.Nameservers, t.Address) {
 			f = f.Warn(engine.Warning{
@@ -74,7 +74,7 @@ func (s scope) withStale(f engine.Finding, current state.DNSTarget) engine.Findi
 		}
 		switch {
 		case !s.dueForClearing(t):
-			f = f.Warn(leftBehind(t, "the answers no longer give a way in"))
+			f = f.Warn(leftBehind(t, "the answers no longer have its login"))
 		case f.Status == engine.StatusDone:
 			f.Status, f.Why = engine.StatusTodo, work
 		case f.Status == engine.StatusTodo:

@@ -46,7 +46,7 @@ func (rm Removal) question(ctx context.Context) engine.Outcome {
 		volumes, err = client.VolumesOn(ctx, rm.Node.KubeName())
 	}
 	if err != nil {
-		return engine.VerdictStop.Say("the volumes on %s, which has left the answers, cannot be listed: %v", rm.Node.Name, err).
+		return engine.VerdictStop.Say("the volumes on %s, which is no longer in the answers, cannot be listed: %v", rm.Node.Name, err).
 			WithHint("the cluster must run while a node is removed; `snowiz start %s` brings it up", rm.Cluster.State.Name)
 	}
 	lost := "no volume is on it"
@@ -62,6 +62,6 @@ func (rm Removal) question(ctx context.Context) engine.Outcome {
 	if !rm.Node.IsVM() {
 		fate = "reset " + rm.Node.Host.SSH
 	}
-	return engine.VerdictAsk.Say("%s has left the answers, so snowiz would drain it and %s; %s", rm.Node.Name, fate, lost).
+	return engine.VerdictAsk.Say("%s is no longer in the answers, so snowiz would drain it and %s; %s", rm.Node.Name, fate, lost).
 		WithHint("confirm with --yes; to keep it, put it back under nodes")
 }

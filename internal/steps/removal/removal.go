@@ -1,4 +1,4 @@
-// Package removal takes a node that has left the answers out of its cluster.
+// Package removal takes a node that is no longer in the answers out of its cluster.
 package removal
 
 import (

@@ -3,6 +3,7 @@ package panes
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,7 +99,7 @@ func TestGoldenScreens(t *testing.T) {
 	screentest.Golden(t, "installing-wide", s.screen())
 	s.after(0, engine.Event{Step: "Install", Kind: engine.KindFail, Text: "someone stopped VM 104", Hint: "run snowiz again to start it"})
 	s.after(time.Second, engine.Event{Step: "Tidy", Kind: engine.KindSkip, Text: "needs Install", LeftOut: true})
-	screentest.Golden(t, "results", strings.Join(s.Board.Results(80), "\n"))
+	screentest.Golden(t, "results", strings.Join(slices.Concat(s.Board.Results(80)), "\n"))
 }
 
 func TestEverySizeFits(t *testing.T) {
@@ -162,7 +163,7 @@ func TestWarningsOutlastAFloodAndAreToldOnce(t *testing.T) {
 	screentest.Hides(t, s.screen(), "line 3999.")
 	s.keys('w')
 	screentest.Shows(t, s.screen(), "line 3999.")
-	if results := strings.Join(s.Board.Results(80), "\n"); strings.Count(results, "api.sno") != 1 {
+	if results := strings.Join(slices.Concat(s.Board.Results(80)), "\n"); strings.Count(results, "api.sno") != 1 {
 		t.Errorf("the results are:\n%s", results)
 	}
 }
@@ -212,4 +213,23 @@ func BenchmarkFrame(b *testing.B) {
 	for b.Loop() {
 		s.screen()
 	}
+}
+
+func TestEachNodeHasARowThatLeavesTheStepsProgressAlone(t *testing.T) {
+	s := newScene(t)
+	s.say("Install", engine.KindStart, "wait")
+	s.after(time.Second, engine.Event{Step: "Install", Kind: engine.KindProgress, Text: "Waiting for etcd"})
+	for _, row := range [][2]string{{"sno", "Booting"}, {"cp2", "Booting"}, {"sno", "Writing image to disk"}} {
+		s.after(time.Second, engine.Event{Step: "Install", Node: row[0], Kind: engine.KindProgress, Text: row[1]})
+	}
+	screentest.Shows(t, s.screen(), "sno  Writing image to disk", "cp2  Booting", "Waiting for etcd")
+	screentest.Hides(t, s.screen(), "sno  Booting")
+}
+
+func TestTheFooterSaysWhatQuittingLeavesNow(t *testing.T) {
+	s, leave := newScene(t), ""
+	s.Leave = func() string { return leave }
+	screentest.Hides(t, s.screen(), "quit (")
+	leave = "the install goes on"
+	screentest.Shows(t, s.screen(), "q quit (the install goes on)")
 }

@@ -112,11 +112,11 @@ func countSteps(rows []row) (finished, all int) {
 }
 
 // Results lays out what stays in the scrollback once the panes close: a line a
-// step, then the warnings and failures in full.
-func (b *Board) Results(width int) []string {
+// step, and the warnings and failures in full, each after an empty line.
+func (b *Board) Results(width int) (lines, warnings, failures []string) {
 	rows := b.snapshot().rows
 	titles := titleWidth(rows)
-	var lines, warnings, failures []string
+
 	shown := map[engine.Warning]bool{}
 	for _, r := range rows {
 		for _, w := range r.warnings {
@@ -139,10 +139,12 @@ func (b *Board) Results(width int) []string {
 		took := screen.Faint(fmt.Sprintf("%6s", r.took(r.ended)))
 		lines = append(lines, screen.Paragraph(r.mark("")+" "+screen.Fit(r.title, titles)+" "+took+"  ", text, width)...)
 	}
-	for _, block := range [][]string{warnings, failures} {
-		if len(block) > 0 {
-			lines = append(append(lines, ""), block...)
-		}
+	return lines, afterGap(warnings), afterGap(failures)
+}
+
+func afterGap(block []string) []string {
+	if block == nil {
+		return nil
 	}
-	return lines
+	return append([]string{""}, block...)
 }

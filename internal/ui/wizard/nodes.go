@@ -33,7 +33,7 @@ func (w *wizard) nodeLines(page answers.Page, header prompt.Page) (lines []menuL
 		lines = append(lines, menuLine{prompt.Option{Label: "  " + n.Name, Detail: describeNode(n)}, func(ctx context.Context) error { return w.changeNode(ctx, header, i, n.Name) }})
 	}
 	if w.uses[apiKey].Applies {
-		page.Fields = slices.DeleteFunc(slices.Clone(page.Fields), func(f answers.Field) bool { return f.Key == nodesKey })
+
 		detail := "API " + cmp.Or(w.draft.Get(apiKey), "not given")
 		if w.uses[ingressKey].Applies {
 			detail += ", ingress " + cmp.Or(w.draft.Get(ingressKey), "not given")

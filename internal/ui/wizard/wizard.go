@@ -170,7 +170,7 @@ func (w *wizard) previousPage(at int) int {
 }
 
 func (w *wizard) fields(p answers.Page) []answers.Field {
-	return slices.DeleteFunc(slices.Clone(p.Fields), func(f answers.Field) bool { return !w.uses[f.Key].Applies })
+	return slices.DeleteFunc(slices.Clone(p.Fields), func(f answers.Field) bool { return !w.uses[f.Key].Applies || f.Kind == answers.KindFileOnly })
 }
 
 func (w *wizard) applies(p answers.Page) bool {

@@ -146,7 +146,7 @@ func TestFailedAndEmptyListsCanBeRetriedOrTyped(t *testing.T) {
 	}}
 	s.start(OnlyMissing)
 	s.at("Listing the nodes", st.Escape)
-	s.at("❯ Mend the answers", st.Enter)
+	s.at("❯ Fix the answers", st.Enter)
 	s.golden("list-failed", "check its secret")
 	s.Type(st.Down, st.Enter)
 	s.at("shows this token no nodes", st.End, st.Enter, "pve7", enters(4))

@@ -37,7 +37,7 @@ func (s Set) All() []answers.Certificate {
 }
 
 // NeedsCA reports whether the CA is in use. That holds until the end of a rotation,
-// even if every certificate has left the answers.
+// even if every certificate is no longer in the answers.
 func (s Set) NeedsCA() bool { return len(s.All()) > 0 || ca.Rotating(s.Cluster) }
 
 // Step keeps the user's certificates in place, and finishes any rotation.

@@ -53,7 +53,7 @@ func secureAdmin(ctx context.Context, r *addon.Reconciler, backUp func(context.C
 		return err
 	}
 	if err := backUp(ctx); err != nil {
-		return engine.Failed("kubeadmin stays, since the password of %s is not in the backup: %v", admin.Name, err).WithHint("mend the backup, and run again")
+		return engine.Failed("kubeadmin stays, since the password of %s is not in the backup: %v", admin.Name, err).WithHint("fix the backup, and run again")
 	}
 	return nil
 }

@@ -136,7 +136,7 @@ func reconcile(ctx context.Context, r *addon.Reconciler, objects []kube.Object) 
 	}
 	kept, err := r.Release(lastOwner())
 	for _, o := range kept {
-		r.Warn("delete it yourself if it is no longer needed", "%s has left the manifests and stays, since it may hold data or is not snowiz's", o)
+		r.Warn("delete it yourself if it is no longer needed", "%s is no longer in the manifests and stays, since it may hold data or is not snowiz's", o)
 	}
 	return count(len(objects)), err
 }

@@ -87,7 +87,7 @@ func (s *Set) checkPullSecret(ctx context.Context) engine.Outcome {
 	}
 	var pullSecret struct{ Auths map[string]struct{} }
 	if json.Unmarshal(data, &pullSecret) != nil {
-		return engine.VerdictNotChecked.Say("the pull secret is not at hand")
+		return engine.VerdictNotChecked.Say("the pull secret is not available")
 	}
 	_, present := pullSecret.Auths[registry]
 	mirrored := slices.ContainsFunc(s.cluster.Answers.Image.Mirrors, func(m answers.Mirror) bool { return strings.HasPrefix(m.Source, registry) })

@@ -134,11 +134,11 @@ func stopVirtualization(ctx context.Context, r *addon.Reconciler, namespace stri
 	case err != nil:
 		return err
 	case len(vms) > 0:
-		return engine.Refused("Virtualization has left the answers, and still has %d VMs, such as %s/%s", len(vms), vms[0].Metadata.Namespace, vms[0].Metadata.Name).
+		return engine.Refused("Virtualization is no longer in the answers, and still has %d VMs, such as %s/%s", len(vms), vms[0].Metadata.Namespace, vms[0].Metadata.Name).
 			WithHint("put it back, or delete those first")
 	// By default the operator itself refuses to go while it holds disks.
 	case !isManaged(hco.Metadata), hco.Spec.UninstallStrategy == "RemoveWorkloads":
-		return engine.Refused("Virtualization has left the answers, and deleting its HyperConverged, which you made or changed, could delete disks").
+		return engine.Refused("Virtualization is no longer in the answers, and deleting its HyperConverged, which you made or changed, could delete disks").
 			WithHint("put it back, or run `oc -n %s delete hyperconverged %s` yourself", namespace, hco.Metadata.Name)
 	}
 	return r.Delete(ctx, hyperConvergeds(), all[0].Metadata)

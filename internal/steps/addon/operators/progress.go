@@ -60,12 +60,12 @@ func diagnose(s kube.Subscription, plan *kube.InstallPlan, csv *kube.ClusterServ
 	case unsatisfiable && strings.Contains(resolution.Message, "not referenced by a subscription"):
 		return giveUp("delete the one that `"+oc+" get csv` shows, which a deleted Subscription has left, and run again", "an earlier install is in the way: %s", resolution.Message)
 	case unsatisfiable && !strings.Contains(resolution.Message, "no operators found from catalog"):
-		return giveUp("choose another channel or catalog; if it names another operator, mend that one's Subscription", "OLM finds no version to install: %s", resolution.Message)
+		return giveUp("choose another channel or catalog; if it names another operator, fix that one's Subscription", "OLM finds no version to install: %s", resolution.Message)
 	case conditions.Is("BundleUnpackFailed"):
 		return giveUp("check that the node can pull from the operator's registry, delete the failed job that `oc -n "+kube.Marketplace+" get jobs` shows, and run again",
 			"the operator's bundle could not be fetched: %s", conditions.Get("BundleUnpackFailed").Message)
 	case conditions.Is("InstallPlanFailed"):
-		return giveUp("mend that and run again; a Subscription of your own must be deleted first", "the install plan failed: %s", conditions.Get("InstallPlanFailed").Message)
+		return giveUp("fix that and run again; a Subscription of your own must be deleted first", "the install plan failed: %s", conditions.Get("InstallPlanFailed").Message)
 	case resolution.Status == "True":
 		return fmt.Errorf("OLM cannot choose a version yet: %s", resolution.Message)
 	case plan != nil && plan.Status.Phase == "RequiresApproval":

@@ -10,7 +10,7 @@ import (
 	"snowiz/internal/steps/addon"
 )
 
-// remove uninstalls an operator that has left the answers. Its namespace and its
+// remove uninstalls an operator that is no longer in the answers. Its namespace and its
 // CustomResourceDefinitions stay, since deleting them would delete data.
 func (o operator) remove(ctx context.Context, r *addon.Reconciler) (string, error) {
 	const result = "removed; its namespace, and the objects of its kinds, are kept"

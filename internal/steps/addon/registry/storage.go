@@ -107,7 +107,7 @@ func requireClass(ctx context.Context, r *addon.Reconciler, name string) error {
 	}
 	// A refusal would keep the storage step from running.
 	if name == storage.Class && r.Cluster.Answers.Storage.Wanted() {
-		return engine.Failed("the storage is not ready for the registry's volume").WithHint("mend what the storage step reports, and run again")
+		return engine.Failed("the storage is not ready for the registry's volume").WithHint("fix what the storage step reports, and run again")
 	}
 	return engine.Refused("registry.storageClass: the cluster has no class %q; its classes are %q", name, names).
 		WithHint("create it, or leave the key out to use a local volume")

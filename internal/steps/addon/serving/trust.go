@@ -78,7 +78,7 @@ func (t TLS) trustInKubeconfigs(ctx context.Context, r *addon.Reconciler, roots 
 			return err
 		}
 		if err := t.BackUp(ctx); err != nil {
-			return engine.Failed("the certificate is not changed, since the backup's kubeconfig would no longer work: %v", err).WithHint("mend the backup, and run again")
+			return engine.Failed("the certificate is not changed, since the backup's kubeconfig would no longer work: %v", err).WithHint("fix the backup, and run again")
 		}
 		return nil
 	})

@@ -86,7 +86,7 @@ func runJob(ctx context.Context, r *addon.Reconciler, values jobValues, objects 
 		case err != nil, pod.Status.Phase == "Succeeded":
 			return err
 		case pod.Status.Phase == "Failed":
-			return addon.GiveUp(engine.Failed("the pod %s failed: %s", values.Name, pod.Trouble()).WithHint("mend that, and run again"))
+			return addon.GiveUp(engine.Failed("the pod %s failed: %s", values.Name, pod.Trouble()).WithHint("fix that, and run again"))
 		}
 		return errors.New(strings.TrimSuffix(fmt.Sprintf("the pod %s is %s: %s", values.Name, cmp.Or(pod.Status.Phase, "new"), pod.Trouble()), ": "))
 	})

@@ -71,7 +71,7 @@ func refuseVolumes(ctx context.Context, client *kube.Client) error {
 			}
 		}
 		if names != nil {
-			return engine.Refused("storage has left the answers, and still holds data: %s", cluster.ShortList(names)).
+			return engine.Refused("storage is no longer in the answers, and still holds data: %s", cluster.ShortList(names)).
 				WithHint("put storage back, or delete those yourself; --skip storage leaves it as it is")
 		}
 	}

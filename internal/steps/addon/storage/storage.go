@@ -32,7 +32,7 @@ func facts(c *cluster.Cluster) state.Storage { return c.State.Facts().Addons.Sto
 // Made reports whether snowiz has begun to set the storage up, and has not removed it since.
 func Made(c *cluster.Cluster) bool { return facts(c).Pool > 0 }
 
-// Addon sets the storage up on a device of the node, or removes it once it has left the answers.
+// Addon sets the storage up on a device of the node, or removes it once it is no longer in the answers.
 func Addon(c *cluster.Cluster, device func() string) addon.Addon {
 	const title = "Storage"
 	switch {

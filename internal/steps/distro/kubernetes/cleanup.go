@@ -10,7 +10,7 @@ import (
 // CleanupStep removes the uploaded image, and the credentials of builds that are gone.
 func CleanupStep(s *Session) engine.Step {
 	return engine.Step{
-		ID: stepid.Tidy, Title: "Tidy",
+		ID: stepid.Tidy, Title: "Clean up",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			left, settled, err := s.vm.Uploads.ObserveDeleted(ctx)
 			switch {

@@ -13,7 +13,7 @@ import (
 func SealStep(s *Session) engine.Step {
 	c := s.cluster
 	return engine.Step{
-		ID: stepid.Seal, Title: "Seal",
+		ID: stepid.Seal, Title: "Save credentials",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			if c.Phase().Sealed() {
 				return engine.Done("build %s", c.State.Facts().Seal.Build), nil
@@ -24,7 +24,7 @@ func SealStep(s *Session) engine.Step {
 					return conflict, err
 				}
 			}
-			return engine.Todo("record this build as the one that boots"), nil
+			return engine.Todo("keep this build's credentials as the cluster's own"), nil
 		},
 		Apply: func(context.Context, *engine.Reporter) error {
 			// A mistake in these shows only on the node, so they freeze when the cluster is complete.
@@ -34,7 +34,7 @@ func SealStep(s *Session) engine.Step {
 			}
 			// Keep Replacing set: the host step resets the old cluster only while it is.
 			return c.State.Update(func(f *state.Facts) {
-				f.Seal, f.PreviousBuild = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: frozen}, nil
+				f.Seal, f.PreviousBuild = state.Seal{Build: f.Build.ID, Time: time.Now(), Answers: frozen, Cluster: c.State.Name}, nil
 				f.Revert, f.Upgrade, f.Release.Earlier = nil, nil, nil
 			})
 		},

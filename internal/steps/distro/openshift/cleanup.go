@@ -22,13 +22,13 @@ type Cleanup struct {
 // Step returns the step that ejects and deletes the ISO, and the credentials of other builds.
 func (cl *Cleanup) Step() engine.Step {
 	return engine.Step{
-		ID: stepid.Tidy, Title: "Tidy",
+		ID: stepid.Tidy, Title: "Clean up",
 		Observe: cl.observe,
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
 			if err := recordInstalled(ctx, cl.cluster, r); err != nil {
 				return err
 			}
-			r.Warn(cl.dns.Advice(ctx)...)
+			r.For(stepid.LocalDNS).Warn(cl.dns.Advice(ctx)...)
 			for _, vm := range cl.vms.Where(cluster.Node.InFirstImage) {
 				if err := vm.EjectISOs(ctx); err != nil {
 					return err

@@ -66,7 +66,7 @@ func (u upgrade) wait(ctx context.Context, r *engine.Reporter, ready func(contex
 		case engine.ClassOf(why) == engine.ClassRefused, kube.IsDenied(why):
 			return engine.Stop(why)
 		case kube.RequestFailed(why):
-			r.Status("The API is away, as it is while the control plane restarts")
+			r.Status("The API does not answer, as is usual while the control plane restarts")
 		}
 		return why
 	})

@@ -94,7 +94,7 @@ func (w Worker) admit(ctx context.Context, client *kube.Client, r *engine.Report
 // CleanupStep returns the step that ejects and deletes the worker's ISO.
 func (w Worker) CleanupStep() engine.Step {
 	return engine.Step{
-		ID: stepid.Tidy, Title: "Tidy",
+		ID: stepid.Tidy, Title: "Clean up",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			if w.cluster.State.Has(w.isoFile()) || !w.node.Phase().Installed() {
 				return isoStillThere(), nil
