@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"snowiz/internal/steps/stepid"
 )
 
 // byStep makes the lab take one step at a time, and name each point by its step.
@@ -68,7 +70,8 @@ func (sc scenario) listSteps(t testing.TB) (ids []string) {
 // at returns a new copy of the lab as it was when a step began, or for "" when the command did.
 func (r *rehearsal) at(t testing.TB, step string) *stage {
 	t.Helper()
-	if step == "" {
+	// By its last step a snapshot is whole, and a further run would refuse its name.
+	if step == "" || r.start.command == snapshot && step == stepid.FinalBackup {
 		return r.start.clone(t)
 	}
 	r.mu.Lock()

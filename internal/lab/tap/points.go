@@ -22,7 +22,7 @@ const (
 )
 
 // volatile matches what differs between two runs: tasks, UUIDs, builds, ISO names, hashes, tokens and record IDs.
-var volatile = regexp.MustCompile(`UPID:[^/]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^/]+\.(iso|qcow2)$|csr-\w+|sha256~[\w-]+|\d{8}-\d{6}-[0-9a-f]{6}|[0-9a-f]{8,}`)
+var volatile = regexp.MustCompile(`UPID:[^/]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^/]+\.(iso|qcow2)$|(csr|bootstrap-token|node-joiner)-\w+|sha256~[\w-]+|\d{8}-\d{6}-[0-9a-f]{6}|[0-9a-f]{8,}`)
 
 // Points names the moments of a run, and acts on those that the environment picks.
 //
