@@ -82,6 +82,7 @@ func offerRestart(ctx context.Context, a *app, rb *steps.Runbook, given input) e
 	if pending == nil {
 		return nil
 	}
+	a.console.ShowHeld() // after a restart they would be out of date
 	restart, err := a.offer(ctx, "Restart the cluster now? It will be down for some minutes.", pending, false)
 	if !restart {
 		return err

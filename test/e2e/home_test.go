@@ -32,7 +32,7 @@ func TestEachCommandOfTheHomeComesBackToIt(t *testing.T) {
 	term.at("Virtual processors", st.Enter, st.Clear, "40GiB", enters(3))
 	term.at("Memory: 32GiB → 40GiB", st.Enter)
 	term.at("Restart the cluster now?", "n", st.Enter)
-	term.at("sno.lab.example runs OpenShift", st.Enter)
+	term.at(backHome, st.Enter)
 
 	term.at("wait for a restart", "5")
 	term.at("❯ Stop it", st.Enter)
@@ -77,7 +77,7 @@ func TestTheWizardProposesThreeControlPlanesAndFetchesTheToolsMeanwhile(t *testi
 		found, _ := filepath.Glob(filepath.Join(r.CacheDir(), "tools", "*", "openshift-install"))
 		return found != nil
 	})
-	term.Type(st.End, strings.Repeat("\x1b[A", 4), st.Enter)
+	term.Type(st.End, strings.Repeat(st.Up, 4), st.Enter)
 	term.at("❯ Done", st.Down, st.Enter)
 	term.Await("cp2", "192.0.2.51", "cp3", "192.0.2.52", "API 192.0.2.53, ingress 192.0.2.54")
 	term.Type(st.Down, st.Enter)

@@ -108,7 +108,7 @@ func TestEnterAloneEndsTheDemoAndTheClusterIsThenOffered(t *testing.T) {
 
 	term = inTerminal(t, r)
 	term.at("● healthy", "6")
-	term.at("❯ Status", st.End, "\x1b[A", st.Enter)
+	term.at("❯ Status", st.End, st.Up, st.Enter)
 	term.at("❯ sno.lab.example", st.Down, st.Enter)
 	term.Await("Distribution", "lab.example") // from the earlier cluster, which gives no name
 	term.Type(st.Enter, "sno", enters(3))

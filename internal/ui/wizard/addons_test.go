@@ -25,7 +25,7 @@ func TestTheReviewOffersTheAddonsOnOnePage(t *testing.T) {
 	s.Type(st.End, st.Up, st.Up)
 	s.at("❯   grafana-operator", st.Enter)
 	s.at("❯ Certificate", st.Escape)
-	s.at("200GiB of storage, anna,", strings.Repeat(st.Up, 8))
+	s.at("200GiB of storage, anna,", strings.Repeat(st.Up, 9))
 	s.at("❯ Install", st.Enter)
 	a := s.installs()
 	if u := a.Login.Users[0]; a.Storage.Size != 200*answers.GiB || !u.Admin || u.Password.Reveal() != "password-marker" ||

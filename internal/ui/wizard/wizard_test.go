@@ -214,7 +214,7 @@ func TestGoingPastAStopSkipsThatCheckOnly(t *testing.T) {
 	s := newSession(t, complete+"vm: {cores: 4}")
 	s.checks = sizeChecks
 	s.start(OnlyMissing)
-	s.at("❯ Check again", st.End, st.Up, st.Up, st.Up, st.Up, enters(5))
+	s.at("❯ Check again", st.End, strings.Repeat(st.Up, 5), enters(5))
 	s.at("Go on regardless", st.End, st.Enter)
 	s.at("❯ Install", st.Enter)
 	if s.installs(); !slices.Equal(s.result.SkipChecks, []string{"size"}) {
