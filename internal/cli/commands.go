@@ -28,9 +28,9 @@ func rootCommand(a *app) *cobra.Command {
 With no arguments it opens the wizard, or the home screen of a cluster that you have.
 FILE is an answers file for the wizard to start from.
 After any interruption, run the same command again: it carries on where it stopped.`,
-		Example: `  snowiz --demo                          try it against a simulated lab
-  snowiz                                 the wizard
-  snowiz apply answers.yaml               the same install with no prompt`,
+		Example: `  snowiz --demo               try it against a simulated lab
+  snowiz                      the wizard, or your cluster's home screen
+  snowiz apply answers.yaml   an install with no prompt`,
 		Version: a.version, Args: a.rootArgs, SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
 		PersistentPreRunE: a.setUp,
 		RunE: func(command *cobra.Command, args []string) error {

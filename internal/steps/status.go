@@ -106,8 +106,8 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	if warning := serving.Warning(rb.Cluster); warning != "" {
 		s.Notes = append(s.Notes, warning)
 	}
-	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
-		s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the cluster on until "+keepOnUntil(end)+".")
+	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() && s.VM != machine.Stopped && s.VM != machine.Missing {
+s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the cluster on until "+keepOnUntil(end)+".")
 	}
 	return s
 }

@@ -137,9 +137,12 @@ func (rb *Runbook) offerSnapshot(ctx context.Context, req Request, plan cluster.
 		return "", ctx.Err()
 	}
 	wanted, err := req.Offer(ctx, "Take the snapshot "+name+" first?", []string{"the cluster will be down for some minutes, and can then go back to " + plan.From}, false)
-	if !wanted {
-		name = ""
-	}
+	if !wanted && err == nil {
+req.Note("No snapshot is taken first; --snapshot NAME takes one without asking.")
+}
+if !wanted {
+name = ""
+}
 	return name, err
 }
 

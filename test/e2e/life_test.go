@@ -141,7 +141,7 @@ func TestChangedAnswers(t *testing.T) {
 	t.Parallel()
 	r := installed(t)
 	r.Answer("node.address", "192.0.2.51/24")
-	r.WritesNothing(func() { r.Install("--yes").Exits(3).Says("node.address is frozen", "192.0.2.50/24", "rebuild") })
+	r.WritesNothing(func() { r.Install("--yes").Exits(3).Says("node.address cannot change", "192.0.2.50/24", "rebuild") })
 
 	r.Answer("node.address", "192.0.2.50/24", "cluster.version", "4.20.33", "cluster.sshKeys", "", "dns.public.address", "203.0.113.8", "vm.memory", "48GiB")
 	r.Stage(func(w *world.World) { w.VM(102).Config["cores"] = "12" })

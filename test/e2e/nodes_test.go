@@ -122,7 +122,7 @@ func TestTheISOGoesOnceToASharedStorage(t *testing.T) {
 		t.Errorf("%d uploads, want 1", uploads)
 	}
 	r.Answer(rig.Nodes(strings.ReplaceAll(rig.ControlPlanes, "cp3", "cp4"))...)
-	refuses(r, "--yes", "the control planes are frozen")
+	refuses(r, "--yes", "the control planes cannot change")
 
 	r.Answer(rig.ThreeControlPlanes(rig.Worker1)...)
 	leavesVMsAlone(r, "sno cp2 cp3", func() { r.Install().Exits(0) })
@@ -201,7 +201,7 @@ func TestAWorkerJoinsASingleNodeOfTheFirstRelease(t *testing.T) {
 	}
 	isSettled(r)
 	r.Answer(rig.Nodes(strings.Replace(rig.Worker1, ".53", ".55", 1))...)
-	refuses(r, "--yes", "the node w1 is frozen")
+	refuses(r, "--yes", "the node w1 cannot change")
 }
 
 func TestAFailedWorkerIsResumedAlone(t *testing.T) {

@@ -57,7 +57,7 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 			}
 			// Only the host is wrong here: no frozen answer may seem to have changed.
 			if facts.Sealed() {
-				s.run("--non-interactive", saved, "--only=seal", "--skip=preflight").Exits(0).Omits("frozen", "has changed")
+				s.run("--non-interactive", saved, "--only=seal", "--skip=preflight").Exits(0).Omits("cannot change", "has changed")
 			} else if !facts.Reseal() || facts.Completed.IsZero() || facts.Kubeadm.NodeName == "" {
 				t.Errorf("calling off the rebuild gives %+v", facts)
 			}
