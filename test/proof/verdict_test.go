@@ -145,7 +145,7 @@ func (s *stage) hasKubeconfig() {
 		s.T.Fatalf("the node accepts none of the backup's %d kubeconfigs", len(copies))
 	}
 	dir := filepath.Dir(copies[i])
-	build := filepath.Base(dir)
+	build := strings.TrimSuffix(filepath.Base(dir), "-"+cluster)
 	if !s.accepts(s.backedUp(build, state.BuildFile(build, state.Kubeconfig))) {
 		s.T.Error("the node does not accept the kubeconfig in the backup's archive")
 	}
