@@ -91,9 +91,9 @@ func (k *kubeadmHost) configWith(t *testing.T, document string) (from, to string
 }
 
 // fails runs snowiz, which must end with this exit code and say this.
-func (k *kubeadmHost) fails(t *testing.T, code int, saying string, args ...string) {
+func (n *node) fails(t *testing.T, code int, saying string, args ...string) {
 	t.Helper()
-	cmd := k.Command(t.Context(), args...)
+	cmd := n.Command(t.Context(), args...)
 	out, _ := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != code || !strings.Contains(string(out), saying) {
 		t.Fatalf("got exit %d, want %d and %q:\n%s", cmd.ProcessState.ExitCode(), code, saying, out)
@@ -101,9 +101,9 @@ func (k *kubeadmHost) fails(t *testing.T, code int, saying string, args ...strin
 }
 
 // expect runs a script on the node, which must print want.
-func (k *kubeadmHost) expect(t *testing.T, script, want string) {
+func (n *node) expect(t *testing.T, script, want string) {
 	t.Helper()
-	if got := k.Run(t, script); got != want {
+	if got := n.Run(t, script); got != want {
 		t.Errorf("%s: got %q, want %q", script, got, want)
 	}
 }
@@ -141,7 +141,7 @@ func (k *kubeadmHost) plan(t *testing.T) {
 }
 
 func (k *kubeadmHost) download(t *testing.T) {
-	k.Run(t, "umount /usr/local/bin/kubectl; rm /usr/local/bin/kubectl; umount /opt/cni/bin; mount -t tmpfs none /opt/cni/bin")
+	k.Run(t, "rm /usr/local/bin/kubectl; umount /opt/cni/bin; mount -t tmpfs none /opt/cni/bin")
 	args := []string{"--non-interactive", k.answers(t, "ops"), "--only", "preflight,keys,seal,backup,host,tools,containerd"}
 	k.releases.tampered.Store(true)
 	k.fails(t, 1, "checksum", args...)
@@ -204,21 +204,26 @@ func (k *kubeadmHost) rerun(t *testing.T) {
 			-o custom-columns=:.metadata.name,:.metadata.uid,:.metadata.generation,:.data; cat /run/snowiz-kubelet.pid`)
 	}
 	logins := func() int {
-		log, _ := os.ReadFile(filepath.Join(k.Dir, "log", "sshd.log"))
+		log, _ := os.ReadFile(filepath.Join(k.Dir, k.Name, "log", "sshd.log"))
 		return strings.Count(string(log), "Accepted publickey for ops")
 	}
 	before, loginsBefore := snapshot(), logins()
-	out := k.Snowiz(t, "--non-interactive", k.answers(t, "ops"), "--output", "json")
-	for line := range strings.Lines(out) {
-		if strings.Contains(line, `"kind":"start"`) && !strings.Contains(line, `"step":"preflight"`) {
-			t.Errorf("a step had work: %s", line)
-		}
-	}
+	k.expectNoWork(t, k.answers(t, "ops"))
 	if after := snapshot(); after != before {
 		t.Errorf("the node changed from\n%s\nto\n%s", before, after)
 	}
 	if got := logins() - loginsBefore; got != 1 {
 		t.Errorf("the run logged in %d times", got)
+	}
+}
+
+// expectNoWork applies answers, which the cluster must already meet.
+func (n *node) expectNoWork(t *testing.T, file string) {
+	t.Helper()
+	for line := range strings.Lines(n.Snowiz(t, "--non-interactive", file, "--output", "json")) {
+		if strings.Contains(line, `"kind":"start"`) && !strings.Contains(line, `"step":"preflight"`) {
+			t.Errorf("a step had work: %s", line)
+		}
 	}
 }
 

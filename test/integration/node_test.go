@@ -30,25 +30,28 @@ const (
 // node is a throw-away Linux machine with sshd, containerd and kubeadm, and no
 // cluster. Its accounts are root, ops (with sudo) and guest (without).
 type node struct {
-	Dir       string // scratch space; the node's /var/log is Dir/log
-	SSHConfig string // defines the host "node"
+	Name      string // its host name
+	Dir       string // scratch space; the node's /var/log is Dir/Name/log
+	SSHConfig string // defines each node's name as a host
 	Binary    string // the built snowiz
 	StateDir  string
 }
 
 // onNode runs body beside a fresh node, in a network namespace from which only
 // the node can be reached. The test's binary is started again in there, so a
-// top-level test must call onNode once and do nothing else.
-func onNode(t *testing.T, body func(*testing.T, *node)) {
+// top-level test must call onNode once and do nothing else. Settings are those
+// of node/run.sh, as NAME=VALUE; if they ask for several nodes, body gets the first.
+func onNode(t *testing.T, body func(*testing.T, *node), settings ...string) {
 	if dir := os.Getenv("NODE_DIR"); dir != "" {
-		body(t, &node{dir, filepath.Join(dir, "ssh_config"), filepath.Join(dir, "snowiz"), filepath.Join(dir, "state")})
+		body(t, &node{"node1", dir, filepath.Join(dir, "ssh_config"), filepath.Join(dir, "snowiz"), filepath.Join(dir, "state")})
 		return
 	}
+	t.Parallel() // these tests mostly wait, and share nothing
 	dir := t.TempDir()
 	if out, err := exec.Command("go", "build", "-o", dir, "snowiz/cmd/snowiz").CombinedOutput(); err != nil {
 		t.Fatalf("build snowiz: %v\n%s", err, out)
 	}
-	args := []string{dir, os.Args[0], "-test.v", "-test.run", "^" + regexp.QuoteMeta(t.Name()) + "$"}
+	args := []string{dir, os.Args[0], "-test.v", "-test.run", "^" + regexp.QuoteMeta(t.Name()) + "$", fmt.Sprint("-test.short=", testing.Short())}
 	if deadline, ok := t.Deadline(); ok {
 		// The inner test must give up first, so that the script still cleans up.
 		args = append(args, "-test.timeout", (time.Until(deadline) * 4 / 5).String())
@@ -56,15 +59,32 @@ func onNode(t *testing.T, body func(*testing.T, *node)) {
 	var said bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "node/run.sh", args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.Stdout, cmd.Stderr = t.Output(), &said
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), settings...), t.Output(), &said
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == cannotHost {
 		t.Skip(said.String())
 	}
 	if err != nil {
-		kubelet, _ := os.ReadFile(filepath.Join(dir, "log", "kubelet.log"))
-		t.Fatalf("%v\n%s\nthe end of the kubelet's log:\n%s", err, &said, kubelet[max(0, len(kubelet)-3000):])
+		logs, _ := filepath.Glob(filepath.Join(dir, "node*", "log", "kubelet.log"))
+		for _, log := range logs {
+			text, _ := os.ReadFile(log)
+			t.Logf("the end of %s:\n%s", log, text[max(0, len(text)-3000):])
+		}
+		t.Fatalf("%v\n%s", err, &said)
 	}
+}
+
+// Other returns another of the test's nodes.
+func (n *node) Other(name string) *node {
+	other := *n
+	other.Name = name
+	return &other
+}
+
+// PowerOff takes the node off the network, and then kills all that runs on it.
+func (n *node) PowerOff(t *testing.T) {
+	t.Helper()
+	outputIn(t, n.Dir, "sh", "-ec", `ip link set "$0" down; kill -9 "$(cat "$0/pid")"`, n.Name)
 }
 
 // Answers writes an answers file for the cluster "k8s.lab.test" on this node,
@@ -72,23 +92,19 @@ func onNode(t *testing.T, body func(*testing.T, *node)) {
 // "kubernetes", indented by two spaces, and then add top-level keys.
 func (n *node) Answers(t *testing.T, user, more string) string {
 	t.Helper()
-	version, err := exec.Command("kubeadm", "version", "-o", "short").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
 	files, err := filepath.Abs("node")
 	if err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(n.Dir, "answers.yaml")
 	text := fmt.Sprintf(`cluster: {name: k8s, baseDomain: lab.test, distribution: kubernetes, version: %s}
-host: {ssh: %s@node, sshConfig: %q}
+host: {ssh: %s@node1, sshConfig: %q}
 network: {pods: 10.244.0.0/16, services: 10.96.0.0/12}
 kubernetes:
   config: file:%[4]s/kubeadm.yaml
   patches: %[4]s/patches
   kubeletCommand: exec kubelet --kubeconfig /etc/kubernetes/kubelet.conf --config /var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS
-%s`, bytes.TrimSpace(version), user, n.SSHConfig, files, more)
+%s`, n.Run(t, "/opt/kubernetes/kubeadm version -o short"), user, n.SSHConfig, files, more)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +135,7 @@ func (n *node) Snowiz(t *testing.T, args ...string) string {
 // its standard output. The error holds the rest.
 func (n *node) Try(stdin io.Reader, script string) (string, error) {
 	var stderr bytes.Buffer
-	cmd := exec.Command("ssh", "-F", n.SSHConfig, "node", "export KUBECONFIG=/etc/kubernetes/super-admin.conf; "+script)
+	cmd := exec.Command("ssh", "-F", n.SSHConfig, n.Name, "export KUBECONFIG=/etc/kubernetes/super-admin.conf; "+script)
 	cmd.Stdin, cmd.Stderr = stdin, &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -167,4 +183,20 @@ func (n *node) AddImage(t *testing.T, name string, entrypoint []string, files ..
 		t.Fatalf("pack %s: %v\n%s", name, err, out)
 	}
 	n.Run(t, "ctr -n k8s.io images import /images/"+filepath.Base(archive))
+}
+
+// part is a subtest that starts where the one before it ended.
+type part struct {
+	name string
+	run  func(*testing.T)
+}
+
+// inOrder runs parts until one fails, and then shows the cluster.
+func (n *node) inOrder(t *testing.T, parts []part) {
+	for _, p := range parts {
+		if !t.Run(p.name, p.run) {
+			t.Log(n.Try(nil, "kubectl --request-timeout 10s get nodes,pods -A -o wide; kubectl --request-timeout 10s events -A | tail -n 30"))
+			return
+		}
+	}
 }
