@@ -40,7 +40,7 @@ func TestExamplesInstallWithTheTokenOfTheREADME(t *testing.T) {
 	t.Parallel()
 	role := regexp.MustCompile(`pveum role add Snowiz --privs "([^"]+)"`).FindStringSubmatch(pages(t)[root+"/README.md"])
 	acl := world.ACL{"/": strings.Fields(strings.ReplaceAll(role[1], `\`, ""))}
-	for _, name := range []string{"openshift", "okd", "kubernetes-vm", "full", "trusted"} {
+	for _, name := range []string{"openshift", "okd", "kubernetes-vm", "full", "trusted", "several-nodes"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
