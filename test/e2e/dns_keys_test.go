@@ -22,7 +22,7 @@ func TestSavedKeyIsUsedForTheServerThatTheAnswersLeave(t *testing.T) {
 	r.Stage(func(w *world.World) { w.DME.KeyHash = world.Hash("the-new-key") })
 	r.Answer("dns.public.key", "the-new-key")
 
-	r.Run("plan", "--only", "public-dns").Exits(0).Says("remove api.sno.lab.example").Omits("not at hand")
+	r.Run("plan", "--only", "public-dns").Exits(0).Says("remove api.sno.lab.example").Omits("not available")
 	r.Install("--only", "public-dns").Exits(0).Says("are left at lab.example")
 	if targets := r.Cluster("sno").Facts().DNS.In(state.PublicDNS); len(targets) != 1 || !targets[0].Abandoned {
 		t.Errorf("the earlier server was not tried: %+v", targets)
