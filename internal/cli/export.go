@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/secret"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
+	"snowiz/internal/ui"
 )
 
 func exportCommand(a *app) *cobra.Command {
@@ -33,6 +35,12 @@ func exportCommand(a *app) *cobra.Command {
 		}
 		for _, note := range notes {
 			a.console.Note("%s", note)
+		}
+		if a.console.Mode == ui.ModeJSON && !a.console.YAML {
+			if exported, err = yaml.YAMLToJSON(exported); err != nil {
+				return err
+			}
+			exported = append(exported, '\n')
 		}
 		_, err = a.console.Write(exported)
 		return err

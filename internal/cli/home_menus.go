@@ -55,8 +55,11 @@ func askText(title string, field prompt.Field, check func(string) error, next fu
 }
 
 func required(text string) error {
-	if text == "" || strings.HasPrefix(text, "-") {
-		return errors.New("type a value that does not start with -, or press Esc to go back")
+	switch {
+	case text == "":
+		return errors.New("type a value, or press Esc to go back")
+	case strings.HasPrefix(text, "-"):
+		return errors.New("it cannot start with -")
 	}
 	return nil
 }

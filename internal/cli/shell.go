@@ -42,7 +42,10 @@ func sshCommand(a *app) *cobra.Command {
   snowiz ssh sno --node worker1 -- sudo journalctl -u kubelet`
 	command.Flags().StringVar(&node, "node", "", "the `NODE` to reach (default: the first)")
 	_ = command.RegisterFlagCompletionFunc("node", func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		return a.completeFromFacts(args, nodeNames), cobra.ShellCompDirectiveNoFileComp
+		return a.completeFromFacts(args, func(facts state.Facts) []string {
+			first, _, _ := strings.Cut(facts.Domain, ".")
+			return append(nodeNames(facts), first)
+		}), cobra.ShellCompDirectiveNoFileComp
 	})
 	return command
 }

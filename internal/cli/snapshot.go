@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,13 @@ type snapshotWork func(ctx context.Context, a *app, rb *steps.Runbook, req steps
 
 func snapshotVerb(a *app, verb, short string, work snapshotWork) *cobra.Command {
 	return &cobra.Command{
-		Use: verb + " SNAPSHOT [NAME]", Short: short, Args: cobra.RangeArgs(1, 2), Example: "  snowiz snapshot " + verb + " clean sno",
+		Use: verb + " SNAPSHOT [NAME]", Short: short, Example: "  snowiz snapshot " + verb + " clean sno",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name the snapshot")
+			}
+			return cobra.MaximumNArgs(2)(command, args)
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.withLock("snapshot "+verb, steps.SnapshotKeys(), args[1:], func(rb *steps.Runbook, saved input) error {
 				summary, err := work(command.Context(), a, rb, a.request(rb, saved), args[0])

@@ -142,7 +142,7 @@ func statusRows(s steps.Status) (rows []ui.Row) {
 func nodeCells(nodes []steps.NodeStatus, withAddress bool) (rows [][]string) {
 	for _, n := range nodes {
 		status, place := n.Status, n.VM
-		if n.VM == machine.Stopped || n.VM == machine.Missing {
+		if n.IsOff() {
 			status = "VM " + n.VM
 		}
 		if n.VMID != 0 {

@@ -154,7 +154,22 @@ func (m menus) newCluster(ctx context.Context, ask prompt.Asker) (action, error)
 		}
 		d.Set("proxmox.fingerprint", "") // so that the demo shows how one is confirmed
 	}
-	return d.fill(ctx, ask, wizard.FromFirstPage, true)
+	others, _ := m.store.Names()
+	next, err := d.fill(ctx, ask, wizard.FromFirstPage, true)
+	if len(others) == 0 { // a first install ends with its summary
+		return next, err
+	}
+	return func(ctx context.Context) error {
+		if err := next(ctx); err != nil || d.savedAs != "" { // a draft that is still there was saved, and not installed
+			return err
+		}
+		m.console.ShowHeld()
+		if _, err := m.console.AskLine(ctx, "Press Enter to go on to "+d.clusterName(), ""); err != nil {
+			return err
+		}
+		m.consented, m.skipChecks = false, nil
+		return homeOf{m.app, d.clusterName()}.show(ctx, true)
+	}, err
 }
 
 // inherited are the answers that a new cluster has in common with an earlier one: those about the lab, and not about the cluster.

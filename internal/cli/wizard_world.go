@@ -119,7 +119,7 @@ func existingChecks(rb *steps.Runbook, isNew bool) []engine.Check {
 	if !isNew {
 		return checks
 	}
-	return append(checks, engine.Check{Name: "name", Keys: []string{"cluster.name"}, Run: func(context.Context) engine.Outcome {
+	return append(checks, engine.Check{Name: wizard.NameCheck, Keys: []string{"cluster.name"}, Run: func(context.Context) engine.Outcome {
 		return engine.VerdictAsk.Say("there is a cluster named %s already, and these answers will replace its own", rb.State.Name).
 			WithHint("for a second cluster, choose another name")
 	}})

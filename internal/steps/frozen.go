@@ -24,7 +24,11 @@ func (rb *Runbook) CompareFrozen() ([]engine.Warning, error) {
 func compareFrozen(rb *Runbook, facts state.Facts) ([]engine.Warning, error) {
 	var warnings []engine.Warning
 	var refused []error
-	for _, change := range rb.Answers.Changed(facts.Seal.Answers) {
+	changes := rb.Answers.Changed(facts.Seal.Answers)
+	if i := slices.IndexFunc(changes, func(c answers.Change) bool { return c.Key == "cluster.distribution" }); i >= 0 {
+		changes = changes[i : i+1] // most of the others follow from it
+	}
+	for _, change := range changes {
 		switch key, was, is := change.Key, change.Was, change.Now; {
 		// A MAC or a version is unchanged if it spells out what the old answer was resolved to.
 		case key == "node.mac" && (is == "" || is == facts.MAC):

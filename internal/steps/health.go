@@ -51,12 +51,12 @@ func (h *health) step() engine.Step {
 	}
 }
 
-// nodes returns the nodes to wait for, and names the workers that could not be started.
+// nodes returns the nodes to wait for, and names those that could not be started.
 func (h *health) nodes(ctx context.Context) (nodes []cluster.Node, off []string) {
 	for _, vm := range switchable(h.rb) {
 		switch node := vm.Node(); {
 		case !node.Phase().Installed():
-		case node.IsWorker() && !isRunning(ctx, vm):
+		case !node.First && !isRunning(ctx, vm):
 			off = append(off, node.Name)
 		default:
 			nodes = append(nodes, node)

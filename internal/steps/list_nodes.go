@@ -51,7 +51,7 @@ func vmRemoval(rb *Runbook, node cluster.Node, revoke func(context.Context, *kub
 		Cluster: rb.Cluster, Node: node, Revoke: revoke,
 		RefuseLoss: func(v kube.Volume) error { return registry.RefuseLoss(rb.Cluster, v) },
 		Machine: removal.Machine{
-			Owned: vm.Owned, Delete: vm.Remove,
+			Owned: vm.Owned, Delete: vm.Remove, RefuseLoss: machine.Snapshots{VM: vm}.RefuseLoss,
 			Stop: func(ctx context.Context, _ *engine.Reporter) error { return vm.SwitchOff(ctx) },
 		},
 	}

@@ -64,18 +64,22 @@ func (rb *Runbook) StartSteps() (list []engine.Step, err error) {
 	return engine.Sort(append(list, waitingFor(entry(started.step(), noGroup, nil, planes...), workers...))), refuseSwitch(rb)
 }
 
-// Stop runs StopSteps. On a terminal it first asks, if this is a bad time.
+// Stop runs StopSteps. It first asks if this is a bad time: in the first day only on a terminal, and during an upgrade always.
 func (rb *Runbook) Stop(ctx context.Context, req Request) error {
 	var warnings []string
 	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
 		warnings = append(warnings, "the first day's certificates may not have rotated yet; they expire "+cluster.LocalTime(end)+
 			". If the cluster is off then, only `snowiz start "+rb.State.Name+"` brings it back, by approving its nodes' certificate requests")
 	}
-	if upgrade := rb.State.View().Upgrade; upgrade != nil {
+	switch question, upgrade := "Stop "+rb.Answers.Cluster.Domain()+" now?", rb.State.View().Upgrade; {
+	case refuseSwitch(rb) != nil:
+	case upgrade != nil:
 		warnings = append(warnings, "the upgrade to "+upgrade.To+" is unfinished, and a node that is stopped in the middle of it may not start")
-	}
-	if warnings != nil && refuseSwitch(rb) == nil {
-		if stop, err := req.Offer(ctx, "Stop "+rb.Answers.Cluster.Domain()+" now?", warnings, true); !stop {
+		if err := req.Confirm(ctx, question, warnings); err != nil {
+			return err
+		}
+	case warnings != nil:
+		if stop, err := req.Offer(ctx, question, warnings, true); !stop {
 			return cmp.Or[error](err, engine.Refused("not confirmed, so nothing was changed"))
 		}
 	}

@@ -58,6 +58,9 @@ func describeNewInstall(rb *Runbook, req Request) string {
 	if rb.FirstNode().IsVM() {
 		text += ", on the storage " + rb.Answers.Proxmox.Storage
 	}
+	if upgrade := rb.State.View().Upgrade; upgrade != nil {
+		text += "; the unfinished upgrade to " + upgrade.To + " is given up"
+	}
 	return text
 }
 

@@ -15,7 +15,7 @@ import (
 // Proxmox or a resolver that the workstation cannot reach says nothing of the cluster.
 func (s Status) partsAreHealthy() bool {
 	return s.DNS != dnsWrong && s.OperatorsHealthy == s.OperatorsTotal &&
-		!slices.ContainsFunc(s.Nodes, func(n NodeStatus) bool { return !n.Ready() }) &&
+		!slices.ContainsFunc(s.Nodes, func(n NodeStatus) bool { return !n.Ready() || n.IsOff() }) &&
 		!slices.ContainsFunc(s.Addons, func(a AddonStatus) bool { return !a.Healthy })
 }
 
@@ -24,6 +24,9 @@ const dnsWrong = "wrong"
 
 // Ready reports whether the cluster says that the node is.
 func (n NodeStatus) Ready() bool { return strings.HasPrefix(n.Status, "Ready") }
+
+// IsOff reports whether Proxmox says that the node's VM is stopped or gone.
+func (n NodeStatus) IsOff() bool { return n.VM == machine.Stopped || n.VM == machine.Missing }
 
 // advice says what is amiss, each time with the command that puts it right.
 func advice(rb *Runbook, s Status) (notes []string) {
@@ -41,8 +44,7 @@ func advice(rb *Runbook, s Status) (notes []string) {
 		add("A revert is unfinished: `snowiz snapshot revert %s %s` carries on with it.", facts.Revert.Snapshot, name)
 	case s.VM == machine.Stopped:
 		add("The cluster is switched off: `snowiz start %s` brings it up.", name)
-	case s.VM == machine.Missing:
-		add("Proxmox no longer has the cluster's VM: `snowiz rebuild %s` installs it again.", name)
+
 	default:
 		notes = nodeAdvice(rb, s.Nodes, apply)
 	}
@@ -76,10 +78,12 @@ func nodeAdvice(rb *Runbook, statuses []NodeStatus, apply string) (notes []strin
 			notes = append(notes, fmt.Sprintf("The node %s is still to be added: %s carries on with that.", s.Name, apply))
 		case s.VM == machine.Stopped:
 			notes = append(notes, fmt.Sprintf("The VM of %s is switched off: `snowiz start %s` starts it.", s.Name, rb.State.Name))
-		case s.VM == machine.Missing:
-			notes = append(notes, fmt.Sprintf("Proxmox no longer has the VM of %s.", s.Name))
+		case s.VM == machine.Missing: // the note on its VM says what to do
+		case s.Status == notJoined:
+			notes = append(notes, fmt.Sprintf("The cluster no longer has the node %s: restart its machine, and it registers again; or %s.", s.Name, node.ReinstallHint()))
 		case !s.Ready() && s.Status != cluster.Unknown:
-			notes = append(notes, fmt.Sprintf("The node %s is %s: `snowiz start %s` approves its certificate requests, if it has been off for long.", s.Name, s.Status, rb.State.Name))
+			notes = append(notes, fmt.Sprintf("The node %s is not Ready. If it has been off for long, `snowiz start %s` approves its certificate requests. Otherwise `snowiz ssh %[2]s --node %[1]s` opens a shell on it; as a last resort, %[3]s.",
+				s.Name, rb.State.Name, node.ReinstallHint()))
 		}
 	}
 	return notes

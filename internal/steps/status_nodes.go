@@ -27,6 +27,9 @@ type NodeStatus struct {
 	Pending []string `json:"pending,omitempty"`
 }
 
+// notJoined is the status of a node of which the cluster has no object.
+const notJoined = "not joined"
+
 // machineStatuses asks for all machines at once, in the order of machine.Group.VMs.
 func machineStatuses(ctx context.Context, rb *Runbook) ([]NodeStatus, error) {
 	statuses, why := make([]NodeStatus, len(rb.vms.VMs)), make([]error, len(rb.vms.VMs))
@@ -75,7 +78,7 @@ func addNodeObjects(rb *Runbook, statuses []NodeStatus, objects []kube.Node) {
 				s.Status += ", cordoned"
 			}
 		case objects != nil:
-			s.Status = "not joined"
+			s.Status = notJoined
 		}
 	}
 }

@@ -97,6 +97,12 @@ func (rb *Runbook) finishSnapshot(ctx context.Context, req Request) error {
 }
 
 func (rb *Runbook) agreeToUpgrade(ctx context.Context, req Request, plan cluster.UpgradePlan, snapshot string) error {
+	// The cluster calls a node Ready for a while after its VM has stopped.
+	machines, _ := machineStatuses(ctx, rb)
+	if i := slices.IndexFunc(machines, NodeStatus.IsOff); i >= 0 {
+		return engine.Refused("the VM of %s is %s, and an upgrade needs every node", machines[i].Name, machines[i].VM).
+			WithHint("`snowiz start %s` starts what is off, and `snowiz status %[1]s` says more", rb.State.Name)
+	}
 	for _, q := range plan.Questions {
 		if err := req.Confirm(ctx, q.Text, q.Lines); err != nil {
 			return err
@@ -138,11 +144,11 @@ func (rb *Runbook) offerSnapshot(ctx context.Context, req Request, plan cluster.
 	}
 	wanted, err := req.Offer(ctx, "Take the snapshot "+name+" first?", []string{"the cluster will be down for some minutes, and can then go back to " + plan.From}, false)
 	if !wanted && err == nil {
-req.Note("No snapshot is taken first; --snapshot NAME takes one without asking.")
-}
-if !wanted {
-name = ""
-}
+		req.Note("No snapshot is taken first; --snapshot NAME takes one without asking.")
+	}
+	if !wanted {
+		name = ""
+	}
 	return name, err
 }
 

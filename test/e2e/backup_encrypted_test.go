@@ -119,7 +119,7 @@ func TestEncryptedBackupFromTurningItOnToRestoring(t *testing.T) {
 		r.Check(os.Truncate(archive, 900))
 		r.Install().Exits(3).Says("is damaged too", "moved the folder away")
 		r.Check(os.WriteFile(archive, whole, 0o600))
-		followRestoreHint(r, r.Install().Exits(3).Says("whole in the backup")).Exits(0).Says(state.Password)
+		followRestoreHint(r, r.Install().Exits(3).Says("intact in the backup")).Exits(0).Says(state.Password)
 		r.Install().Exits(0)
 	})
 

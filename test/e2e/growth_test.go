@@ -27,6 +27,8 @@ func TestALargerDiskGrowsInPlace(t *testing.T) {
 			t.Parallel()
 			r := installed(t, append(c.answers, rig.Nodes(rig.Worker1)...)...)
 			before := systemDiskOf(r, "sno")
+			r.Answer("vm.disk", "90TiB")
+			refuses(r, "", "cannot be undone")
 			r.Answer("vm.disk", "200GiB")
 			r.WritesNothing(func() { r.Run("plan", r.AnswersPath()).Exits(0).Says("200 GiB") })
 			if restarts := writesDuring(r, "/status/", func() { r.Install().Exits(0).Says(c.says) }); len(restarts) > 0 {

@@ -79,10 +79,11 @@ func TestTheWizardProposesThreeControlPlanesAndFetchesTheToolsMeanwhile(t *testi
 	})
 	term.Type(st.End, strings.Repeat(st.Up, 4), st.Enter)
 	term.at("❯ Done", st.Down, st.Enter)
+	term.at("on: choose", st.Enter)
+	term.at("off: the cluster", st.Enter)
 	term.Await("cp2", "192.0.2.51", "cp3", "192.0.2.52", "API 192.0.2.53, ingress 192.0.2.54")
 	term.Type(st.Down, st.Enter)
-	term.at("┃ Name", enters(3))
-	term.at("192.0.2.55", enters(3), "8GiB", enters(3))
+	term.at("┃ Name", enters(4), "8GiB", enters(3))
 	term.at("worker, 192.0.2.55, 8GiB", "\x1b[H", st.Enter)
 	term.at("❯ Go on", st.Enter) // past the warning that all share one Proxmox node
 	term.at(atReview, st.Enter)

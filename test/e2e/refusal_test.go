@@ -102,7 +102,7 @@ func TestRefusalsChangeNothingAndDestroyHasAWayOut(t *testing.T) {
 		r.Check(os.Truncate(file, 11))
 		changesNothing(r, func() {
 			r.Install().Exits(3).Omits("--skip-check")
-			r.Install("--skip-check=credentials").Exits(3).Says("whole in the backup")
+			r.Install("--skip-check=credentials").Exits(3).Says("intact in the backup")
 			r.Run("status").Exits(0).Says(file + " is damaged")
 		})
 		r.Check(os.Truncate(filepath.Join(backupDir(r), build+"-sno", "cluster.tar"), 1000))

@@ -197,18 +197,15 @@ func TestWizardAddsAndRotatesCertificates(t *testing.T) {
 	ca := caFile(r)
 	r.Env = []string{"TERM=dumb"}
 	term := inTerminal(t, r)
-	term.at("New cluster", "2", st.Enter)
-	term.at("Add a certificate", "3", st.Enter)
+	term.at("7. Quit", "More", st.Enter, "Certificates", st.Enter, "Add a certificate", st.Enter)
 	term.at("Namespace", "Not a name", st.Enter)
 	term.at("Namespace: \"Not a name\"", "shop", st.Enter, "web", st.Enter, "web-tls", st.Enter, "shop.lab.example, 192.0.2.7", enters(6))
 	term.at("Save and quit", st.Enter)
-	term.exits(0)
+	term.Await(backHome)
 	r.Run("certs").Exits(0).Says("toys/toys-tls", "shop/web-tls", "shop.lab.example", "192.0.2.7")
 
-	term = inTerminal(t, r)
-	term.at("New cluster", "2", st.Enter)
-	term.at("Rotate its certificates", "4", st.Enter)
-	term.at("The CA too", "2", st.Enter)
+	term.Type(st.Enter, "More", st.Enter, "Certificates", st.Enter, "Rotate the CA too", st.Enter)
+	term.at("Replace the CA", "y", st.Enter, st.Enter, "Quit", st.Enter)
 	term.exits(0)
 	if bytes.Contains(expectTrusted(r), ca) {
 		t.Error("the old CA is still trusted")

@@ -112,7 +112,8 @@ func TestEnterAloneEndsTheDemoAndTheClusterIsThenOffered(t *testing.T) {
 	term.at("❯ sno.lab.example", st.Down, st.Enter)
 	term.Await("Distribution", "lab.example") // from the earlier cluster, which gives no name
 	term.Type(st.Enter, "sno", enters(3))
-	term.at("there is a cluster named sno already", st.Enter)
+	term.Await("there is a cluster named sno already", "❯ Change the answers")
+	term.Type(st.End, st.Enter)
 	term.at("┃ Pull secret", st.Escape, st.Escape)
 	term.at("Go on with the draft", st.End, st.Enter)
 	term.at("❯ sno.lab.example", st.Enter)

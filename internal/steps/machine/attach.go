@@ -21,7 +21,7 @@ func AttachStep(m *VM) engine.Step {
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			todo := engine.Todo("put the ISO in the drive, with the disk first in the boot order")
 			if m.node.Phase().Sealed() {
-				return engine.Done("sealed"), nil
+				return engine.Done("no longer needed"), nil
 			}
 			vm, err := m.Find(ctx)
 			switch {

@@ -81,6 +81,7 @@ func vmChecks(ch *checker, extras Extras) []engine.Check {
 		check("rights", m.spec.unapplied("net0"), all, ch.checkRights, "proxmox.storage", "proxmox.isoStorage", "proxmox.bridge", "proxmox.vlan", "proxmox.pool"),
 		check("capacity", m.spec.unapplied("cores", "memory") && own, vm, ch.checkCapacity, "proxmox.node", "vm.cores", "vm.memory"),
 		check("storage", unsealed, vm, ch.checkStorage, "proxmox.storage", "vm.disk"),
+		check("disk-growth", canLogIn && m.node.Phase().Installed() && !elsewhere, vm, ch.checkGrowth, "vm.disk"),
 		check("iso-storage", unsealed, []string{stepid.Upload, stepid.CloudImage}, ch.checkISOStorage, "proxmox.isoStorage"),
 		check("bridge", m.spec.unapplied("net0") && own, vm, ch.checkBridge, "proxmox.bridge", "proxmox.vlan"),
 		check("mac", m.spec.unapplied("net0") && own && m.node.Network.MAC != "", vm, ch.checkMAC, "node.mac"),

@@ -34,6 +34,11 @@ func checkAddress(ctx context.Context, m *VM, key string, address netip.Addr) en
 	if name := clusterAtAddress(m.cluster, address); name != "" {
 		return engine.VerdictStop.Say("%s is the address of the cluster %s", address, name).WithHint("set %s to a free one", key)
 	}
+	for _, node := range m.cluster.DepartedNodes() {
+		if node.Address == address {
+			return engine.VerdictPass.Say("%s is free once the node %s is removed", address, node.Name)
+		}
+	}
 	if !answersAt(ctx, m.cluster, address) {
 		return engine.VerdictPass.Say("nothing answers at %s", address)
 	}

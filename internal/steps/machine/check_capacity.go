@@ -93,7 +93,7 @@ func spreadCheck(planes []*VM) engine.Check {
 			var f cluster.Faults
 			for host, n := range count {
 				if n > 1 {
-					f.Add(engine.VerdictWarn, "that is fine for a lab; for a cluster that outlives a Proxmox node, give each control plane under nodes another proxmoxNode",
+					f.Add(engine.VerdictWarn, "that is fine for a lab; for a cluster that outlives a Proxmox node, put each control plane on another Proxmox node",
 						"%d of the 3 control planes share the Proxmox node %s, so the cluster stops when that does", n, host)
 				}
 			}

@@ -10,6 +10,7 @@ import (
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
 	"snowiz/internal/state"
+	"snowiz/internal/steps/cluster"
 )
 
 // growth returns the system disk if the answers ask for a larger one than an installed node has.
@@ -67,3 +68,27 @@ func pendingChanges(vm proxmox.VM) []string {
 }
 
 func waitsForStart(key string) bool { return key == "cpu" || key == "cores" || key == "memory" }
+
+// checkGrowth looks for the room that a larger disk would take. A disk cannot shrink again, so overbooking a thin storage needs consent.
+func (ch *checker) checkGrowth(ctx context.Context) engine.Outcome {
+	vm, _ := ch.Find(ctx) // the check own-vm says what is wrong with it
+	disk, wanted := provisioner{ch.VM}.growth(vm)
+	if !wanted {
+		return engine.VerdictPass.Say("the disk keeps its size")
+	}
+	storages, err := ch.cluster.Proxmox().Storages(ctx, vm.Node)
+	i := slices.IndexFunc(storages, func(st proxmox.Storage) bool { return st.Name == disk.Storage() })
+	if i < 0 {
+		return cluster.OutcomeOf(cmp.Or(err, fmt.Errorf("the token sees no storage %q", disk.Storage())))
+	}
+	st, more := storages[i], ch.disks.sizeGiB()<<30-disk.Size
+	if more <= st.Free.Int() {
+		return engine.VerdictPass.Say("%s has room for %s more", st.Name, engine.Size(more))
+	}
+	verdict := ch.shortage(ctx, st)
+	if verdict == engine.VerdictWarn {
+		verdict = engine.VerdictAsk
+	}
+	return verdict.Say("the storage %q has %s free, and the disk would grow by %s, which cannot be undone", st.Name, engine.Size(st.Free.Int()), engine.Size(more)).
+		WithHint("lower vm.disk, or free some space")
+}

@@ -86,6 +86,8 @@ func (m *VM) PowerOn(ctx context.Context) error {
 func ObservePower(m *VM, on bool) func(context.Context) (engine.Finding, error) {
 	return func(ctx context.Context) (engine.Finding, error) {
 		switch vm, err := m.findSwitchable(ctx, on); {
+		case errors.Is(err, proxmox.ErrNoVM) && !m.node.First: // the others can do without it
+			return engine.Done("gone").Warn(engine.Warning{Text: err.Error(), Hint: engine.HintOf(err)}), nil
 		case err != nil:
 			return cluster.AsConflict(err)
 		case on && vm.Running:

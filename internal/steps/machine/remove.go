@@ -161,7 +161,7 @@ func (rm remover) planDeletion(ctx context.Context, vm proxmox.VM) (owned []stri
 	reasons = append(rm.blockers(ctx, vm, need), refuseProtected(vm))
 	snapshots, err := rm.cluster.Proxmox().SnapshotNames(ctx, vm)
 	if len(snapshots) > 0 {
-		owned = append(owned, "delete its snapshots: "+strings.Join(snapshots, ", "))
+		owned = append(owned, fmt.Sprintf("delete the snapshots of VM %d with it: ", vm.ID)+strings.Join(snapshots, ", "))
 	}
 	added := rm.disks.addedDisks(vm)
 	for _, name := range snapshots {

@@ -173,3 +173,22 @@ func (s Snapshots) deleteSnapshot(ctx context.Context, vm proxmox.VM, name strin
 	}
 	return s.cluster.Proxmox().DeleteSnapshot(ctx, vm, name)
 }
+
+// RefuseLoss returns a refusal if the VM, which is about to be deleted, has snapshots that the user took.
+func (s Snapshots) RefuseLoss(ctx context.Context) error {
+	vm, list, err := s.List(ctx, false)
+	if errors.Is(err, proxmox.ErrNoVM) {
+		return nil
+	}
+	var theirs []string
+	for _, snapshot := range list {
+		if !s.IsOurs(snapshot) {
+			theirs = append(theirs, snapshot.Name)
+		}
+	}
+	if theirs == nil {
+		return err
+	}
+	return engine.Refused("%s of the node %s would be deleted, and has snapshots of your own: %s", vm, s.node.Name, strings.Join(theirs, ", ")).
+		WithHint("snowiz never deletes those: delete them in Proxmox, or clone the VM to keep them, and run again")
+}

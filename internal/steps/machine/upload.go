@@ -70,7 +70,7 @@ func (up Uploads) Observe(ctx context.Context, todo engine.Finding) (engine.Find
 	size := up.build().Size
 	switch {
 	case !slices.ContainsFunc(up.sharers(), func(n cluster.Node) bool { return !n.Phase().Sealed() }):
-		return engine.Done("sealed"), nil
+		return engine.Done("no longer needed"), nil
 	case size == 0:
 		return todo, nil
 	}

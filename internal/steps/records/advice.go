@@ -112,7 +112,11 @@ func (d DNS) Status(ctx context.Context) (string, error) {
 	if i := slices.IndexFunc(targets, d.public.inUse); i >= 0 && len(d.public.wanted(nil)) > 0 {
 		wg.Go(func() { public = d.public.ask(ctx, targets[i], d.public.wanted(nil)) })
 	}
-	lan := d.askLAN(ctx, d.wanted().onLAN())
+	records := d.wanted().onLAN()
+	if len(d.cluster.Answers.Nodes) > 0 && d.local.settings().enabled() {
+		records = distinct(append(records, d.wanted().nodes...))
+	}
+	lan := d.askLAN(ctx, records)
 	wg.Wait()
 	if wrong := slices.Concat(lan, public).Wrong(); len(wrong) > 0 {
 		return "wrong", fmt.Errorf("%s", wrong)

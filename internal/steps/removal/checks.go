@@ -40,6 +40,11 @@ func (rm Removal) Checks() []engine.Check {
 
 // question asks for the removal, and names the volumes that would be lost.
 func (rm Removal) question(ctx context.Context) engine.Outcome {
+	if refuse := rm.Machine.RefuseLoss; refuse != nil {
+		if err := refuse(ctx); cluster.IsRefusal(err) {
+			return engine.VerdictStop.Because(err)
+		}
+	}
 	var volumes []kube.Volume
 	client, err := rm.connect(ctx)
 	if client != nil {

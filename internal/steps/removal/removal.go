@@ -32,6 +32,8 @@ type Removal struct {
 type Machine struct {
 	// Owned lists what the others would do, with every reason why they must not begin.
 	Owned func(context.Context) ([]string, error)
+	// RefuseLoss, if set, returns why a running cluster must not lose it.
+	RefuseLoss func(context.Context) error
 	// Stop ends its kubelet, which would otherwise register the Node again.
 	Stop   func(context.Context, *engine.Reporter) error
 	Delete func(context.Context, *engine.Reporter) error // nil for an existing host

@@ -44,7 +44,11 @@ func (s Set) PlanRevert(ctx context.Context, snapshot state.Snapshot) (rv Revert
 		return rv, err
 	}
 	rv.Effects = []string{fmt.Sprintf("lose all that has happened on the cluster's disks since %s, volumes included", cluster.LocalTime(snapshot.Time))}
-	if now := c.PinnedVersion(); now != snapshot.Version {
+	now := c.PinnedVersion()
+	if upgrade := c.State.View().Upgrade; upgrade != nil {
+		now = upgrade.To
+	}
+	if now != snapshot.Version {
 		rv.Effects = append(rv.Effects, fmt.Sprintf("go back from version %s to %s", now, snapshot.Version))
 	}
 	var reasons []error
@@ -77,8 +81,12 @@ func (rv *Revert) add(ctx context.Context, on onVM) error {
 	switch {
 	case found != nil && !found.Unfinished:
 	case node.IsWorker():
-		rv.Effects = append(rv.Effects, fmt.Sprintf("delete the node %s and its %s, which is not in the snapshot", node.Name, on.vm))
-		return nil
+		why := "is not in the snapshot"
+		if slices.Contains(rv.snapshot.Nodes, node.Name) {
+			why = "no longer has the snapshot"
+		}
+		rv.Effects = append(rv.Effects, fmt.Sprintf("delete the node %s and its %s, which %s", node.Name, on.vm, why))
+		return on.RefuseLoss(ctx)
 	default:
 		return engine.Refused("%s no longer has the snapshot %s, and a control plane is never reverted without the others", on.vm, name).
 			WithHint("choose another from `snowiz snapshot list %s`", rv.Cluster.State.Name)

@@ -50,7 +50,8 @@ type Entry struct {
 const (
 	Complete   = "complete"
 	Unfinished = "unfinished"
-	Broken     = "broken" // it is gone from one of the VMs
+	Broken     = "broken"  // it is gone from a control plane
+	Partial    = "partial" // it is gone from a worker, which a revert would lose
 	Foreign    = "not made by snowiz"
 )
 
@@ -92,6 +93,9 @@ func (s Set) List(ctx context.Context) ([]Entry, error) {
 			} else if !on.Node().IsWorker() {
 				entry.Status = Broken
 			}
+		}
+		if entry.Status == Complete && slices.ContainsFunc(saved.Nodes, func(node string) bool { return !slices.Contains(entry.Nodes, node) }) {
+			entry.Status = Partial
 		}
 		if !saved.Complete {
 			entry.Status = Unfinished

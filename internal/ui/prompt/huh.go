@@ -17,7 +17,7 @@ func theme() huh.Theme {
 	accent := plain.Foreground(lipgloss.Cyan)
 	s := &huh.Styles{FieldSeparator: plain.SetString("\n")}
 	s.Blurred.Base = plain.PaddingLeft(2)
-	s.Blurred.Title = plain.Faint(true)
+
 	s.Focused.Base = plain.PaddingLeft(1).Border(lipgloss.ThickBorder(), false, false, false, true).BorderForeground(lipgloss.Cyan)
 	// Focused.Title stays plain: with a style, an empty title would cost a list its last option.
 	s.Focused.SelectSelector = accent.SetString("❯ ")
@@ -71,8 +71,9 @@ func (m *model) buildField(f Field, focused bool, titles, width, height int) (fi
 	}
 	input, room := huh.NewInput().Inline(true).Prompt("").Title(title), width-titles-4
 	switch {
-	case !focused:
-		return input.Value(new(ansi.Truncate(screen.OneLine(cmp.Or(f.shown(), f.Default)), room, "…"))), 1
+	case !focused: // the value is part of the title, since huh would draw it in a fixed light grey
+		value := ansi.Truncate(screen.OneLine(cmp.Or(f.shown(), f.Default)), room, "…")
+		return input.Title(screen.Faint(title) + strings.ReplaceAll(value, " ", "\u00a0")), 1
 	case f.Secret:
 		input.Value(new(masked(m.secret.text)))
 	default:

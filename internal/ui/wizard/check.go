@@ -81,6 +81,9 @@ func (w *wizard) checkPage(ctx context.Context, at int) error {
 			if len(stops) > 0 {
 				menu.Chosen, menu.Options[goOn] = change, prompt.Option{Label: "Go on regardless", Detail: skipping(stops)}
 			}
+			if slices.Contains(names(findings), NameCheck) {
+				menu.Chosen = change
+			}
 			if hasUnskippableStop(findings) {
 				menu.Options[goOn].Detail = "to the other questions; the install needs this fixed"
 			}

@@ -15,7 +15,7 @@ func differences(applied, draft *answers.Draft) (lines []string) {
 	for _, f := range answers.Fields() {
 		if form, isList := f.Form(); isList {
 			lines = append(lines, recordDifferences(cmp.Or(f.Label, f.Key), form, recordsOf(form, was), recordsOf(form, now))...)
-		} else if before, after := inUse(was[f.Key]), inUse(now[f.Key]); before != after {
+		} else if before, after := inUse(was[f.Key]), inUse(now[f.Key]); before != after && before+after != "false" {
 			lines = append(lines, change(cmp.Or(f.Label, f.Key), f, before, after))
 		}
 	}

@@ -83,8 +83,7 @@ func (w *wizard) addNode(ctx context.Context, role answers.Role, withForm bool) 
 		return err
 	}
 	if withForm || texts["address"] == "" || a.Node.DHCP {
-		r.ignoresList = true // the menu shows what the nodes still lack together
-		if err := r.ask(ctx, w.ask, w.Sources); err != nil {
+		if err := w.askNode(ctx, r, "A new "+strings.ReplaceAll(string(role), "-", " ")); err != nil {
 			return err
 		}
 	}
@@ -92,7 +91,21 @@ func (w *wizard) addNode(ctx context.Context, role answers.Role, withForm bool) 
 	return nil
 }
 
+// askNode shows a node's form, without what the menu has decided.
+func (w *wizard) askNode(ctx context.Context, r *newRecord, title string) error {
+	r.form.Title, r.hidden = title, []string{"role"}
+	if w.answers().IsOpenShift() {
+		r.hidden = append(r.hidden, "ssh")
+	}
+	r.ignoresList = true // the menu shows what the nodes still lack together
+	r.update()
+	return r.ask(ctx, w.ask, w.Sources)
+}
+
 func (w *wizard) addControlPlanes(ctx context.Context) error {
+	if w.undoShape != nil && w.undoShape() {
+		return nil
+	}
 	before := w.draft.Get(nodesKey)
 	for range 2 {
 		if err := w.addNode(ctx, answers.ControlPlane, false); err != nil {
@@ -113,6 +126,7 @@ func (w *wizard) addControlPlanes(ctx context.Context) error {
 }
 
 func (w *wizard) removeControlPlanes(context.Context) error {
+	before := w.draft.Clone()
 	for i, n := range slices.Backward(w.answers().Nodes) {
 		if n.Role == answers.ControlPlane {
 			w.set(nodesKey, w.draft.WithoutRecord(nodesKey, i).Get(nodesKey))
@@ -120,6 +134,16 @@ func (w *wizard) removeControlPlanes(context.Context) error {
 	}
 	w.set(apiKey, "")
 	w.set(ingressKey, "")
+	left := w.draft.Get(nodesKey)
+	w.undoShape = func() bool {
+		if w.draft.Get(nodesKey) != left {
+			return false
+		}
+		for _, key := range []string{nodesKey, apiKey, ingressKey} {
+			w.set(key, before.Get(key))
+		}
+		return true
+	}
 	return nil
 }
 
@@ -137,8 +161,7 @@ func (w *wizard) changeNode(ctx context.Context, header prompt.Page, index int, 
 	if err != nil {
 		return err
 	}
-	r.ignoresList = true
-	if err = r.ask(ctx, w.ask, w.Sources); err == nil {
+	if err = w.askNode(ctx, r, header.Title); err == nil {
 		w.set(nodesKey, r.draft.Get(nodesKey))
 	}
 	return err

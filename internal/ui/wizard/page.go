@@ -207,7 +207,7 @@ func (w *wizard) field(f answers.Field) prompt.Field {
 		field.Help += "\nFor example: " + f.Placeholder
 	}
 	if f.Kind == answers.KindList {
-		field.Help += "\nSeveral are separated by commas."
+		field.Help += listHelp
 	}
 	if len(field.Options) > 0 {
 		field.Value = w.uses[f.Key].Canonical // a file may say "Yes" or "OKD"

@@ -81,6 +81,7 @@ type newRecord struct {
 	form        answers.RecordForm
 	base        *answers.Draft // as it was before
 	index       int
+	hidden      []string          // the keys that are not asked for
 	ignoresList bool              // a problem of the whole list does not hold the record back
 	texts       map[string]string // by the keys of the form's fields
 
@@ -96,7 +97,7 @@ func (r *newRecord) update() {
 	r.uses = r.draft.Outline()
 	r.fields = slices.DeleteFunc(slices.Clone(r.form.Fields), func(f answers.Field) bool {
 		use, known := r.uses[r.key+"."+f.Key] // the members of an inner record are unknown while it is empty
-		return known && !use.Applies
+		return known && !use.Applies || slices.Contains(r.hidden, f.Key)
 	})
 }
 
@@ -105,7 +106,7 @@ func (r *newRecord) question(at int, problem string) prompt.Question {
 	const perPage = 3
 	first := at / perPage * perPage
 	q := prompt.Question{
-		Page:  prompt.Page{Title: r.form.Title, Intro: "Lists take commas. Leave empty what does not apply."},
+		Page:  prompt.Page{Title: r.form.Title, Intro: "Leave empty what does not apply."},
 		Focus: at - first, Problem: withLabels(problem),
 	}
 	for _, f := range r.fields[first:min(first+perPage, len(r.fields))] {
@@ -119,10 +120,15 @@ func memberPrompt(f answers.Field, text string, use answers.Use) prompt.Field {
 	if field.Secret {
 		field.Help += secretHelp
 	}
+	if f.Kind == answers.KindList {
+		field.Help += listHelp
+	}
 	if len(field.Options) > 0 {
 		field.Value = use.Canonical
 	}
 	return field
 }
+
+const listHelp = "\nSeveral are separated by commas."
 
 const secretHelp = "\nPaste it, or say where it is kept: file:PATH or env:NAME."

@@ -51,6 +51,9 @@ type Certificate struct{ Host, Subject, Fingerprint string }
 // FrozenCheck is the name of the check that fails if answers differ from those that a cluster was built with.
 const FrozenCheck = "frozen"
 
+// NameCheck is the name of the check that asks if a new cluster has the name of one that exists.
+const NameCheck = "name"
+
 // Start says how much of a draft to ask for.
 type Start int
 
@@ -76,12 +79,13 @@ type wizard struct {
 	pages []answers.Page
 	uses  map[string]answers.Use // the draft's outline, updated by set
 
-	unsaved bool
-	trusted map[string]bool   // servers whose certificate needs no further look
-	skipped map[string]bool   // by the name of the check
-	keysOf  map[string]string // by DNS section: the provider that its credentials were given for
-	notices []engine.Outcome  // for the top of the next page
-	aside   string            // for the introduction of the next page
+	unsaved   bool
+	trusted   map[string]bool   // servers whose certificate needs no further look
+	skipped   map[string]bool   // by the name of the check
+	keysOf    map[string]string // by DNS section: the provider that its credentials were given for
+	notices   []engine.Outcome  // for the top of the next page
+	undoShape func() bool       // puts back the control planes that were just taken out, if the nodes are as they were left
+	aside     string            // for the introduction of the next page
 }
 
 // Run asks until the user installs, saves or quits, and leaves the answers in

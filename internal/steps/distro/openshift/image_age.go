@@ -16,7 +16,7 @@ import (
 // only the credentials of the one that booted fit the cluster, so any doubt
 // keeps it, with a warning.
 func (im *Image) observeSealed(ctx context.Context) (engine.Finding, error) {
-	facts, sealed := im.cluster.State.Facts(), engine.Done("sealed")
+	facts, sealed := im.cluster.State.Facts(), engine.Done("no longer needed")
 	if im.cluster.Phase().Installed() || time.Since(facts.Build.Time) < maxImageAge {
 		return sealed, nil
 	}

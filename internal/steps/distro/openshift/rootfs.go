@@ -78,7 +78,7 @@ func (im *Image) observeRootFS(ctx context.Context) (engine.Finding, error) {
 	build, url := c.State.Facts().Build.ID, rootFSURL(c.Answers)
 	switch {
 	case c.Phase().Sealed():
-		return engine.Done("sealed"), nil
+		return engine.Done("no longer needed"), nil
 	case c.Skips(checkMinimalISO):
 		return engine.Unwanted("not checked"), nil
 	case build == "":

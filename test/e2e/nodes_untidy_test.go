@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"snowiz/internal/lab/world"
+	"snowiz/test/rig"
+)
+
+func TestAWorkerThatWasChangedByHand(t *testing.T) {
+	t.Parallel()
+	r := installed(t, rig.Nodes(rig.Worker1)...)
+	snapshot(r, "create", "clean").Exits(0)
+
+	r.Stage(func(w *world.World) { rig.VMOf(w, "w1").Running = false })
+	r.Run("status", "--check").Exits(3).Says("The VM of w1 is switched off")
+	upgradeTo(r, "4.21").Exits(3).Says("the VM of w1 is stopped")
+	r.Run("start").Exits(0)
+
+	r.Stage(func(w *world.World) {
+		mine := rig.VMOf(w, "w1").Snapshots[0]
+		mine.Name, mine.Description = "mine", ""
+		rig.VMOf(w, "w1").Snapshots[0] = mine
+	})
+	wantSnapshots(r, "clean=partial, mine=not made by snowiz")
+	r.WritesNothing(func() { snapshot(r, "revert", "clean").Exits(3).Says("snapshots of your own: mine") })
+	r.Answer(rig.Nodes()...)
+	refuses(r, "--yes", "snapshots of your own: mine")
+
+	r.Stage(func(w *world.World) { rig.VMOf(w, "w1").Snapshots = nil })
+	r.Answer(rig.Nodes(strings.Replace(rig.Worker1, "w1", "w2", 1))...)
+	r.Install("--yes").Exits(0)
+	wantNodes(r, "sno w2")
+
+	r.Stage(func(w *world.World) {
+		gone := rig.VMOf(w, "w2")
+		w.VMs = slices.DeleteFunc(w.VMs, func(vm *world.VM) bool { return vm == gone })
+	})
+	r.Run("stop").Exits(0).Says("is gone")
+	r.Run("start").Exits(0).Says("up, without w2")
+
+	r.Answer(rig.Kubernetes()...)
+	r.Install().Exits(3).Says("cluster.distribution").Omits("network.pods")
+}
