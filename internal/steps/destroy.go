@@ -70,7 +70,7 @@ func (rb *Runbook) Destroy(ctx context.Context, req Request) (Teardown, error) {
 		for _, line := range teardown.Left() {
 			lines = append(lines, "left to you: "+line)
 		}
-		teardown.Effects = append(notes, lines...)
+		teardown.Effects = slices.Concat(notes, lines)
 	}
 	if req.DryRun {
 		return teardown, nil

@@ -107,7 +107,7 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 		s.Notes = append(s.Notes, warning)
 	}
 	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() && s.VM != machine.Stopped && s.VM != machine.Missing {
-s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the cluster on until "+keepOnUntil(end)+".")
+		s.Notes = append(s.Notes, "The first day's certificates expire "+cluster.LocalTime(end)+"; keep the cluster on until "+keepOnUntil(end)+".")
 	}
 	return s
 }

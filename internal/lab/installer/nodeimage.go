@@ -184,7 +184,8 @@ func readNMState(h host) *world.Static {
 	data, _ := json.Marshal(h.NetworkConfig) // it was decoded from JSON
 	_ = json.Unmarshal(data, &state)
 	for _, card := range state.Interfaces {
-		for _, address := range card.IPv4.Address {
+		if len(card.IPv4.Address) > 0 {
+			address := card.IPv4.Address[0]
 			static := &world.Static{Address: netip.PrefixFrom(address.IP, address.Bits), DNS: state.DNS.Config.Server, Search: state.DNS.Config.Search}
 			for _, route := range state.Routes.Config {
 				if route.Destination == "0.0.0.0/0" {

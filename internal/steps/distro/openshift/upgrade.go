@@ -37,12 +37,13 @@ func (u upgrade) waitStep(id, title, todo, done string, begin func(context.Conte
 	return engine.Step{
 		ID: id, Title: title, Needs: needs,
 		Observe: func(ctx context.Context) (engine.Finding, error) {
-			if why := ready(ctx, nil); kube.RequestFailed(why) {
+			switch why := ready(ctx, nil); {
+			case why == nil:
+				return engine.Done("%s", done), nil
+			case kube.RequestFailed(why):
 				return engine.Finding{}, why
-			} else if why != nil {
-				return engine.Todo("%s", todo), nil
 			}
-			return engine.Done("%s", done), nil
+			return engine.Todo("%s", todo), nil
 		},
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
 			if begin != nil {

@@ -60,7 +60,7 @@ func updatesOf(version kube.ClusterVersion) []cluster.Update {
 	}
 	for i, u := range updates {
 		if strings.Contains(u.Version, "ec.") || strings.Contains(u.Version, "rc.") {
-			updates[i].Recommended, updates[i].Risks = false, append(u.Risks, "it is a preview")
+			updates[i].Recommended, updates[i].Risks = false, append(updates[i].Risks, "it is a preview")
 		}
 	}
 	slices.SortFunc(updates, func(a, b cluster.Update) int {
