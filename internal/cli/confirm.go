@@ -19,8 +19,8 @@ func (a *app) confirm(ctx context.Context, question string, lines []string) erro
 	case a.canAsk():
 		return engine.Refused("not confirmed, so nothing was changed")
 	}
-a.list(lines)
-return engine.Refused("%s There is no terminal to ask on, so nothing was changed", question).WithHint("confirm with --yes")
+	a.list(lines)
+	return engine.Refused("%s There is no terminal to ask on, so nothing was changed", question).WithHint("confirm with --yes")
 }
 
 // offer asks about something optional. With --yes, or with nobody to ask, the answer is unattended.
@@ -29,15 +29,15 @@ func (a *app) offer(ctx context.Context, question string, lines []string, unatte
 		return a.console.Confirm(ctx, question, lines)
 	}
 	if unattended {
-a.list(lines)
-}
-return unattended, nil
+		a.list(lines)
+	}
+	return unattended, nil
 }
 
 func (a *app) list(lines []string) {
-for _, line := range lines {
-a.console.Print("  %s", line)
-}
+	for _, line := range lines {
+		a.console.Print("  %s", line)
+	}
 }
 
 // confirmErasure is confirm for the loss of a cluster's data: a person must type its name.

@@ -98,10 +98,10 @@ func offerSummary(name, title string, offer cluster.Offer) ui.Summary {
 		summary.Notes = append(summary.Notes, fmt.Sprintf("An upgrade is under way: `snowiz upgrade %s --to %s` follows it.", name, offer.UpgradingTo))
 	case len(offer.Updates) == 0:
 		none := "No newer version is on offer."
-if offer.Channel != "" {
-none = "This channel offers no newer version."
-}
-summary.Notes = slices.Insert(summary.Notes, 0, none)
+		if offer.Channel != "" {
+			none = "This channel offers no newer version."
+		}
+		summary.Notes = slices.Insert(summary.Notes, 0, none)
 	default:
 		summary.Notes = append(summary.Notes, fmt.Sprintf("`snowiz upgrade %s --to %s` upgrades it.", name, offer.Updates[max(best, 0)].Version))
 	}

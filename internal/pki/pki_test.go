@@ -112,7 +112,7 @@ func TestASignerThatClientsWouldRefuseIssuesNothing(t *testing.T) {
 		"expired":        usersCA("old", nil, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }),
 		"not permitted":  usersCA("narrow", nil, func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"lab.example"} }),
 		"does not match": {Chain: good.Chain, key: generated(time.Now()).key},
-		"not available":    {Chain: good.Chain},
+		"not available":  {Chain: good.Chain},
 	} {
 		if _, err := signer.Issue([]string{"web.shop.svc"}, time.Now()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

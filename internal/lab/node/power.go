@@ -23,6 +23,10 @@ const (
 
 // Start powers a VM on, and boots the first device in its order that holds a system.
 func Start(w *world.World, vm *world.VM, s world.Settings, now time.Time) {
+	if vm.Guest != nil { // it was switched off by an edit of the world, as by a power cut
+		vm.Running = true
+		Stop(vm, now)
+	}
 	vm.Running, vm.Guest, vm.RolledBack = true, nil, false
 	fresh := &world.Guest{Born: now, Origin: now, Length: s.InstallTime}
 	if s.Fault != "" {
