@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"time"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
@@ -50,12 +52,13 @@ func (u nodeUpgrade) observe(ctx context.Context, report kubeadm.Report) (engine
 	if err != nil {
 		return todo, err
 	}
-	if why := u.upgraded(ctx, client); kube.RequestFailed(why) {
+	switch why := u.upgraded(ctx, client); {
+	case why == nil:
+		return engine.Done("%s", u.to), nil
+	case kube.RequestFailed(why):
 		return todo, why
-	} else if why != nil {
-		return todo, nil
 	}
-	return engine.Done("%s", u.to), nil
+	return todo, nil
 }
 
 // upgraded returns nil once the new kubelet reports the node Ready, with its control plane if it has one.
@@ -70,6 +73,22 @@ func (u nodeUpgrade) upgraded(ctx context.Context, client *kube.Client) error {
 		return nil
 	}
 	return client.ControlPlaneReady(ctx, u.node.KubeName())
+}
+
+// settled is upgraded, once that has held for a while on a control plane. A restarted kubelet
+// reports its version first, and only then that it has not seen its pods ready yet.
+func (u nodeUpgrade) settled() func(context.Context, *kube.Client) error {
+	const polls = 15
+	since := time.Now()
+	return func(ctx context.Context, client *kube.Client) error {
+		why := u.upgraded(ctx, client)
+		if why != nil {
+			since = time.Now()
+		} else if !u.node.IsWorker() && time.Since(since) < polls*u.cluster.Pace.Poll {
+			return errors.New("seeing that the control plane stays ready")
+		}
+		return why
+	}
 }
 
 func (u nodeUpgrade) apply(ctx context.Context, node kubeadm.Node, seen kubeadm.Report) error {
@@ -90,7 +109,7 @@ func (u nodeUpgrade) apply(ctx context.Context, node kubeadm.Node, seen kubeadm.
 	if err := node.StartKubelet(ctx, u.cluster.Answers.Kubernetes.KubeletCommand); err != nil {
 		return err
 	}
-	if err := u.await(ctx, node.Log, u.upgraded); err != nil || !u.cordoned() {
+	if err := u.await(ctx, node.Log, u.settled()); err != nil || !u.cordoned() {
 		return err
 	}
 	if err := client.Cordon(ctx, u.node.KubeName(), false); err != nil {
@@ -117,7 +136,11 @@ func (u nodeUpgrade) runKubeadm(ctx context.Context, node kubeadm.Node, seen kub
 	}
 	node.Log.Status("Running kubeadm upgrade, which takes minutes")
 	if err := node.Upgrade(ctx, config, u.to, u.node.First); err != nil {
-		return engine.Failed("%w", err).WithHint("fix what kubeadm names; `snowiz upgrade %s --to %s` then carries on", u.cluster.State.Name, u.to)
+		remedy := "fix what kubeadm names"
+		if strings.Contains(err.Error(), "--ignore-preflight-errors") {
+			remedy += ", or list it under nodeRegistration.ignorePreflightErrors in kubernetes.config until the upgrade is over"
+		}
+		return engine.Failed("%w", err).WithHint("%s; `snowiz upgrade %s --to %s` then carries on", remedy, u.cluster.State.Name, u.to)
 	}
 	return nil
 }
