@@ -82,9 +82,9 @@ client) # This is PID 1: when it ends, so does every process and mount below it.
     ip -n "$n" route add 10.96.0.0/12 dev eth0 # with no default route, the node needs this one to reach Services
     echo "$(address "$n") $(cat "$W/host.pub")" >>"$W/known_hosts"
     printf '%s\n' "Host $n" "HostName $(address "$n")" >>"$W/ssh_config"
-    role=worker; ((${n#node} > CONTROL_PLANES)) || role=control-plane
+    ROLE=worker; ((${n#node} > CONTROL_PLANES)) || ROLE=control-plane
     ( for c in $CGROUPS; do [[ $c != *-$n ]] || echo 0 >"$c/cgroup.procs"; done
-      exec env -i STAGE=node PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin NAME="$n" ROLE=$role PROGRAMS="$bin" \
+      exec env -i STAGE=node PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin NAME="$n" ROLE="$ROLE" PROGRAMS="$bin" \
         setpriv --bounding-set -sys_module,-sys_time,-sys_boot \
         nsenter --net="/run/netns/$n" unshare --mount --pid --uts --ipc --cgroup --fork --kill-child "$SELF" "$W"
     ) >"$W/$n/log/boot.log" 2>&1 &

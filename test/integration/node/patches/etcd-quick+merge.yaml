@@ -1,0 +1,2 @@
+# Tests need not sit through a slow shutdown.
+spec: {terminationGracePeriodSeconds: 2}
