@@ -91,13 +91,11 @@ func (s *severalNodes) recordArguments(t *testing.T) {
 // killInJoin kills snowiz when a node's kubeadm says text. That kubeadm carries on, unless it is killed as well.
 func (s *severalNodes) killInJoin(t *testing.T, file string, n *node, text string, kubeadmToo bool) {
 	t.Helper()
-	workstation{s.Dir}.killWhen(t, func(e engine.Event) bool {
-		reached := e.Step == "join:"+n.Name && strings.Contains(e.Text, text)
-		if reached && kubeadmToo {
-			n.Run(t, "kill -9 $(cat /run/kubeadm-join.pid)")
-		}
-		return reached
-	}, "--non-interactive", file)
+	if kubeadmToo {
+		n.Run(t, "echo '"+text+"' >/run/cut-join")
+	}
+	reached := func(e engine.Event) bool { return e.Step == "join:"+n.Name && strings.Contains(e.Text, text) }
+	workstation{s.Dir}.killWhen(t, reached, "--non-interactive", file)
 }
 
 // etcdMembers lists the members that have a vote.
@@ -139,7 +137,7 @@ func (s *severalNodes) addWorker(t *testing.T) {
 		return pids
 	}
 	file, before := s.answers(t, true), kubelets()
-	s.killInJoin(t, file, s.worker, "[kubelet-start]", true)
+	s.killInJoin(t, file, s.worker, "The kubelet is healthy", true)
 	s.killInJoin(t, file, s.worker, "[kubelet-start]", false)
 	workstation{s.Dir}.snowiz(t, "--non-interactive", file)
 
