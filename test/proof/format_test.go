@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"snowiz/internal/answers"
 	"snowiz/internal/atomicfile"
 	"snowiz/internal/state"
 	"snowiz/internal/steps"
@@ -20,6 +22,7 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
 	for fixture, want := range map[string]string{
 		"v1/installing": "unfinished", "v1/installed": "installed", "v1/rebuilding": "rebuilding", "v2/installed": "installed",
+		"v2/nodes": "installed", "v2/reverting": "installed",
 	} {
 		t.Run(fixture, func(t *testing.T) {
 			t.Parallel()
@@ -56,8 +59,10 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 				t.Errorf("commands that only read have rewritten %s as\n%s", state.FactsFile, now)
 			}
 			// Only the host is wrong here: no frozen answer may seem to have changed.
-			if facts.Sealed() {
-				s.run("--non-interactive", saved, "--only=seal", "--skip=preflight").Exits(0).Omits("cannot change", "has changed")
+			if facts.Revert != nil {
+				s.run("--non-interactive", s.withoutBackup(saved)).Exits(3).Says("snapshot revert clean")
+			} else if facts.Sealed() {
+				s.run("--non-interactive", s.withoutBackup(saved), "--only=seal", "--skip=preflight").Exits(0).Omits("cannot change", "has changed")
 			} else if !facts.Reseal() || facts.Completed.IsZero() || facts.Kubeadm.NodeName == "" {
 				t.Errorf("calling off the rebuild gives %+v", facts)
 			}
@@ -66,6 +71,36 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 				t.Errorf("logs shows %d of %d events", shown, events)
 			}
 		})
+	}
+}
+
+// withoutBackup returns answers that name no backup, since a fixture's lies outside this lab.
+func (s *subject) withoutBackup(path string) string {
+	draft, problems := answers.ReadFile(path)
+	s.Check(problems.Err())
+	if draft.Get("backup.dir") == "" {
+		return path
+	}
+	draft.Set("backup.dir", "")
+	path = filepath.Join(s.Home, "without-backup.yaml")
+	s.Check(os.WriteFile(path, draft.Marshal(), 0o600))
+	return path
+}
+
+func TestABackupOfFormat2BringsBackItsFolder(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t)
+	backup, err := filepath.Abs("testdata/v2/backup")
+	s.Check(err)
+	s.run("restore", backup).Exits(0)
+	facts := s.Cluster(cluster).Facts()
+	if len(facts.Nodes) != 3 || facts.Snapshot("before") == nil {
+		t.Errorf("the restored facts are %+v", facts)
+	}
+	for _, name := range []string{state.SnapshotFile("before"), state.BuildFile(facts.Seal.Build, state.Kubeconfig), "secrets/proxmox.tokenSecret"} {
+		if !bytes.Equal(s.read(filepath.Join(s.clusterDir(), name)), s.read(filepath.Join("testdata/v2/nodes/clusters", cluster, name))) {
+			t.Errorf("%s is not as it was", name)
+		}
 	}
 }
 

@@ -87,7 +87,7 @@ func TestSnapshotsAndStoppedClonesAreNamedAndHoldNothingUp(t *testing.T) {
 	g.says(strings.Join(g.warned, ""), "a snapshot holds it")
 	owned, err := remover{g.VM}.plan(t.Context())
 	g.must(err)
-	g.says(strings.Join(owned, "\n"), "snapshots: upgrade", "leave VM 150")
+	g.says(strings.Join(owned, "\n"), "snapshots of VM 102 with it: upgrade", "leave VM 150")
 	for range 2 { // the second is as after a kill
 		g.must(g.destroy())
 	}
