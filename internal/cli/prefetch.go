@@ -19,7 +19,7 @@ type prefetcher struct {
 // start begins the download for these answers, in place of one for others. It
 // returns what to tell the user, or "" if there is nothing new.
 func (p *prefetcher) start(ctx context.Context, given *answers.Answers) string {
-	wanted := fmt.Sprint(given.Cluster.Distribution, given.Cluster.Version, given.Tools, given.Image.TrustBundle, given.Kubernetes.DownloadURL, given.Host.SSH)
+	wanted := fmt.Sprint(given.Cluster.Distribution, given.Cluster.Version, given.Tools, string(given.Image.TrustBundle), given.Kubernetes.DownloadURL, given.Host.SSH)
 	if wanted == p.wanted || given.Cluster.Version == "" || given.Cluster.Name == "" {
 		return ""
 	}

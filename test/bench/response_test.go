@@ -32,7 +32,7 @@ func withEveryAddon(b *testing.B) *rig.Rig {
 	r.Check(err)
 	r.Answer(append(rig.ThreeControlPlanes(), "storage.size", "100GiB", "login.users", "[{name: anna, admin: true}]", "login.removeKubeadmin", "true",
 		"operators", "[{name: openshift-gitops-operator}]", "manifests", manifests, "registry.enabled", "true", "tls.issuer", "ca",
-		"certificates", "[{service: notes, namespace: notes}]")...)
+		"certificates", "[{service: notes, namespace: notes, secret: notes-tls}]")...)
 	r.Install().Exits(0)
 	r.Install().Exits(0) // the certificate gains the address of a Service that the manifests have made
 	r.Env = append(r.Env, setting("LATENCY", latency))

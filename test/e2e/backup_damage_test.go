@@ -91,7 +91,7 @@ func TestRestoreDoesNotTrustTheClockOrClaimTooMuch(t *testing.T) {
 	r.Run("restore", backupDir(r), "--state-dir=one").Exits(0).Says(build)
 
 	place := backup.Location{Dir: backupDir(r)}
-	kept, _, err := place.Read(t.Context(), build, false)
+	kept, _, err := place.Read(t.Context(), build+"-sno", false)
 	r.Check(err)
 	snapshot, err := kept.Open(nil)
 	r.Check(err)

@@ -59,11 +59,12 @@ func TestStateOfEveryReleaseOpensWhole(t *testing.T) {
 				t.Errorf("commands that only read have rewritten %s as\n%s", state.FactsFile, now)
 			}
 			// Only the host is wrong here: no frozen answer may seem to have changed.
-			if facts.Revert != nil {
+			switch {
+			case facts.Revert != nil:
 				s.run("--non-interactive", s.withoutBackup(saved)).Exits(3).Says("snapshot revert clean")
-			} else if facts.Sealed() {
+			case facts.Sealed():
 				s.run("--non-interactive", s.withoutBackup(saved), "--only=seal", "--skip=preflight").Exits(0).Omits("cannot change", "has changed")
-			} else if !facts.Reseal() || facts.Completed.IsZero() || facts.Kubeadm.NodeName == "" {
+			case !facts.Reseal() || facts.Completed.IsZero() || facts.Kubeadm.NodeName == "":
 				t.Errorf("calling off the rebuild gives %+v", facts)
 			}
 			events := strings.Count(string(s.read(filepath.Join(s.clusterDir(), state.LogFile))), "\n")
