@@ -137,7 +137,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	if copies != 2 {
 		t.Errorf("%d copies, want one before boot and one at the end", copies)
 	}
-	first := folder.Facts().Seal.Build
+	first := folder.Facts().Seal.Build + "-sno"
 	check(folder.Update(func(f *state.Facts) { f.Unseal(f.Generation + 1) }))
 	check(install())
 
@@ -161,7 +161,7 @@ func TestBackupOverRealSSH(t *testing.T) {
 	resolved.Backup.Encrypted, resolved.Backup.Recipients, copies = true, []string{identity.Recipient().String()}, 0
 	check(install())
 	check(install())
-	if left, err := os.ReadDir(filepath.Join(vault, folder.Facts().Seal.Build)); copies != 1 || len(left) != 2 {
+	if left, err := os.ReadDir(filepath.Join(vault, folder.Facts().Seal.Build+"-sno")); copies != 1 || len(left) != 2 {
 		t.Errorf("%d copies, want one; it left %v, want the encrypted archive and its manifest: %v", copies, left, err)
 	}
 

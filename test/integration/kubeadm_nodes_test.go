@@ -30,6 +30,9 @@ func TestKubeadmSeveralNodes(t *testing.T) {
 			{"a worker's join is killed and resumed", s.addWorker},
 			{"pods on different nodes reach each other", s.podsMeet},
 			{"no secret was an argument, was shown or is left", s.secrets},
+			{"snowiz ssh runs a command on the worker, and exits as that does", func(t *testing.T) {
+				s.fails(t, 7, "node4", "ssh", "--node", "node4", "--", "uname -n; exit 7")
+			}},
 			{"a further run changes nothing", func(t *testing.T) { s.expectNoWork(t, s.answers(t, true)) }},
 			{"the worker is removed", s.removeWorker},
 			{"the API answers with one control plane off", s.loseControlPlane},
