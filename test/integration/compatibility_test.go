@@ -105,7 +105,12 @@ type credentialFields struct {
 }
 
 func readCredentials(run func(...string) rig.Result) *shownCredentials {
-	return &shownCredentials{rig.JSON[credentialFields](run("credentials", "--output=json").Exits(0)), run("kubeconfig").Exits(0).Stdout}
+	fields := rig.JSON[credentialFields](run("credentials", "--output=json").Exits(0))
+	// The lasting path is a link, which must lead to the file that a release named.
+	if file, err := filepath.EvalSymlinks(fields.Kubeconfig); err == nil {
+		fields.Kubeconfig = file
+	}
+	return &shownCredentials{fields, run("kubeconfig").Exits(0).Stdout}
 }
 
 func (install releasedInstall) run(t *testing.T, released string) *inheritedCluster {
