@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"charm.land/bubbles/v2/viewport"
+	tea "charm.land/bubbletea/v2"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/ui/prompt"
@@ -76,11 +77,25 @@ func TestEverySizeFitsAndKeepsTheActions(t *testing.T) {
 }
 
 func TestManyNodesScroll(t *testing.T) {
-	emulator, reports, _ := open(t, 80, 24, false)
+	emulator, reports, wait := open(t, 80, 24, false)
 	reports <- healthy(30)
 	st.Hides(t, emulator.Await("worker1 ", "more"), "worker29")
 	emulator.Type(strings.Repeat(st.Down, 40))
 	emulator.Await("worker29")
+	emulator.Type("q") // Bubble Tea's reader outlives a program that ends with keys unread
+	if _, err := wait(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAKeyAfterTheChoiceDoesNotChangeIt(t *testing.T) {
+	m := &model{Report: healthy(1)}
+	for _, code := range []rune{tea.KeyEnter, tea.KeyRight, tea.KeyEnter} {
+		m.Update(tea.KeyPressMsg{Code: code})
+	}
+	if m.choice != "Logins" {
+		t.Errorf("the choice is %q", m.choice)
+	}
 }
 
 func TestKeys(t *testing.T) {
@@ -89,7 +104,7 @@ func TestKeys(t *testing.T) {
 		keys, want string
 		err        error
 	}{
-		{st.Enter + right + st.Enter, "Logins", nil},
+		{st.Enter, "Logins", nil},
 		{right + right + st.Enter, "Snapshots", nil},
 		{left + st.Enter, "More", nil},
 		{"94", "Upgrade", nil},
