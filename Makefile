@@ -23,7 +23,7 @@ lint: tools
 RACE_RUN ?= FromNothing|ByACME|FormsThenKill|PanesFollow|SignalsInterrupt|KubernetesOnAVM|RegistryThrough|SideBySide
 race:
 	go test -race -timeout 30m ./internal/...
-	go test -race -timeout 30m ./test/e2e -run '$(RACE_RUN)'
+	go test -race -timeout 30m -parallel 2 ./test/e2e -run '$(RACE_RUN)'
 
 # Both proofs, of which `go test` runs a small sample. SCOPE=share runs the part that CI does.
 SCOPE ?= all
