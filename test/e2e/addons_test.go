@@ -91,7 +91,11 @@ func TestFromNothingToAnApplicationWithAVolume(t *testing.T) {
 	if len(shown.Users) != 2 || shown.User != "anna" || registryDisks(r) != 1 {
 		t.Errorf("the credentials are for %s and %d users, and the VM has %d data disks", shown.User, len(shown.Users), registryDisks(r))
 	}
-	status := rig.JSON[steps.Status](r.Run("status", "--output=json").Exits(0))
+	var status steps.Status
+	r.Await("a status that had the time to ask every add-on", func() bool {
+		status = rig.JSON[steps.Status](r.Run("status", "--output=json").Exits(0))
+		return !slices.ContainsFunc(status.Addons, func(a steps.AddonStatus) bool { return a.Status == "unknown" })
+	})
 	if len(status.Addons) != 5 || slices.ContainsFunc(status.Addons, func(a steps.AddonStatus) bool { return !a.Healthy }) {
 		t.Errorf("the add-ons are %+v", status.Addons)
 	}
