@@ -50,12 +50,12 @@ func wizardWorld(a *app, isNew bool) wizard.World {
 			}
 			return nil
 		},
-		FreeAddresses: func(ctx context.Context, given *answers.Answers, wanted int) []netip.Addr {
+		FreeAddress: func(ctx context.Context, given *answers.Answers) netip.Addr {
 			rb, err := a.openReadOnly(input{resolved: given})
 			if err != nil {
-				return nil
+				return netip.Addr{}
 			}
-			return machine.FreeAddresses(ctx, rb.Cluster, wanted)
+			return machine.FreeAddress(ctx, rb.Cluster)
 		},
 		Lists: map[string]wizard.List{
 			"proxmox.node":           list("nodes", listNodes),

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -66,10 +67,10 @@ func answersAt(ctx context.Context, c *cluster.Cluster, address netip.Addr) bool
 	return slices.Max(found) != wire.Silent || slices.Contains(c.Net.LocalAddrs(), address)
 }
 
-// FreeAddresses proposes addresses for further nodes: the next ones after the first node's that the answers
-// and the other clusters do not use, and at which nothing answers. It may find fewer than are wanted.
-func FreeAddresses(ctx context.Context, c *cluster.Cluster, wanted int) []netip.Addr {
-	const spare = 12 // how many may turn out to be in use
+// FreeAddress proposes an address for a further node: the next one after the first node's that the answers
+// and the other clusters do not use, and at which nothing answers. It is invalid if none is found.
+func FreeAddress(ctx context.Context, c *cluster.Cluster) netip.Addr {
+	const tried = 13 // side by side, since some may turn out to be in use
 	a := c.Answers
 	used := append([]netip.Addr{a.Node.Gateway, a.Network.APIAddress, a.Network.IngressAddress}, a.Node.Nameservers...)
 	for _, node := range c.Nodes() {
@@ -79,7 +80,7 @@ func FreeAddresses(ctx context.Context, c *cluster.Cluster, wanted int) []netip.
 		used = append(used, cluster.AddressesOf(other)...)
 	}
 	var candidates []netip.Addr
-	for next := a.Node.Address.Addr().Next(); a.Node.Address.Contains(next.Next()) && len(candidates) < wanted+spare; next = next.Next() {
+	for next := a.Node.Address.Addr().Next(); a.Node.Address.Contains(next.Next()) && len(candidates) < tried; next = next.Next() {
 		if !slices.Contains(used, next) {
 			candidates = append(candidates, next)
 		}
@@ -93,8 +94,7 @@ func FreeAddresses(ctx context.Context, c *cluster.Cluster, wanted int) []netip.
 		})
 	}
 	wg.Wait()
-	free := slices.DeleteFunc(candidates, func(address netip.Addr) bool { return !address.IsValid() })
-	return free[:min(wanted, len(free))]
+	return cmp.Or(candidates...)
 }
 
 // checkVMAddress finds a cluster of another state folder, which may be switched off.

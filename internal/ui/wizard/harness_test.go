@@ -91,12 +91,12 @@ func newSession(t *testing.T, file string) *session {
 		TokenCommands: []string{"pveum user add snowiz@pve", "pveum user token add snowiz@pve wizard --privsep 0"},
 		Applied:       func(*answers.Answers) *answers.Draft { return nil },
 		Prefetch:      func(context.Context, *answers.Answers) string { return "" },
-		FreeAddresses: func(_ context.Context, a *answers.Answers, _ int) []netip.Addr {
+		FreeAddress: func(_ context.Context, a *answers.Answers) netip.Addr {
 			last := a.Node.Address.Addr()
 			for range len(a.Nodes) + len(a.Network.APIAddress.AsSlice())/4 + 1 {
 				last = last.Next()
 			}
-			return []netip.Addr{last}
+			return last
 		},
 		Save: func() error {
 			s.saved = s.draft.Clone()

@@ -55,8 +55,8 @@ func describeNode(n answers.NodeEntry) string {
 func (w *wizard) freeAddress(ctx context.Context) (address string, err error) {
 	a := w.answers()
 	err = w.ask.Wait(ctx, "Looking for a free address", func(ctx context.Context) {
-		if free := w.FreeAddresses(ctx, a, 1); len(free) > 0 {
-			address = free[0].String()
+		if free := w.FreeAddress(ctx, a); free.IsValid() {
+			address = free.String()
 		}
 	})
 	return address, err

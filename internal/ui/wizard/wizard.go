@@ -31,8 +31,8 @@ type World struct {
 	TokenCommands []string
 	// Applied returns the answers that a cluster was last given, or nil if it is not built yet.
 	Applied func(*answers.Answers) *answers.Draft
-	// FreeAddresses proposes up to so many addresses for further nodes.
-	FreeAddresses func(ctx context.Context, a *answers.Answers, wanted int) []netip.Addr
+	// FreeAddress proposes an address for a further node, which is invalid if none is found.
+	FreeAddress func(context.Context, *answers.Answers) netip.Addr
 	// Prefetch starts what the install will need to download, and returns what to say of it, if anything.
 	Prefetch func(context.Context, *answers.Answers) string
 	// Save keeps the draft for a later run.
