@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -32,15 +33,32 @@ type Session struct {
 // ErrWrongPassword is the OAuth server's refusal of a login.
 var ErrWrongPassword = errors.New("the OAuth server does not take the password")
 
-// TryLogin logs in at OpenShift's OAuth server, which ingress leads to, asks the
-// API who that is, and logs out again.
-func (c *Client) TryLogin(ctx context.Context, ingress wire.Network, user string, password secret.Value) (Session, error) {
-	token, err := c.requestToken(ctx, ingress, user, password)
-	if err != nil {
-		return Session{}, err
+// Login is a user's login at OpenShift's OAuth server, which may be tried more than once.
+type Login struct {
+	Client   *Client
+	Ingress  wire.Network // leads to the OAuth server
+	User     string
+	Password secret.Value
+
+	token secret.Value // from a try that could not log out
+}
+
+// Try logs in, asks the API who that is, and logs out again. A token that an earlier
+// try could not delete is used again, so that an outage of the API leaves none behind.
+func (l *Login) Try(ctx context.Context) (Session, error) {
+	if l.token.IsZero() {
+		token, err := l.Client.requestToken(ctx, l.Ingress, l.User, l.Password)
+		if err != nil {
+			return Session{}, err
+		}
+		l.token = token
 	}
-	session, err := c.sessionOf(ctx, token)
-	return session, errors.Join(err, c.deleteToken(ctx, token))
+	session, err := l.Client.sessionOf(ctx, l.token)
+	if logoutErr := l.Client.deleteToken(ctx, l.token); logoutErr != nil {
+		return session, cmp.Or(err, logoutErr)
+	}
+	l.token = secret.Value{}
+	return session, err
 }
 
 func (c *Client) requestToken(ctx context.Context, ingress wire.Network, user string, password secret.Value) (token secret.Value, err error) {

@@ -36,9 +36,10 @@ func proveAll(ctx context.Context, r *addon.Reconciler, users []answers.User, fi
 // prove tries until the OAuth server has restarted with the user's password.
 func prove(ctx context.Context, r *addon.Reconciler, u answers.User) error {
 	c := r.Cluster
+	login := kube.Login{Client: r.Client, Ingress: c.Net.At(c.IngressAddress()), User: u.Name, Password: u.Password}
 	return r.Change("log in as "+u.Name, func() error {
 		return r.Wait(ctx, "see why with `oc describe clusteroperator authentication`", func(ctx context.Context) error {
-			switch session, err := r.Client.TryLogin(ctx, c.Net.At(c.IngressAddress()), u.Name, u.Password); {
+			switch session, err := login.Try(ctx); {
 			case errors.Is(err, kube.ErrWrongPassword):
 				return fmt.Errorf("the OAuth server does not take the password of %s yet", u.Name)
 			case err != nil:
