@@ -124,7 +124,7 @@ func usualStateRoot() string {
 // newRunbook joins answers and a cluster's folder to the world.
 func (a *app) newRunbook(resolved *answers.Answers, folder *state.Cluster) *steps.Runbook {
 	a.world.Redactor.Add(resolved.Secrets()...)
-	resolved.Cluster.KeepVersion(folder.Facts().Seal.Answers, folder.Facts().Replacing.Answers)
+	resolved.Cluster.KeepVersion(folder.View().Seal.Answers, folder.View().Replacing.Answers)
 	c := &cluster.Cluster{World: a.world, Answers: resolved, State: folder, Yes: a.yes || a.consented, SkipChecks: a.skipChecks}
 	c.Pace.Stall = cmp.Or(a.stallTimeout, min(c.Pace.Stall, resolved.Install.StallTimeout))
 	if password, err := c.Credential(state.Password); err == nil {

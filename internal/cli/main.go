@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -31,8 +32,10 @@ func Main(args []string, version string) int {
 	if code, ok := RunAsHelper(args); ok {
 		return code
 	}
-	// The heap is small, so collecting it twice as often costs little, and saves 5 MiB under a flood of log lines.
-	debug.SetGCPercent(50)
+	// The heap is small. A short run is spared most collections; a long one collects
+	// twice as often as usual, which saves 5 MiB under a flood of log lines.
+	debug.SetGCPercent(200)
+	time.AfterFunc(time.Second/2, func() { debug.SetGCPercent(50) })
 	ctx, stop := catchSignals()
 	defer stop()
 

@@ -112,7 +112,7 @@ func offerSummary(name, title string, offer cluster.Offer) ui.Summary {
 // written, by snowiz or by oc. A folder that is open read-only learns of that only in memory.
 func (a *app) followVersion(ctx context.Context, given input, folder *state.Cluster) (input, error) {
 	wanted := &given.resolved.Cluster.Version
-	if steps.NamesOtherVersion(folder.Facts(), *wanted) {
+	if steps.NamesOtherVersion(folder.View(), *wanted) {
 		if saved, err := a.saved(folder.Name, steps.UpgradeKeys()); err == nil {
 			rb := a.newRunbook(saved.resolved, folder)
 			defer rb.Close()
@@ -124,7 +124,7 @@ func (a *app) followVersion(ctx context.Context, given input, folder *state.Clus
 			}
 		}
 	}
-	if running, outgrown := steps.OutgrownVersion(folder.Facts(), *wanted); outgrown {
+	if running, outgrown := steps.OutgrownVersion(folder.View(), *wanted); outgrown {
 		given.warnings = append(given.warnings, engine.Warning{
 			Text: fmt.Sprintf("cluster.version is %s, but the cluster has been upgraded to %s, which it keeps", *wanted, folder.Facts().Release.Version),
 			Hint: "set cluster.version to " + running + " in your file",

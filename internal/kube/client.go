@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,7 @@ type Client struct {
 	// internal is the way in when the certificate of the API's public name is refused. It may be nil.
 	internal *internalName
 
+	replies  wire.Replies
 	contact  *Contact
 	patience time.Duration // how long the API may be unavailable; see RideOut
 }
@@ -85,6 +87,7 @@ func ConnectWithInternalName(net wire.Network, kubeconfig []byte, name string) (
 	config.NextProtos = []string{"http/1.1"} // an HTTP/2 connection to a rebooted node hangs every request on it
 	config.UserAgent, config.QPS, config.WarningHandler = "snowiz", -1, rest.NoWarnings{}
 	c := &Client{net: net, config: config, contact: &Contact{}}
+	config.Wrap(limitConnections)
 	if name != "" {
 		c.internal = newInternalName(config, name)
 		config.Wrap(c.internal.wrap)
@@ -134,9 +137,18 @@ func fetch[T any](ctx context.Context, c *Client, action string, request func(co
 // Get reads one object into the fields that T has.
 func Get[T any](ctx context.Context, c *Client, r Resource, namespace, name string) (T, error) {
 	return fetch[T](ctx, c, "read "+r.Plural+"/"+name, func(ctx context.Context) (json.Marshaler, error) {
-		return c.in(r, namespace).Get(ctx, name, metav1.GetOptions{})
+		return c.replies.To(path.Join(r.Group, r.Version, r.Plural, namespace, name), func() (json.RawMessage, error) {
+			object, err := c.in(r, namespace).Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return nil, err
+			}
+			return object.MarshalJSON()
+		})
 	})
 }
+
+// ShareReads makes the client read each object only once, until stop is called.
+func (c *Client) ShareReads() (stop func()) { return c.replies.Keep() }
 
 // Read is Get for a type that has no name.
 func (c *Client) Read(ctx context.Context, r Resource, namespace, name string, into any) error {
@@ -181,4 +193,12 @@ func (c *Client) Raw(ctx context.Context, path string) (body []byte, err error) 
 		return result.Error()
 	})
 	return body, err
+}
+
+// limitConnections makes further requests wait for a connection, which costs less than a handshake for each.
+func limitConnections(base http.RoundTripper) http.RoundTripper {
+	if transport, ok := base.(*http.Transport); ok {
+		transport.MaxConnsPerHost = 8
+	}
+	return base
 }

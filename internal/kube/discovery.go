@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,23 +38,43 @@ func (c *Client) resourceOf(ctx context.Context, o Object) (r Resource, namespac
 		return r, "", fmt.Errorf("%s: %w", o, err)
 	}
 	for _, s := range served.APIResources {
-		if s.Kind != o.Kind() || strings.Contains(s.Name, "/") {
-			continue
+		if !strings.Contains(s.Name, "/") {
+			c.contact.kinds.Store(kindName{o.APIVersion(), s.Kind}, servedKind{Resource{version.Group, version.Version, s.Name}, s.Namespaced})
 		}
-		if namespace = o.Namespace(); !s.Namespaced {
-			namespace = ""
-		} else if namespace == "" {
-			namespace = metav1.NamespaceDefault
-		}
-		return Resource{version.Group, version.Version, s.Name}, namespace, nil
 	}
-	return r, "", fmt.Errorf("%s (%s): %w", o, version, ErrUnknownKind)
+	if !slices.ContainsFunc(served.APIResources, func(s metav1.APIResource) bool { return s.Kind == o.Kind() }) {
+		c.contact.kinds.Delete(kindName{o.APIVersion(), o.Kind()})
+	}
+	return c.knownResourceOf(o)
+}
+
+type kindName struct{ apiVersion, kind string }
+
+type servedKind struct {
+	Resource
+	namespaced bool
+}
+
+// knownResourceOf is resourceOf by what the cluster has said earlier in this run.
+func (c *Client) knownResourceOf(o Object) (r Resource, namespace string, err error) {
+	found, _ := c.contact.kinds.Load(kindName{o.APIVersion(), o.Kind()})
+	switch kind, known := found.(servedKind); {
+	case !known:
+		return r, "", fmt.Errorf("%s (%s): %w", o, o.APIVersion(), ErrUnknownKind)
+	case kind.namespaced:
+		return kind.Resource, cmp.Or(o.Namespace(), metav1.NamespaceDefault), nil
+	default:
+		return kind.Resource, "", nil
+	}
 }
 
 // Lookup reads the cluster's object of the same kind and name as o, and returns the
 // resource that it is in. The object is nil if it, or its kind, does not exist.
 func Lookup[T any](ctx context.Context, c *Client, o Object) (*T, Resource, error) {
-	r, namespace, err := c.resourceOf(ctx, o)
+	r, namespace, err := c.knownResourceOf(o) // a kind that has gone since has no objects either
+	if err != nil {
+		r, namespace, err = c.resourceOf(ctx, o)
+	}
 	if errors.Is(err, ErrUnknownKind) {
 		return nil, r, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -14,8 +15,11 @@ import (
 	"snowiz/internal/wire"
 )
 
-// Contact records whether the API has answered in this run. All clients of a cluster share one.
-type Contact struct{ answered atomic.Bool }
+// Contact records whether the API has answered in this run, and which kinds it serves. All clients of a cluster share one.
+type Contact struct {
+	answered atomic.Bool
+	kinds    sync.Map // from a kindName to its servedKind
+}
 
 // RideOut makes the absence of the API an engine.Outage. On one node, every
 // rollout of the API server takes it away for minutes. A node that has been

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"snowiz/internal/lab/certs"
+	"snowiz/internal/lab/cluster"
 	"snowiz/internal/lab/node"
 	"snowiz/internal/lab/opnsense"
 	"snowiz/internal/lab/tap"
@@ -51,6 +52,7 @@ type Lab struct {
 	tap      *tap.Tap
 	firewall *opnsense.Server
 	servers  servers
+	quiet    cluster.Quiet
 
 	stopProfile func() error
 }

@@ -44,7 +44,7 @@ func (l *Lab) service(w *world.World, to endpoint, guest node.Status) starter {
 
 // serveCluster serves a node's port of the API, of the router, or of a NodePort Service.
 func (l *Lab) serveCluster(at endpoint) starter {
-	server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Root: l.keys.Root.Cert, Address: at.Addr()}
+	server := &cluster.Server{Store: l.store, Settings: l.settings, Key: l.keys.Node, Root: l.keys.Root.Cert, Address: at.Addr(), Quiet: &l.quiet}
 	return func() (runningServer, error) {
 		switch at.Port() {
 		case cluster.APIPort:

@@ -33,17 +33,18 @@ type Login struct {
 
 // Client talks to one Proxmox cluster. Reads are retried; writes never are.
 type Client struct {
-	login Login
-	net   wire.Network
-	http  *http.Client
-	api   *pve.Client
-	poll  time.Duration
-	vms   *inventory
+	login   Login
+	net     wire.Network
+	http    *http.Client
+	api     *pve.Client
+	poll    time.Duration
+	vms     *inventory
+	replies *wire.Replies
 }
 
 // New returns a client that checks a running task four times in each poll interval. It sends nothing yet.
 func New(net wire.Network, login Login, poll time.Duration) *Client {
-	c := &Client{login: login, net: net, http: net.Client(login.Trust), poll: poll, vms: &inventory{}}
+	c := &Client{login: login, net: net, http: net.Client(login.Trust), poll: poll, vms: &inventory{}, replies: new(wire.Replies)}
 	c.api = c.withTransport(c.http.Transport.RoundTrip)
 	return c
 }
@@ -66,6 +67,21 @@ func get[T any](ctx context.Context, c *Client, action, path string) (T, error) 
 	var result T
 	err := c.net.Read(ctx, func(ctx context.Context) error { return c.explain(c.api.Get(ctx, path, &result)) })
 	if err != nil {
+		return result, fmt.Errorf("%s: %w", action, err)
+	}
+	return result, nil
+}
+
+// ShareReads makes the client read each VM's settings and status only once, until stop is called.
+func (c *Client) ShareReads() (stop func()) { return c.replies.Keep() }
+
+// getShared is get for what ShareReads covers.
+func getShared[T any](ctx context.Context, c *Client, action, path string) (result T, err error) {
+	data, err := c.replies.To(path, func() (json.RawMessage, error) { return get[json.RawMessage](ctx, c, action, path) })
+	if err != nil {
+		return result, err
+	}
+	if err := json.Unmarshal(data, &result); err != nil {
 		return result, fmt.Errorf("%s: %w", action, err)
 	}
 	return result, nil

@@ -100,7 +100,7 @@ func (c *Client) locate(ctx context.Context, id int, fresh bool) (VM, error) {
 		return err
 	})
 	// This one request tells what is in force from what is only pending.
-	settings, err := get[[]struct {
+	settings, err := getShared[[]struct {
 		Key                    string
 		Value, Pending, Delete Text
 	}](ctx, c, "read the settings of "+vm.String(), vm.path("pending"))
@@ -121,7 +121,7 @@ func (c *Client) locate(ctx context.Context, id int, fresh bool) (VM, error) {
 
 // Status returns the VM with a fresh Running and HA.
 func (c *Client) Status(ctx context.Context, vm VM) (VM, error) {
-	current, err := get[struct {
+	current, err := getShared[struct {
 		Status string
 		HA     struct{ Managed, State Text }
 	}](ctx, c, "read the status of "+vm.String(), vm.path("status", "current"))

@@ -115,7 +115,7 @@ func planDestroy(ctx context.Context, rb *Runbook, req Request) (Teardown, error
 		return Teardown{}, engine.Invalid("%w", err).WithHint("nothing was changed; %s", skipHint(name, req.Skip, stuck...))
 	}
 	// An interrupted run may have left the resolver stopped, and then no name resolves.
-	if !req.DryRun && selected[stepid.LocalDNS] && rb.State.Facts().DNS.Unverified() {
+	if !req.DryRun && selected[stepid.LocalDNS] && rb.State.View().DNS.Unverified() {
 		err := req.Watch(ctx, Job{Work: func(ctx context.Context, stream *engine.Stream) error {
 			return rb.dns.RecoverResolver(ctx, stream.Reporter(stepid.LocalDNS))
 		}})

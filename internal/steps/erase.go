@@ -28,7 +28,7 @@ func checkErasure(ctx context.Context, rb *Runbook) (backups.Erasure, error) {
 		}
 		erasure.Notes = append(erasure.Notes, fmt.Sprintf(
 			"VM %d was not found; if it was restored or moved where the token cannot see it, it still needs the credentials that this deletes, and %s",
-			rb.State.Facts().VM.ID, afterwards))
+			rb.State.View().VM.ID, afterwards))
 	}
 	return erasure, nil
 }

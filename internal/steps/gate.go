@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"snowiz/internal/engine"
@@ -18,7 +19,7 @@ type gate struct {
 	// the checks have already found what could be in the way.
 	observeFirst bool
 	limit        time.Duration // for that observation
-	// require, if set, is checked last, so that a step's conflict, which says more, comes first.
+	// require, if set, runs beside that observation. A step's conflict says more, so it comes first.
 	require func(context.Context) error
 	open    func() error // saves what the run has held back
 
@@ -50,6 +51,14 @@ func (g *gate) pass(ctx context.Context, list []engine.Step) error {
 	if g.opened {
 		return nil
 	}
+	var unmet error
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if g.require != nil {
+		asking.Go(func() { unmet = g.require(ctx) })
+	}
 	if g.observeFirst {
 		limited, cancel := context.WithTimeout(ctx, g.limit)
 		defer cancel()
@@ -69,10 +78,8 @@ func (g *gate) pass(ctx context.Context, list []engine.Step) error {
 			}
 		}
 	}
-	if g.require != nil {
-		if err := g.require(ctx); err != nil {
-			return err
-		}
+	if asking.Wait(); unmet != nil {
+		return unmet
 	}
 	err := g.open()
 	g.opened = err == nil

@@ -38,9 +38,12 @@ func (rb *Runbook) runInstall(ctx context.Context, req Request, calledOffRebuild
 		}
 	}
 	result := Result{ClusterChecked: s.selected.HasAny(stepid.Install, stepid.API)}
+	stopSharing := rb.ShareReads()
+	defer stopSharing()
 	// A rebuild may have switched the VM off, and start works only once the call-off
 	// is saved. So a run that calls one off looks at the cluster last, not first.
-	g := &gate{selected: s.selected, observeFirst: rb.State.Facts().Started() && !calledOffRebuild, limit: rb.Pace.Check, open: func() error {
+	g := &gate{selected: s.selected, observeFirst: rb.State.View().Started() && !calledOffRebuild, limit: rb.Pace.Check, open: func() error {
+		defer stopSharing()
 		if err := req.SaveAnswers(); err != nil {
 			return err
 		}
@@ -63,7 +66,7 @@ func (rb *Runbook) runInstall(ctx context.Context, req Request, calledOffRebuild
 	return result, req.Watch(ctx, Job{Steps: list, Leave: rb.installGoesOn, Work: func(ctx context.Context, stream *engine.Stream) error {
 		stream.Reporter(stepid.Preflight).Warn(s.warnings...)
 		// A resolver that an interrupted run may have left stopped comes before the checks, which need it.
-		if rb.State.Facts().DNS.Unverified() {
+		if rb.State.View().DNS.Unverified() {
 			if err := rb.State.Commit(); err != nil {
 				return err
 			}

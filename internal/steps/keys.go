@@ -3,6 +3,7 @@ package steps
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -21,7 +22,7 @@ type keySets struct {
 }
 
 func keysInUse(rb *Runbook) keySets {
-	facts := rb.State.Facts()
+	facts := rb.State.View()
 	phase := cluster.PhaseOf(facts)
 	noRecords := facts.DNS.IsZero() && !phase.Sealed() // written records can be checked by queries, without a key
 	// A node that is still to be added or removed needs its machine and its record.
@@ -31,7 +32,7 @@ func keysInUse(rb *Runbook) keySets {
 		localDNS: keysIf(noRecords || len(changing) > 0, "dns.local"), publicDNS: keysIf(noRecords, "dns.public"),
 	}
 	rotating := ca.Rotating(rb.Cluster)
-	for _, field := range answers.Fields() {
+	for _, field := range allFields() {
 		frozen, open := field.OnChange != answers.ApplyChange, true
 		switch section, _, _ := strings.Cut(field.Key, "."); {
 		case section == "proxmox", section == "dns":
@@ -137,3 +138,6 @@ func ClientKeys() answers.Needs { return CredentialKeys().With("tools", "image.t
 func DestroyKeys() answers.Needs { return machineKeys().With("dns", "backup.dir", "backup.ssh") }
 
 func machineKeys() answers.Needs { return CredentialKeys().With("proxmox", "vm.existing", "install") }
+
+// allFields is the field table, which is too large to make anew for each list of steps.
+var allFields = sync.OnceValue(answers.Fields)

@@ -44,7 +44,7 @@ func allAddons(rb *Runbook) []addon.Addon {
 		line(stepIf(certs.NeedsCA(), certs.Step()), keys.all, needs{stepid.CA}, after{stepid.Registry, stepid.TLS}),
 		line(login.Addon(c), []string{"login"}, nil, nil),
 		line(login.KubeadminAddon(c, rb.Backups.Renew), []string{"login", "backup"}, needs{stepid.Login}, after{stepid.TLS, stepid.Certificates}, groupLogin),
-		line(stepIf(len(rb.State.Facts().Merged) > 0, kubecontext.Step(c)), keys.all, nil, after{stepid.TLS, stepid.Certificates}),
+		line(stepIf(len(rb.State.View().Merged) > 0, kubecontext.Step(c)), keys.all, nil, after{stepid.TLS, stepid.Certificates}),
 	})
 	var all after
 	for _, a := range list {

@@ -28,7 +28,7 @@ func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*R
 		if erasure.Machine == cluster.NoMachine {
 			keep = "make a new VM; keep the DNS records and the old backup"
 		}
-		err = req.Erase(ctx, "Erase "+rb.State.Facts().Domain+" and install it again?", slices.Concat(erasure.Notes, rb.Snapshots().LostInRebuild(ctx), departures(rb), []string{
+		err = req.Erase(ctx, "Erase "+rb.State.View().Domain+" and install it again?", slices.Concat(erasure.Notes, rb.Snapshots().LostInRebuild(ctx), departures(rb), []string{
 			"erase the cluster with its workloads, volumes and images", describeNewInstall(rb, req), "make new credentials", keep,
 		}))
 	}
@@ -39,7 +39,7 @@ func (rb *Runbook) Rebuild(ctx context.Context, req Request, openCopy func() (*R
 		return Result{}, err
 	}
 	result, err := rb.runInstall(ctx, req, false)
-	if engine.IsTransient(err) || errors.Is(err, context.Canceled) || !rb.State.Facts().Rebuilding {
+	if engine.IsTransient(err) || errors.Is(err, context.Canceled) || !rb.State.View().Rebuilding {
 		return result, err
 	}
 	// This rebuild has failed or ended. Once its build has booted, the next one starts anew.

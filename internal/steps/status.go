@@ -64,7 +64,7 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	const none = "-"
 	s := Status{
 		Name: rb.State.Name, Domain: rb.Answers.Cluster.Domain(), Distribution: string(rb.Answers.Cluster.Distribution), State: StateOf(rb.State.Facts()),
-		VMID: rb.State.Facts().VM.ID, VM: none, DNS: none, Node: none, Operators: none, Version: none, CertificateExpiry: none,
+		VMID: rb.State.View().VM.ID, VM: none, DNS: none, Node: none, Operators: none, Version: none, CertificateExpiry: none,
 	}
 	if phase := rb.Phase(); phase == cluster.PhaseNew || phase.Destroyed() {
 		return s

@@ -117,7 +117,7 @@ func (t Teardown) Left() []string {
 		case len(r.Owned) > 0:
 			lines = append(lines, r.Owned...)
 		case r.ID == stepid.VM:
-			lines = append(lines, fmt.Sprintf("remove the cluster from VM %d, if it is still there (%v)", t.folder.Facts().VM.ID, r.Err))
+			lines = append(lines, fmt.Sprintf("remove the cluster from VM %d, if it is still there (%v)", t.folder.View().VM.ID, r.Err))
 		default:
 			lines = append(lines, fmt.Sprintf("undo the step %s, whose work could not be listed (%v)", r.ID, r.Err))
 		}

@@ -17,7 +17,8 @@ type Cluster struct {
 
 	// lead is the control plane whose install is furthest behind. The cluster
 	// has its release, its certificates and its progress from that one.
-	lead Member
+	lead  Member
+	world *world.World // that it was found in
 }
 
 // Member is one node of a cluster. Its Guest and Guest.Image are set even while it is off.
@@ -48,7 +49,7 @@ func At(w *world.World, fault world.Fault, addr netip.Addr) (*Cluster, Member) {
 		return nil, Member{}
 	}
 	self := Member{status}
-	c := &Cluster{Members: membersOf(w, fault, self.Guest.Image.ClusterID()), lead: self}
+	c := &Cluster{Members: membersOf(w, fault, self.Guest.Image.ClusterID()), lead: self, world: w}
 	for _, m := range c.Members {
 		if m.API && (!c.lead.API || m.Progress < c.lead.Progress) {
 			c.lead = m

@@ -28,7 +28,7 @@ func (n NodePort) settings() (files map[string]string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = n.Server.withObjects(cluster, func(c *controlPlane) {
+	err = n.Server.readObjects(cluster, func(c *controlPlane) {
 		for _, service := range c.List(Ref{Resource: "services"}) {
 			if !slices.ContainsFunc(objectsAt(service, "spec", "ports"), func(port Object) bool { return port["nodePort"] == float64(n.Port) }) {
 				continue

@@ -16,7 +16,7 @@ func (r Router) route(host string) (route Object, ready bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	err = r.Server.withObjects(cluster, func(c *controlPlane) {
+	err = r.Server.readObjects(cluster, func(c *controlPlane) {
 		all := c.List(Ref{Resource: routes})
 		if i := slices.IndexFunc(all, func(route Object) bool { return Text(route, "spec", "host") == host }); i >= 0 && c.operatorAvailable("ingress") {
 			route = all[i]

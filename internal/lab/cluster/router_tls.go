@@ -14,7 +14,7 @@ func (r Router) TLS() *tls.Config {
 			return nil, err
 		}
 		var choices []certs.Pair
-		err = r.Server.withObjects(cluster, func(c *controlPlane) {
+		err = r.Server.readObjects(cluster, func(c *controlPlane) {
 			for _, route := range c.List(Ref{Resource: routes}) {
 				if Text(route, "spec", "host") == hello.ServerName && c.operatorAvailable("ingress") {
 					choices = append(choices, certs.Pair{Cert: Text(route, "spec", "tls", "certificate"), Key: Text(route, "spec", "tls", "key")})

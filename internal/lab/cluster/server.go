@@ -32,6 +32,7 @@ type Server struct {
 	Key      certs.Pair // the key that all nodes share
 	Root     string     // stands for the system's CAs, in PEM
 	Address  netip.Addr
+	Quiet    *Quiet
 }
 
 // find returns the node at the server's address and its cluster, if the node answers on a port now.
@@ -52,12 +53,12 @@ func (s *Server) TLS() *tls.Config {
 	return &tls.Config{
 		ClientAuth: tls.RequestClientCert,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			_, self, err := s.find(APIPort)
+			cluster, self, err := s.find(APIPort)
 			if err != nil {
 				return nil, err
 			}
 			choices := []certs.Pair{{Cert: self.Guest.Image.ServingCert, Key: s.Key.Key}}
-			if objects, err := File(s.Settings.Dir, self.Guest.Image).Read(); err == nil && objects.Serving.APIName == hello.ServerName {
+			if objects, err := s.currentObjects(cluster); err == nil && objects.Serving.APIName == hello.ServerName {
 				choices = slices.Insert(choices, 0, objects.Serving.API)
 			}
 			return firstUsable(choices)
@@ -103,8 +104,12 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 	default:
 		return refuse(http.StatusForbidden, "Forbidden", `forbidden: User "system:anonymous" cannot get path %q`, r.URL.Path)
 	}
+	access := s.withObjects
+	if r.Method == http.MethodGet {
+		access = s.readObjects
+	}
 	var reply tap.Reply
-	if err := s.withObjects(cluster, func(c *controlPlane) { reply = serve(c) }); err != nil {
+	if err := access(cluster, func(c *controlPlane) { reply = serve(c) }); err != nil {
 		return tap.Broken(err)
 	}
 	return reply

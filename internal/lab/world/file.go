@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -20,6 +21,7 @@ type File[T any] struct {
 	mu     sync.Mutex
 	raw    []byte
 	cached *T
+	old    fs.FileInfo // of the cached file, if it had not been written for a while
 }
 
 // NewFile returns the document at path, without touching the disk.
@@ -29,7 +31,13 @@ func NewFile[T any](path string) *File[T] { return &File[T]{path: path} }
 func (f *File[T]) Read() (*T, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// The bytes are compared, since two quick writes can share a size, a time and an inode.
+	// Two quick writes can share a size, a time and an inode, so only an old file is known by those.
+	info, _ := os.Stat(f.path)
+	if info != nil && f.old != nil && os.SameFile(info, f.old) && info.ModTime().Equal(f.old.ModTime()) {
+		return f.cached, nil
+	}
+	f.old = nil
+	isOld := info != nil && time.Since(info.ModTime()) > time.Second
 	raw, err := f.load()
 	if err != nil {
 		return nil, err
@@ -40,6 +48,9 @@ func (f *File[T]) Read() (*T, error) {
 			return nil, err
 		}
 		f.raw, f.cached = raw, value
+	}
+	if isOld {
+		f.old = info
 	}
 	return f.cached, nil
 }

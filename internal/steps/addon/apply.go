@@ -3,9 +3,14 @@ package addon
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"snowiz/internal/engine"
 	"snowiz/internal/kube"
 )
+
+// parallelReads is how many objects are compared at once.
+const parallelReads = 6
 
 // Owner is an add-on, as the owner of whole objects.
 type Owner struct {
@@ -50,16 +55,22 @@ func (r *Reconciler) Compare(ctx context.Context, owner Owner, objects []kube.Ob
 }
 
 func (r *Reconciler) compare(ctx context.Context, owner Owner, objects []kube.Object, retain bool) ([]kube.Comparison, error) {
-	var compared []kube.Comparison
-	for _, o := range objects {
-		c, err := r.Client.Compare(ctx, o)
-		if err != nil {
-			return nil, err
-		}
+	compared := make([]kube.Comparison, len(objects))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(parallelReads)
+	for i, o := range objects {
+		reads.Go(func() (err error) {
+			compared[i], err = r.Client.Compare(ctx, o)
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	for _, c := range compared {
 		if c.Difference == kube.Foreign && !owner.Overwrites {
-			return nil, engine.Refused("the cluster has a %s that snowiz did not make", o).WithHint("%s", owner.ConflictHint)
+			return nil, engine.Refused("the cluster has a %s that snowiz did not make", c.Object).WithHint("%s", owner.ConflictHint)
 		}
-		compared = append(compared, c)
 	}
 	return compared, r.record(owner, compared, retain)
 }

@@ -81,7 +81,7 @@ func (r *Reconciler) updateInventory(owner Owner, change func([]state.Object) []
 // The first release kept no inventory. Unrecorded names what it made for this
 // add-on; such an object is deleted if snowiz has applied it from any manifest.
 func (r *Reconciler) Prune(ctx context.Context, owner Owner, unrecorded ...kube.Object) error {
-	inventory := r.Cluster.State.Facts().Objects
+	inventory := r.Cluster.State.View().Objects
 	var entries []state.Object
 	for _, o := range unrecorded {
 		if indexOf(inventory[owner.ID], entryOf(o)) < 0 {
@@ -107,7 +107,7 @@ func (r *Reconciler) Prune(ctx context.Context, owner Owner, unrecorded ...kube.
 // Prunable returns the objects that Prune would delete if only the wanted ones were
 // applied, for Addon.Removals. It reads only the inventory.
 func Prunable(c *cluster.Cluster, owner Owner, wanted ...kube.Object) (objects []kube.Object) {
-	inventory := c.State.Facts().Objects
+	inventory := c.State.View().Objects
 	keep := map[objectKey]bool{}
 	for _, o := range wanted {
 		keep[keyOf(entryOf(o))] = true
@@ -122,13 +122,13 @@ func Prunable(c *cluster.Cluster, owner Owner, wanted ...kube.Object) (objects [
 
 // Lists reports whether an object is in the owner's inventory.
 func Lists(c *cluster.Cluster, owner Owner, o kube.Object) bool {
-	return indexOf(c.State.Facts().Objects[owner.ID], entryOf(o)) >= 0
+	return indexOf(c.State.View().Objects[owner.ID], entryOf(o)) >= 0
 }
 
 // Release takes the retained objects that this pass has not applied out of the
 // inventory, and returns them. They stay in the cluster, as the user's.
 func (r *Reconciler) Release(owner Owner) (released []kube.Object, err error) {
-	for _, entry := range r.Cluster.State.Facts().Objects[owner.ID] {
+	for _, entry := range r.Cluster.State.View().Objects[owner.ID] {
 		if r.wanted[keyOf(entry)] || !entry.Retain {
 			continue
 		}

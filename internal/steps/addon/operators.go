@@ -53,9 +53,9 @@ func (r *Reconciler) rollsRegistry() bool {
 
 func (r *Reconciler) expectedRollout() *state.OperatorRollout {
 	if r.rollsRegistry() {
-		return r.Cluster.State.Facts().PKI.OperatorRollout
+		return r.Cluster.State.View().PKI.OperatorRollout
 	}
-	return r.Cluster.State.Facts().Addons.Rollouts[r.step]
+	return r.Cluster.State.View().Addons.Rollouts[r.step]
 }
 
 func (r *Reconciler) saveRollout(rollout *state.OperatorRollout) error {

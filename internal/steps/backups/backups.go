@@ -89,6 +89,6 @@ func (bs *Backups) Renew(ctx context.Context) error {
 // BuildLocation returns the sealed build's folder in the backup. Each build has its own, so that none
 // overwrites another.
 func (bs *Backups) BuildLocation() backup.Location {
-	facts := bs.cluster.State.Facts()
+	facts := bs.cluster.State.View()
 	return cluster.BackupPlace(bs.cluster.Answers.Backup, bs.cluster.Run).Join(facts.BackupFolder(facts.Seal.Build))
 }

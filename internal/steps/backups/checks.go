@@ -26,7 +26,7 @@ func (bs *Backups) CredentialsCheck() engine.Check {
 	check := engine.Check{Name: cluster.CredentialsCheck, Steps: []string{stepid.Backup, stepid.FinalBackup, stepid.CA, stepid.Certificates, stepid.Registry}, NotNeeded: true}
 	// Skipping it either does not help or overwrites a good copy. Its own hint says when it is an option.
 	check.Unskippable = true
-	facts := bs.cluster.State.Facts()
+	facts := bs.cluster.State.View()
 	if build := cmp.Or(facts.Seal.Build, facts.Replacing.Build); build != "" && bs.cluster.Answers.Backup.Dir != "" {
 		local := bs.files()
 		files, err := bs.cluster.State.CredentialFiles(build)
@@ -67,7 +67,7 @@ func (bs *Backups) RefuseOutdated(ctx context.Context) error {
 		return err
 	}
 	// Answers that were cut short at a line's end still load.
-	if data, _ := bs.cluster.State.ReadFile(state.AnswersFile); bs.cluster.State.Facts().Digests.Differ(state.AnswersFile, data) {
+	if data, _ := bs.cluster.State.ReadFile(state.AnswersFile); bs.cluster.State.View().Digests.Differ(state.AnswersFile, data) {
 		path := bs.cluster.State.Path(state.AnswersFile)
 		return engine.Refused("%s has changed since the last run", path).
 			WithHint("apply your change with `snowiz --non-interactive %s`; if you made none, bring the file back with `%s`", remote.QuoteIfNeeded(path), bs.cluster.RestoreCommand())

@@ -23,13 +23,13 @@ type credentialFiles struct {
 // Damaged lists the sealed build's credentials that are missing or damaged.
 func (bs *Backups) Damaged() ([]string, error) {
 	folder := bs.cluster.State
-	files, err := folder.CredentialFiles(folder.Facts().Seal.Build)
+	files, err := folder.CredentialFiles(folder.View().Seal.Build)
 	return bs.files().damaged(files), err
 }
 
 // required lists the files of the sealed build that should be there by now.
 func (c credentialFiles) required() []string {
-	facts, names := c.folder.Facts(), slices.Clone(c.buildFiles.Required)
+	facts, names := c.folder.View(), slices.Clone(c.buildFiles.Required)
 	if cluster.PhaseOf(facts).Installed() {
 		names = append(names, c.buildFiles.OnceInstalled...)
 	}
@@ -50,15 +50,15 @@ func (c credentialFiles) isLoss(name string) bool {
 	case path.Dir(name) == state.SecretsDir:
 		return true
 	case state.IsUserPassword(name): // it goes with its user, and its digest with it
-		return c.folder.Facts().Digests[name] != nil
+		return c.folder.View().Digests[name] != nil
 	}
-	return strings.HasPrefix(name, state.BuildFile(c.folder.Facts().Seal.Build, "")+"/")
+	return strings.HasPrefix(name, state.BuildFile(c.folder.View().Seal.Build, "")+"/")
 }
 
 // damaged lists the credentials that are missing from the folder's files, or not
 // Whole. Further names are those that a backup shows to have been there.
 func (c credentialFiles) damaged(files map[string][]byte, further ...string) []string {
-	digests := c.folder.Facts().Digests
+	digests := c.folder.View().Digests
 	names := slices.Concat(c.required(), further, slices.Collect(maps.Keys(digests)), credentialNames(files))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
@@ -69,7 +69,7 @@ func (c credentialFiles) damaged(files map[string][]byte, further ...string) []s
 
 // unrecorded lists the files that look whole and have no digest yet, as in a folder of the first release.
 func (c credentialFiles) unrecorded(files map[string][]byte) []string {
-	digests := c.folder.Facts().Digests
+	digests := c.folder.View().Digests
 	return slices.DeleteFunc(credentialNames(files), func(name string) bool {
 		return !state.HasDigest(name) || digests[name] != nil || !cluster.WellFormed(name, files[name])
 	})
@@ -77,7 +77,7 @@ func (c credentialFiles) unrecorded(files map[string][]byte) []string {
 
 // halfReplaced lists the whole files that a crash has left with the digests of two contents.
 func (c credentialFiles) halfReplaced(files map[string][]byte) []string {
-	digests := c.folder.Facts().Digests
+	digests := c.folder.View().Digests
 	return slices.DeleteFunc(credentialNames(files), func(name string) bool { return len(digests[name]) < 2 || !digests.Match(name, files[name]) })
 }
 

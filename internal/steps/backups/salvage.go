@@ -23,7 +23,7 @@ func (r Restorer) Salvage(ctx context.Context, damaged *DamagedArchiveError) (Re
 	}
 	i := slices.IndexFunc(names, func(name string) bool {
 		folder, err := r.Store.OpenReadOnly(name)
-		return err == nil && cmp.Or(folder.Facts().Seal.Build, folder.Facts().Replacing.Build) == build
+		return err == nil && cmp.Or(folder.View().Seal.Build, folder.View().Replacing.Build) == build
 	})
 	if i < 0 {
 		return Restored{}, damaged
@@ -41,7 +41,7 @@ func (r Restorer) Salvage(ctx context.Context, damaged *DamagedArchiveError) (Re
 	if err != nil {
 		return Restored{}, err
 	}
-	files := missingFrom(old, folder.Facts().Digests, build, loose)
+	files := missingFrom(old, folder.View().Digests, build, loose)
 	if len(files) == 0 {
 		return Restored{}, damaged
 	}

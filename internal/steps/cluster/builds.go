@@ -21,7 +21,7 @@ func (c *Cluster) HasOtherBuilds() bool { return len(c.State.Builds()) > 1 }
 // RemoveOtherBuilds deletes credentials that never booted, or whose disks are gone.
 func (c *Cluster) RemoveOtherBuilds() error {
 	for _, build := range c.State.Builds() {
-		if build != c.State.Facts().Seal.Build {
+		if build != c.State.View().Seal.Build {
 			if err := c.State.RemoveOwn(state.BuildFile(build, "")); err != nil {
 				return err
 			}

@@ -25,7 +25,7 @@ func (c *Cluster) Proxmox() *proxmox.Client {
 // Trust returns how to verify an endpoint, with the key remembered for it.
 func (c *Cluster) Trust(e answers.Endpoint) wire.Trust {
 	return wire.Trust{
-		CA: e.CA, Fingerprint: e.Fingerprint, Key: c.State.Facts().Keys[e.Fingerprint],
+		CA: e.CA, Fingerprint: e.Fingerprint, Key: c.State.View().Keys[e.Fingerprint],
 		Remember: func(key string) {
 			// If this is lost, a renewed certificate is merely confirmed again.
 			_ = c.State.Update(func(f *state.Facts) {
@@ -42,6 +42,30 @@ func (c *Cluster) Trust(e answers.Endpoint) wire.Trust {
 // wrong DNS on the workstation does not matter. Any step that uses it rides out
 // a restart of the API.
 func (c *Cluster) Kube() (*kube.Client, error) {
+	if shared := c.sharedKube.Load(); shared != nil {
+		return shared, nil
+	}
+	return c.newKube()
+}
+
+// ShareReads has each VM and object read once, and gives all callers of Kube one client and its connections, until stop
+// is called. It is for a time in which nothing is changed: a step may replace the kubeconfig or the API's certificate.
+func (c *Cluster) ShareReads() (stop func()) {
+	stopProxmox := c.Proxmox().ShareReads()
+	client, err := c.newKube()
+	if err != nil { // whoever needs the cluster finds that out again
+		return stopProxmox
+	}
+	stopKube := client.ShareReads()
+	c.sharedKube.Store(client)
+	return func() {
+		c.sharedKube.Store(nil)
+		stopKube()
+		stopProxmox()
+	}
+}
+
+func (c *Cluster) newKube() (*kube.Client, error) {
 	config, err := c.Credential(state.Kubeconfig)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,8 +29,9 @@ type Cluster struct {
 	// PreviousDNS is the DNS section of the saved answers that this run replaces.
 	PreviousDNS answers.DNS
 
-	proxmox Lazy[*proxmox.Client]
-	contact kube.Contact
+	proxmox    Lazy[*proxmox.Client]
+	contact    kube.Contact
+	sharedKube atomic.Pointer[kube.Client] // nil unless ShareReads is in force
 }
 
 // Skips reports whether the user has waived a check.

@@ -17,7 +17,7 @@ const CredentialsCheck = "credentials"
 // CredentialFile returns the name, in the cluster's folder, of a file of the
 // build that runs: the sealed one, or the one that a rebuild has yet to replace.
 func (c *Cluster) CredentialFile(name string) (string, error) {
-	facts := c.State.Facts()
+	facts := c.State.View()
 	for _, seal := range []state.Seal{facts.Seal, facts.Replacing} {
 		if seal.Build != "" {
 			return state.BuildFile(seal.Build, name), nil
@@ -31,7 +31,7 @@ func (c *Cluster) CredentialFile(name string) (string, error) {
 
 // HasBuildFile reports whether the sealed build has a file.
 func (c *Cluster) HasBuildFile(name string) bool {
-	facts := c.State.Facts()
+	facts := c.State.View()
 	return PhaseOf(facts).Sealed() && c.State.Has(state.BuildFile(facts.Seal.Build, name))
 }
 
@@ -60,7 +60,7 @@ func (c *Cluster) Credential(name string) ([]byte, error) {
 
 // RefuseDamaged keeps a damaged credential from being used or shown as the cluster's.
 func (c *Cluster) RefuseDamaged(file string, data []byte) error {
-	if Whole(c.State.Facts().Digests, file, data) || c.Skips(CredentialsCheck) && Usable(file, data) {
+	if Whole(c.State.View().Digests, file, data) || c.Skips(CredentialsCheck) && Usable(file, data) {
 		return nil
 	}
 	problem := engine.Failed("%s is damaged", c.State.Path(file)).WithHint("%s", c.RecoveryHint(file))

@@ -2,11 +2,14 @@ package cluster
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"path"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"snowiz/internal/kube"
 	"snowiz/internal/state"
@@ -17,6 +20,9 @@ var (
 	bootstrapToken    = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}\s*$`)
 )
 
+// wholeKubeconfig stands for the digests and the content last found to fit. A run asks a dozen times, and parsing is slow.
+var wholeKubeconfig atomic.Pointer[string]
+
 // Whole reports whether a file of a cluster's folder is undamaged: by its digest
 // or, if it has none, by its format.
 func Whole(digests state.Digests, name string, data []byte) bool {
@@ -24,7 +30,15 @@ func Whole(digests state.Digests, name string, data []byte) bool {
 	case digests[name] == nil:
 		return WellFormed(name, data)
 	case strings.HasSuffix(name, state.Kubeconfig): // the digest is only that of its login
-		return digests.Match(name, data) && WellFormed(name, data)
+		judged := fmt.Sprintf("%s %x", digests[name], sha256.Sum256(data))
+		if last := wholeKubeconfig.Load(); last != nil && *last == judged {
+			return true
+		}
+		whole := digests.Match(name, data) && WellFormed(name, data)
+		if whole {
+			wholeKubeconfig.Store(&judged)
+		}
+		return whole
 	}
 	return digests.Match(name, data)
 }

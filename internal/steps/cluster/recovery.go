@@ -46,7 +46,7 @@ func (c *Cluster) withoutCopy(file string) string {
 func (c *Cluster) localBackupLacks(file string) bool {
 	facts := c.State.Facts()
 	build := cmp.Or(facts.Seal.Build, facts.Replacing.Build)
-	kept, _, err := BackupPlace(c.Answers.Backup, nil).Read(context.Background(), c.State.Facts().BackupFolder(build), false)
+	kept, _, err := BackupPlace(c.Answers.Backup, nil).Read(context.Background(), c.State.View().BackupFolder(build), false)
 	switch manifest, described := kept.Manifest(); {
 	case err != nil:
 		return false

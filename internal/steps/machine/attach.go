@@ -93,7 +93,7 @@ func (m *VM) EjectISOs(ctx context.Context) error {
 	}
 	changes := proxmox.Config{}
 	for _, cd := range vm.Config.CDs() {
-		if m.Uploads.isOurs(cd.Volume) || slices.ContainsFunc(m.cluster.State.Facts().Volumes, func(v state.Volume) bool { return v.ID == cd.Volume }) {
+		if m.Uploads.isOurs(cd.Volume) || slices.ContainsFunc(m.cluster.State.View().Volumes, func(v state.Volume) bool { return v.ID == cd.Volume }) {
 			changes[cd.Key] = emptyDrive
 		}
 	}

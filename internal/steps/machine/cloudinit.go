@@ -64,7 +64,7 @@ func (c cloudInitSetup) apply(ctx context.Context, r *engine.Reporter) error {
 // settings returns the settings of the first boot. An empty one is to be unset.
 func (c cloudInitSetup) settings() (proxmox.Config, error) {
 	n := c.node
-	key, err := c.cluster.State.ReadFile(state.BuildFile(c.cluster.State.Facts().Build.ID, state.SSHPublicKey))
+	key, err := c.cluster.State.ReadFile(state.BuildFile(c.cluster.State.View().Build.ID, state.SSHPublicKey))
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (o otherVMs) unknownNode() conflictRule {
 // sameAddress finds another cluster's VM that has this address on this network, running or not.
 func (o otherVMs) sameAddress() conflictRule {
 	address, nic, domain := o.spec.addressText(), o.spec.nic(), o.cluster.Answers.Cluster.Domain()
-	installID := o.cluster.State.Facts().InstallID
+	installID := o.cluster.State.View().InstallID
 	waived := o.cluster.Skips("address") || o.cluster.Skips(checkVMAddress)
 	return func(vm proxmox.VM) error {
 		other := describedCluster(vm.Config)

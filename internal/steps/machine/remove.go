@@ -95,7 +95,7 @@ func (rm remover) refuseOtherInstall(ctx context.Context) error {
 
 // refuseUnknownDisk keeps a folder that has lost its facts from calling a cluster destroyed while vm.existing has its disk.
 func (rm remover) refuseUnknownDisk(ctx context.Context) error {
-	if rm.node.VM.Existing == "" || rm.cluster.State.Facts().InstallID != "" {
+	if rm.node.VM.Existing == "" || rm.cluster.State.View().InstallID != "" {
 		return nil
 	}
 	vm, _ := rm.FindExisting(ctx) // with nothing on record, a VM that cannot be read is no reason to refuse

@@ -50,7 +50,7 @@ func (s *SSH) Host() (remote.Host, error) {
 // trusted, for this build only.
 func (s *SSH) FirstContact() (remote.Host, error) {
 	if !s.cluster.HasBuildFile(s.knownHosts()) { // ssh would make it readable by others
-		if err := s.cluster.State.WriteFile(state.BuildFile(s.cluster.State.Facts().Seal.Build, s.knownHosts()), nil); err != nil {
+		if err := s.cluster.State.WriteFile(state.BuildFile(s.cluster.State.View().Seal.Build, s.knownHosts()), nil); err != nil {
 			return remote.Host{}, err
 		}
 	}

@@ -119,7 +119,7 @@ func (up Uploads) Send(ctx context.Context, r *engine.Reporter, path, checksum s
 	if up.hasOwnImage() {
 		record.For = up.node.Name
 	}
-	if slices.Contains(up.cluster.State.Facts().Volumes, record) {
+	if slices.Contains(up.cluster.State.View().Volumes, record) {
 		// An earlier upload may have arrived, and still be on its way into the storage.
 		if err := up.cluster.Proxmox().WaitForUploads(ctx); err != nil {
 			return err

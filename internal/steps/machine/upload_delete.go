@@ -23,7 +23,7 @@ func (up Uploads) owner() string {
 
 // Recorded returns the node's volumes that are on record.
 func (up Uploads) Recorded() []state.Volume {
-	return slices.DeleteFunc(up.cluster.State.Facts().Volumes, func(v state.Volume) bool { return v.For != up.owner() })
+	return slices.DeleteFunc(slices.Clone(up.cluster.State.View().Volumes), func(v state.Volume) bool { return v.For != up.owner() })
 }
 
 // list returns the recorded volumes, and those that only their names show to

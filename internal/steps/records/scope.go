@@ -107,7 +107,7 @@ func notQueried(replies dns.Replies) []engine.Warning {
 	return nil
 }
 
-func (s scope) targets() []state.DNSTarget { return s.cluster.State.Facts().DNS.In(s.name) }
+func (s scope) targets() []state.DNSTarget { return s.cluster.State.View().DNS.In(s.name) }
 
 // saved returns what the state holds for the same server and zone as t, or else t.
 func (s scope) saved(t state.DNSTarget) state.DNSTarget {

@@ -33,7 +33,7 @@ func (s scope) access(t state.DNSTarget, purpose string) (access, error) {
 	a.config = dns.Config{
 		Net: c.Net, Trust: c.Trust(answers.Endpoint{Fingerprint: t.Fingerprint, CA: t.CA}), Key: credential.key, Secret: credential.secret,
 		Querier: querier(c), Poll: c.Pace.Poll, Probe: c.Pace.Probe,
-		Public: s.isPublic(), Algorithm: t.Algorithm, Domain: cmp.Or(s.domain, c.Answers.Cluster.Domain()), Comment: "snowiz install " + c.State.Facts().InstallID,
+		Public: s.isPublic(), Algorithm: t.Algorithm, Domain: cmp.Or(s.domain, c.Answers.Cluster.Domain()), Comment: "snowiz install " + c.State.View().InstallID,
 	}
 	for _, other := range s.targets() {
 		for _, claim := range other.Claims {

@@ -31,7 +31,7 @@ func Step(c *cluster.Cluster, wanted []answers.Certificate) engine.Step {
 				return "", err
 			}
 		}
-		if c.State.Facts().PKI.Revision == 0 {
+		if c.State.View().PKI.Revision == 0 {
 			if err := r.Change("record the CA", func() error { return c.State.Update(func(f *state.Facts) { f.PKI.Revision = 1 }) }); err != nil {
 				return "", err
 			}
@@ -66,7 +66,7 @@ func ensureCA(r *addon.Reconciler) (*pki.Signer, error) {
 	}
 	what := "make a CA"
 	if signer != nil {
-		if pki.SHA256(signer.Certificate()) != c.State.Facts().PKI.Rotation.CA {
+		if pki.SHA256(signer.Certificate()) != c.State.View().PKI.Rotation.CA {
 			return signer, nil
 		}
 		what = "make a new CA"
@@ -113,7 +113,7 @@ func ensureTrusted(r *addon.Reconciler, signer *pki.Signer, wanted []answers.Cer
 	if !isNew {
 		return nil
 	}
-	if len(trusted) == 0 && c.State.Facts().PKI.Revision > 0 {
+	if len(trusted) == 0 && c.State.View().PKI.Revision > 0 {
 		r.Warn("copy it to the clients outside the cluster again", "%s was missing and is made anew; if the CA's key was lost with it, the CA is new too", c.State.Path(state.CAFile))
 	}
 	return r.Change("add the CA to "+c.State.Path(state.CAFile), func() error {

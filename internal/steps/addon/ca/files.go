@@ -16,7 +16,7 @@ import (
 func UserProvided(c *cluster.Cluster) bool { return len(c.Answers.PKI.CA) > 0 }
 
 // Rotating reports whether a rotation has begun and is not yet verified.
-func Rotating(c *cluster.Cluster) bool { return !c.State.Facts().PKI.Rotation.IsZero() }
+func Rotating(c *cluster.Cluster) bool { return !c.State.View().PKI.Rotation.IsZero() }
 
 // Signer returns the user's own CA, else the generated one, else nil.
 func Signer(c *cluster.Cluster) (*pki.Signer, error) {

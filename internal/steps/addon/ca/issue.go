@@ -77,7 +77,7 @@ func Issue(r *addon.Reconciler, cert answers.Certificate, service *kube.Service,
 	}
 	if issued.Leaf != nil {
 		why := issued.Leaf.Stale(signer, names, time.Now())
-		if why == "" && slices.Contains(c.State.Facts().PKI.Rotation.Certificates, pki.SHA256(issued.Leaf.Certificate)) {
+		if why == "" && slices.Contains(c.State.View().PKI.Rotation.Certificates, pki.SHA256(issued.Leaf.Certificate)) {
 			why = "a rotation was asked for"
 		}
 		if why == "" || renewal == KeepValid && issued.Trusted.Verify(issued.Leaf.Certificate, mainName) == nil {

@@ -104,7 +104,7 @@ func (s Set) rotate(ctx context.Context, r *addon.Reconciler) error {
 			return err
 		}
 	}
-	if c.State.Facts().PKI.Rotation.CA != "" {
+	if c.State.View().PKI.Rotation.CA != "" {
 		r.Warn("copy "+c.State.Path(state.CAFile)+" to them again", "the CA is new: clients outside the cluster that hold the old one will refuse it")
 	}
 	return c.State.Update(func(f *state.Facts) { f.PKI.Rotate(state.Rotation{}) })

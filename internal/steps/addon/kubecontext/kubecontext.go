@@ -15,7 +15,7 @@ import (
 
 // Edited returns the name of the cluster's context in a file, if the user has changed it there.
 func Edited(c *cluster.Cluster, path string) string {
-	for _, m := range c.State.Facts().Merged {
+	for _, m := range c.State.View().Merged {
 		if file, err := kube.OpenConfig(m.File); m.File == path && err == nil && file.Has(m.Context) && isEdited(c, file, m) {
 			return m.Context
 		}
@@ -76,7 +76,7 @@ func Merge(c *cluster.Cluster, path string) (name, backup string, err error) {
 // ownContexts returns the merged contexts that are as snowiz wrote them, and a warning for each
 // that is edited or cannot be read. One that the user took out stays out.
 func ownContexts(c *cluster.Cluster, editedHint func(state.Merge) string) (own []state.Merge, left []engine.Warning) {
-	for _, m := range c.State.Facts().Merged {
+	for _, m := range c.State.View().Merged {
 		switch file, err := kube.OpenConfig(m.File); {
 		case err != nil:
 			left = append(left, engine.Warning{Text: "the context " + m.Context + " is left as it is: " + err.Error(), Hint: engine.HintOf(err)})

@@ -28,7 +28,7 @@ func KubeadminAddon(c *cluster.Cluster, backUp func(context.Context) error) addo
 		if account != nil {
 			err = r.Change(what, func() error { return secureAdmin(ctx, r, backUp) })
 		}
-		if err == nil && !c.State.Facts().Addons.KubeadminRemoved {
+		if err == nil && !c.State.View().Addons.KubeadminRemoved {
 			err = r.Save(what, func(a *state.Addons) { a.KubeadminRemoved = true })
 		}
 		if err == nil && account != nil {

@@ -21,7 +21,7 @@ func owner() addon.Owner {
 	return addon.Owner{ID: stepid.Login, ConflictHint: "rename or delete it, or take login.users out of the answers"}
 }
 
-func known(c *cluster.Cluster) []state.User { return c.State.Facts().Addons.Users }
+func known(c *cluster.Cluster) []state.User { return slices.Clone(c.State.View().Addons.Users) }
 
 func isWanted(c *cluster.Cluster, name string) bool {
 	return slices.ContainsFunc(c.Answers.Login.Users, func(u answers.User) bool { return u.Name == name })
@@ -33,7 +33,7 @@ func leavers(c *cluster.Cluster) []state.User {
 }
 
 func leavesNoAdmin(c *cluster.Cluster) bool {
-	return c.State.Facts().Addons.KubeadminRemoved && !slices.ContainsFunc(c.Answers.Login.Users, func(u answers.User) bool { return u.Admin })
+	return c.State.View().Addons.KubeadminRemoved && !slices.ContainsFunc(c.Answers.Login.Users, func(u answers.User) bool { return u.Admin })
 }
 
 // Addon keeps the users of the answers.

@@ -21,8 +21,8 @@ type Account struct {
 
 // Accounts returns the users that snowiz has made, with the passwords that it keeps.
 func Accounts(c *cluster.Cluster) (accounts []Account, err error) {
-	addons := c.State.Facts().Addons
-	if previous := c.State.Facts().PreviousBuild; previous != nil { // that cluster still runs
+	addons := c.State.View().Addons
+	if previous := c.State.View().PreviousBuild; previous != nil { // that cluster still runs
 		addons = previous.Addons
 	}
 	for _, u := range addons.Users {
@@ -38,7 +38,7 @@ func Accounts(c *cluster.Cluster) (accounts []Account, err error) {
 // savedPassword returns zero for a user who never had one saved. A file that is lost or damaged is an error.
 func savedPassword(c *cluster.Cluster, user string) (secret.Value, error) {
 	file, err := c.CredentialFile(state.UserPassword(user))
-	if err != nil || !c.State.Has(file) && c.State.Facts().Digests[file] == nil {
+	if err != nil || !c.State.Has(file) && c.State.View().Digests[file] == nil {
 		return secret.Value{}, err
 	}
 	data, err := c.Credential(state.UserPassword(user))
@@ -48,13 +48,13 @@ func savedPassword(c *cluster.Cluster, user string) (secret.Value, error) {
 }
 
 func passwordFile(c *cluster.Cluster, user string) string {
-	return state.BuildFile(c.State.Facts().Seal.Build, state.UserPassword(user))
+	return state.BuildFile(c.State.View().Seal.Build, state.UserPassword(user))
 }
 
 // isKept reports whether the cluster's folder, and so the backup, holds a user's password. One that
 // the answers give is copied only for an administrator who stands in for kubeadmin.
 func isKept(c *cluster.Cluster, u answers.User) bool {
-	return u.Password.IsZero() || u.Admin && (c.Answers.Login.RemoveKubeadmin || c.State.Facts().Addons.KubeadminRemoved)
+	return u.Password.IsZero() || u.Admin && (c.Answers.Login.RemoveKubeadmin || c.State.View().Addons.KubeadminRemoved)
 }
 
 // withPasswords returns the wanted users, each with a password. Those to be kept are saved before the cluster hears of them.
@@ -96,7 +96,7 @@ func dropUnusedPasswords(r *addon.Reconciler) error {
 	c := r.Cluster
 	for _, u := range known(c) {
 		file := passwordFile(c, u.Name)
-		if !c.State.Has(file) && c.State.Facts().Digests[file] == nil ||
+		if !c.State.Has(file) && c.State.View().Digests[file] == nil ||
 			slices.ContainsFunc(c.Answers.Login.Users, func(wanted answers.User) bool { return wanted.Name == u.Name && isKept(c, wanted) }) {
 			continue
 		}

@@ -26,7 +26,7 @@ func mayHoldData(o kube.Object) bool {
 
 // Addon applies the answers' manifests, and removes the objects that have left them.
 func Addon(c *cluster.Cluster) addon.Addon {
-	if len(c.Answers.Manifests) == 0 && len(c.State.Facts().Objects[stepid.UserManifests]) == 0 {
+	if len(c.Answers.Manifests) == 0 && len(c.State.View().Objects[stepid.UserManifests]) == 0 {
 		return addon.Addon{}
 	}
 	objects, malformed := Parse(c.Answers.Manifests)
@@ -51,7 +51,7 @@ func Addon(c *cluster.Cluster) addon.Addon {
 			a.Removals = append(a.Removals, o.String())
 		}
 	}
-	if applied := len(c.State.Facts().Objects[stepid.UserManifests]); applied > 0 {
+	if applied := len(c.State.View().Objects[stepid.UserManifests]); applied > 0 {
 		a.Summary = []cluster.Row{{Label: "Manifests", Value: count(applied)}}
 	}
 	return a

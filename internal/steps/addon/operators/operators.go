@@ -40,7 +40,7 @@ func (s *Set) Packages() (names []string) {
 	for _, o := range s.cluster.Answers.WantedOperators() {
 		names = append(names, o.Name)
 	}
-	for _, made := range s.cluster.State.Facts().Addons.Operators {
+	for _, made := range s.cluster.State.View().Addons.Operators {
 		if !slices.Contains(names, made.Package) {
 			names = append(names, made.Package)
 		}
@@ -88,7 +88,7 @@ func isManaged(m kube.Meta) bool { return m.Labels["app.kubernetes.io/managed-by
 
 // made returns the facts about the operator, if snowiz has begun to install it.
 func (o operator) made() (state.Subscription, bool) {
-	all := o.cluster.State.Facts().Addons.Operators
+	all := o.cluster.State.View().Addons.Operators
 	if i := slices.IndexFunc(all, func(s state.Subscription) bool { return s.Package == o.Name }); i >= 0 {
 		return all[i], true
 	}

@@ -61,7 +61,7 @@ func LVMClusters() kube.Resource {
 // refuseWhileLVMRuns keeps the operator under an LVMCluster of the user's. The storage step removes snowiz's own first.
 func refuseWhileLVMRuns(ctx context.Context, r *addon.Reconciler, namespace string) error {
 	clusters, err := kube.ListIfServed[struct{ Metadata kube.Meta }](ctx, r.Client, LVMClusters(), namespace)
-	if len(clusters) == 0 || r.Cluster.State.Facts().Addons.Storage.Pool > 0 {
+	if len(clusters) == 0 || r.Cluster.State.View().Addons.Storage.Pool > 0 {
 		return err
 	}
 	return engine.Refused("the LVMCluster %s still needs %s", clusters[0].Metadata.Name, answers.LVMStorage).WithHint("put the operator back in the answers, or delete that object first")

@@ -79,7 +79,7 @@ func takeDown(ctx context.Context, r *addon.Reconciler, b Backend) error {
 }
 
 // Deployed reports whether snowiz has begun to set the registry up, and has not taken it down since.
-func Deployed(c *cluster.Cluster) bool { return c.State.Facts().PKI.Registry }
+func Deployed(c *cluster.Cluster) bool { return c.State.View().PKI.Registry }
 
 func setDeployed(c *cluster.Cluster, deployed bool) error {
 	return c.State.Update(func(f *state.Facts) { f.PKI.Registry = deployed })

@@ -24,7 +24,7 @@ type TLS struct {
 	BackUp  func(context.Context) error
 }
 
-func facts(c *cluster.Cluster) state.TLS { return c.State.Facts().Addons.TLS }
+func facts(c *cluster.Cluster) state.TLS { return c.State.View().Addons.TLS }
 
 // Addon serves the wanted certificate, or has the cluster go back to its own.
 func (t TLS) Addon() addon.Addon {

@@ -47,7 +47,7 @@ func editKubeconfig(r *addon.Reconciler, edit func([]byte) []byte) error {
 	if config, err = kube.EditAuthorities(config, edit); err != nil {
 		return err
 	}
-	if err := c.State.WriteFile(state.BuildFile(c.State.Facts().Seal.Build, state.Kubeconfig), config); err != nil {
+	if err := c.State.WriteFile(state.BuildFile(c.State.View().Seal.Build, state.Kubeconfig), config); err != nil {
 		return err
 	}
 	r.Client, err = c.Kube()

@@ -27,7 +27,7 @@ const Class = "lvms-vg1"
 //go:embed lvmcluster.yaml
 var lvmClusterYAML addon.Template
 
-func facts(c *cluster.Cluster) state.Storage { return c.State.Facts().Addons.Storage }
+func facts(c *cluster.Cluster) state.Storage { return c.State.View().Addons.Storage }
 
 // Made reports whether snowiz has begun to set the storage up, and has not removed it since.
 func Made(c *cluster.Cluster) bool { return facts(c).Pool > 0 }

@@ -37,7 +37,7 @@ func APIStep(s *Session) engine.Step {
 				return engine.Transient(err)
 			}
 			return s.await(ctx, node.Log, func(ctx context.Context, client *kube.Client) error {
-				if err := client.AdmitLoadBalancers(ctx, s.cluster.State.Facts().Kubeadm.NodeName); err != nil {
+				if err := client.AdmitLoadBalancers(ctx, s.cluster.State.View().Kubeadm.NodeName); err != nil {
 					return err
 				}
 				return s.controlPlaneUp(ctx, client)
@@ -59,7 +59,7 @@ func (s *Session) controlPlaneUp(ctx context.Context, client *kube.Client) error
 	if err := apiReady(ctx, client); err != nil {
 		return err
 	}
-	name := s.cluster.State.Facts().Kubeadm.NodeName
+	name := s.cluster.State.View().Kubeadm.NodeName
 	node, err := client.Node(ctx, name)
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func ContainerdStep(s *Session) engine.Step {
 			return found, nil
 		}),
 		Apply: s.changeNode(func(ctx context.Context, node kubeadm.Node, _ kubeadm.Report) error {
-			return node.InstallContainerd(ctx, s.cluster.State.Facts().Release.Version, s.cluster.Answers.Kubernetes.ImageRepository)
+			return node.InstallContainerd(ctx, s.cluster.State.View().Release.Version, s.cluster.Answers.Kubernetes.ImageRepository)
 		}),
 	}
 }

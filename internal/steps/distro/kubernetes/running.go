@@ -66,7 +66,7 @@ func (d Distribution) Render() (map[string][]byte, error) {
 // Usage says how to reach the node and join another. It names the token's file, and never the token.
 func (d Distribution) Usage() (usage cluster.Usage) {
 	folder := d.cluster.State
-	path := func(name string) string { return folder.Path(state.BuildFile(folder.Facts().Seal.Build, name)) }
+	path := func(name string) string { return folder.Path(state.BuildFile(folder.View().Seal.Build, name)) }
 	if d.cluster.FirstNode().IsVM() {
 		command := fmt.Sprintf("ssh -i %q -o UserKnownHostsFile=%q %s", path(state.SSHKey), path(state.KnownHosts), d.SSH.Target())
 		usage.Access = append(usage.Access, cluster.Row{Label: "SSH", Value: command})

@@ -16,7 +16,7 @@ func SealStep(s *Session) engine.Step {
 		ID: stepid.Seal, Title: "Save credentials",
 		Observe: func(ctx context.Context) (engine.Finding, error) {
 			if c.Phase().Sealed() {
-				return engine.Done("build %s", c.State.Facts().Seal.Build), nil
+				return engine.Done("build %s", c.State.View().Seal.Build), nil
 			}
 			if !c.FirstNode().IsVM() {
 				report, err := s.inspect(ctx)

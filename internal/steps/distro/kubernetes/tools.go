@@ -67,7 +67,7 @@ func (s *Session) toInstall(report kubeadm.Report, version string) []string {
 // release is resolved, so the saved one may be an earlier build's, and counts only if it fits
 // cluster.version.
 func (p programs) pinned() string {
-	version, asked := p.cluster.State.Facts().Release.Version, p.cluster.Answers.Cluster.Version
+	version, asked := p.cluster.State.View().Release.Version, p.cluster.Answers.Cluster.Version
 	if version == asked || kubeadm.InStream(version, asked) {
 		return version
 	}

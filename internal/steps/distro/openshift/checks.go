@@ -157,7 +157,7 @@ func (t *Tools) checkSpace(context.Context) engine.Outcome {
 		path   string
 		need   answers.Size
 		needed bool
-	}{{t.cluster.State.Dir, buildSpace, t.cluster.State.Facts().Build.ID == ""}, {t.cluster.CacheDir, toolsSpace, len(t.missing(version)) > 0}} {
+	}{{t.cluster.State.Dir, buildSpace, t.cluster.State.View().Build.ID == ""}, {t.cluster.CacheDir, toolsSpace, len(t.missing(version)) > 0}} {
 		device, free, err := t.cluster.FreeSpace(use.path)
 		if err != nil {
 			return cluster.OutcomeOf(err)

@@ -109,7 +109,7 @@ func (im *Image) build(ctx context.Context, r *engine.Reporter) error {
 	if err := im.adoptBuild(ctx, build); err != nil {
 		return err
 	}
-	return im.removeISOsBut(im.cluster.State.Facts().Build.ID)
+	return im.removeISOsBut(im.cluster.State.View().Build.ID)
 }
 
 // keepBuild makes what the installer left durable, and moves it into place.

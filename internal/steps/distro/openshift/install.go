@@ -159,7 +159,7 @@ func recordInstalled(ctx context.Context, c *cluster.Cluster, r *engine.Reporter
 	if err != nil {
 		return err
 	}
-	name := state.BuildFile(c.State.Facts().Seal.Build, state.Kubeconfig)
+	name := state.BuildFile(c.State.View().Seal.Build, state.Kubeconfig)
 	config, err := c.State.ReadFile(name)
 	if err != nil {
 		return err

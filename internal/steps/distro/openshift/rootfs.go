@@ -75,7 +75,7 @@ func (im *Image) RootFSStep() engine.Step {
 
 func (im *Image) observeRootFS(ctx context.Context) (engine.Finding, error) {
 	c := im.cluster
-	build, url := c.State.Facts().Build.ID, rootFSURL(c.Answers)
+	build, url := c.State.View().Build.ID, rootFSURL(c.Answers)
 	switch {
 	case c.Phase().Sealed():
 		return engine.Done("no longer needed"), nil

@@ -81,7 +81,7 @@ const firstCertificatesLife = 24 * time.Hour
 
 // FirstCertificatesExpire returns when the first day's certificates end, or zero if that is past.
 func (d *Distribution) FirstCertificatesExpire() time.Time {
-	facts := d.cluster.State.Facts()
+	facts := d.cluster.State.View()
 	start := facts.Booted
 	if start.IsZero() {
 		start = facts.Seal.Time // a restored state is from just before the boot
@@ -101,7 +101,7 @@ func (d *Distribution) consoleURL() string {
 
 // kubeadminRemoved is about the cluster that runs, which during a rebuild is the previous one.
 func (d *Distribution) kubeadminRemoved() bool {
-	facts := d.cluster.State.Facts()
+	facts := d.cluster.State.View()
 	return facts.Addons.KubeadminRemoved || facts.PreviousBuild != nil && facts.PreviousBuild.Addons.KubeadminRemoved
 }
 
@@ -119,7 +119,7 @@ func (d *Distribution) Usage() cluster.Usage {
 	login := adminUser + "; `snowiz credentials " + d.cluster.State.Name + "` shows the password"
 	if d.kubeadminRemoved() {
 		login = "`snowiz credentials " + d.cluster.State.Name + "` shows the users and their passwords"
-		if len(d.cluster.State.Facts().Addons.Users) == 0 {
+		if len(d.cluster.State.View().Addons.Users) == 0 {
 			login = "none but the kubeconfig; login.users adds one"
 		}
 	}

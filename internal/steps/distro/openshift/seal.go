@@ -16,7 +16,7 @@ func SealStep(c *cluster.Cluster) engine.Step {
 	return engine.Step{
 		ID: stepid.Seal, Title: "Save credentials",
 		Observe: func(context.Context) (engine.Finding, error) {
-			if facts := c.State.Facts(); cluster.PhaseOf(facts).Sealed() {
+			if facts := c.State.View(); cluster.PhaseOf(facts).Sealed() {
 				return engine.Done("build %s", facts.Seal.Build), nil
 			}
 			return engine.Todo("keep this build's credentials as the cluster's own"), nil

@@ -105,7 +105,7 @@ func (w *watcher) askNode(ctx context.Context) (seen observation) {
 // time limits say nothing about the install.
 func (w *watcher) tail(ctx context.Context) {
 	defer os.RemoveAll(w.cluster.State.Path(state.ScratchDir, stepid.Install))
-	build := w.cluster.State.Path(state.BuildFile(w.cluster.State.Facts().Seal.Build, ""))
+	build := w.cluster.State.Path(state.BuildFile(w.cluster.State.View().Seal.Build, ""))
 	direct := []string{w.cluster.FirstNode().Address.String(), "." + w.cluster.Answers.Cluster.Domain()}
 	_ = engine.Wait(ctx, nil, engine.Poll{Every: 16 * w.cluster.Pace.Watch}, func(ctx context.Context) error {
 		dir, err := w.copyBuild()
