@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"snowiz/internal/engine"
 )
 
 var proposedCommand = regexp.MustCompile("`snowiz( [^`\n]*)?`")
@@ -122,3 +124,6 @@ func CompleteHint(text, cluster, savedAnswers string) string {
 	h.about(cluster, savedAnswers)
 	return h.complete(text, "")
 }
+
+// withHint returns an error's text, and under it the hint if there is one.
+func withHint(err error) string { return strings.TrimSpace(err.Error() + "\n" + engine.HintOf(err)) }

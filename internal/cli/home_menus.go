@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"snowiz/internal/answers"
-	"snowiz/internal/engine"
 	"snowiz/internal/steps"
 	"snowiz/internal/steps/cluster"
 	"snowiz/internal/steps/snapshots"
@@ -49,7 +48,7 @@ func askText(title string, field prompt.Field, check func(string) error, next fu
 			if err = check(text); err == nil {
 				return next(text), nil
 			}
-			q.Fields[0].Value, q.Problem = text, strings.TrimSpace(err.Error()+"\n"+engine.HintOf(err))
+			q.Fields[0].Value, q.Problem = text, withHint(err)
 		}
 	}
 }

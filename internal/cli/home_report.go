@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"snowiz/internal/engine"
@@ -47,7 +46,7 @@ func (a *app) firstReport(name string) home.Report {
 func unreadableReport(name string, err error) home.Report {
 	return home.Report{
 		Title: name, Health: "unreadable", Verdict: engine.VerdictStop, Nodes: [][]string{{name}},
-		Attention: []string{strings.TrimSpace(err.Error() + "\n" + engine.HintOf(err))}, Actions: []prompt.Option{moreAction()},
+		Attention: []string{withHint(err)}, Actions: []prompt.Option{moreAction()},
 	}
 }
 

@@ -146,7 +146,7 @@ func (a *app) watch(ctx context.Context, rb *steps.Runbook, job steps.Job) error
 	defer rb.LinkKubeconfig()
 	shown := ui.Job{Title: rb.Answers.Cluster.Domain(), Subtitle: rb.Product(), Steps: job.Steps, Leave: job.Leave}
 	return a.console.Watch(ctx, shown, func(ctx context.Context, show func(engine.Event)) error {
-		stream := engine.NewStream(a.console.Redact, log.append, show)
+		stream := engine.NewStream(a.console.Redact, log.append, show, tightenCollectorOnWork)
 		if a.lab != nil {
 			stream.OnStep = a.lab.BeginStep
 		}

@@ -12,7 +12,6 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
-	"time"
 
 	"snowiz/internal/answers"
 	"snowiz/internal/engine"
@@ -32,10 +31,7 @@ func Main(args []string, version string) int {
 	if code, ok := RunAsHelper(args); ok {
 		return code
 	}
-	// The heap is small. A short run is spared most collections; a long one collects
-	// twice as often as usual, which saves 5 MiB under a flood of log lines.
-	debug.SetGCPercent(200)
-	time.AfterFunc(time.Second/2, func() { debug.SetGCPercent(50) })
+	relaxCollector()
 	ctx, stop := catchSignals()
 	defer stop()
 

@@ -61,7 +61,7 @@ var dottedWord = regexp.MustCompile(`\w+(\.\w+)+`)
 
 // withAnswersFlag adds to an error that names an answer how a rebuild takes a changed one.
 func withAnswersFlag(err error, name string) error {
-	text := err.Error() + " " + engine.HintOf(err)
+	text := withHint(err)
 	if strings.Contains(text, "--answers") || !slices.ContainsFunc(dottedWord.FindAllString(text, -1), answers.IsKey) {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 // The reading may be this far ahead of the consumer, so that a short pause of one does not stop the other.
 const (
-	chunkSize   = 256 << 10
+	chunkSize   = 128 << 10
 	chunksAhead = 4
 )
 

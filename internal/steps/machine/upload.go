@@ -2,7 +2,9 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -130,5 +132,14 @@ func (up Uploads) Send(ctx context.Context, r *engine.Reporter, path, checksum s
 	} else if err := up.cluster.State.Update(func(f *state.Facts) { f.Volumes = append(f.Volumes, record) }); err != nil {
 		return err
 	}
+	go flush(path)
 	return up.cluster.Proxmox().Upload(ctx, v, path, checksum, r.Transfer("Uploading to "+v.Storage()))
+}
+
+// flush writes a new image to the disk while the network is the limit. Left to the kernel, that may
+// happen just when the seal is saved, which then waits for it. Nothing depends on the result.
+func flush(path string) {
+	if file, err := os.Open(path); err == nil {
+		_ = errors.Join(file.Sync(), file.Close())
+	}
 }
