@@ -20,7 +20,7 @@ type Page struct {
 func table(a *Answers, d *field.Draft) []Page {
 	c := conditionsOf(a, d)
 	plain := slices.Concat(clusterPages(a, c), proxmoxPages(a, c), servicePages(a), dnsPages(a, d), backupPages(a, c))
-	pages := slices.Concat(plain, nodePages(a, c), addonPages(a, c), tlsPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, d, c))
+	pages := slices.Concat(plain, nodePages(a, d, c), addonPages(a, c), tlsPages(a, c), networkPages(a, c), imagePages(a, c), kubernetesPages(a, c), tuningPages(a, d, c))
 	for i := range pages {
 		page := &pages[i]
 		page.Advanced = i >= len(plain)

@@ -40,3 +40,11 @@ func TestSavedNodesKeepInheriting(t *testing.T) {
 		t.Errorf("the nodes have %s and %s, want the first node's new memory and their own", inherited, own)
 	}
 }
+
+func TestADraftWithUnfinishedNodesKeepsTheSharedAddresses(t *testing.T) {
+	draft, _ := mustLoad(t, base+"nodes: ["+twoMore+"]\n"+shared)
+	draft.Set("nodes", "[{name: cp2, role: control-plane}, {name: cp3, role: control-plane}]")
+	if saved := string(draft.Marshal()); !strings.Contains(saved, "192.0.2.60") || !strings.Contains(saved, "192.0.2.61") {
+		t.Errorf("the draft is saved as:\n%s", saved)
+	}
+}

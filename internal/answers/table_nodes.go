@@ -19,9 +19,13 @@ const (
 	keyIngressAddress = "network.ingressAddress"
 )
 
-func nodePages(a *Answers, c conditions) []Page {
-	several := field.Condition{Text: "with three control planes", Holds: a.HasSeveralControlPlanes}
-	routers := field.Condition{Text: "with three control planes, on openshift or okd", Holds: func() bool { return several.Met() && c.openShift.Met() }}
+func nodePages(a *Answers, d *field.Draft, c conditions) []Page {
+	// While a mistake keeps the nodes from being read, an address that is given stays in the draft.
+	shared := func(key string) bool {
+		return a.HasSeveralControlPlanes() || d.Get(key) != "" && strings.Contains(d.Get(keyNodes), string(ControlPlane))
+	}
+	several := field.Condition{Text: "with three control planes", Holds: func() bool { return shared(keyAPIAddress) }}
+	routers := field.Condition{Text: "with three control planes, on openshift or okd", Holds: func() bool { return shared(keyIngressAddress) && c.openShift.Met() }}
 	return []Page{{ID: NodesPage, Title: "Nodes", Fields: []Field{
 		{Key: keyNodes, Label: "Further nodes", Help: "Workers, and two more control planes. Each has what it does not give from node, vm and proxmox.",
 			Value: field.Records(&a.Nodes, field.RecordTable[NodeEntry]{

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/netip"
 	"os"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"snowiz/internal/engine"
 	"snowiz/internal/lab/cluster"
+	"snowiz/internal/lab/debian"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
 	"snowiz/test/rig"
@@ -57,6 +59,19 @@ func leavesVMsAlone(r *rig.Rig, nodes string, work func()) {
 	}
 }
 
+// registryTrust returns what containerd trusts, which must be the same on every node of a Kubernetes cluster.
+func registryTrust(r *rig.Rig) (common map[string]string) {
+	r.T.Helper()
+	for _, vm := range r.OwnVMs() {
+		trusted, err := debian.TrustedRegistries(r.Dir(), vm.Disk(vm.Guest.Disk).Debian)
+		if r.Check(err); len(trusted) == 0 || common != nil && !maps.Equal(trusted, common) {
+			r.T.Errorf("%s trusts %v, and another node %v", vm.Config["name"], trusted, common)
+		}
+		common = trusted
+	}
+	return common
+}
+
 func TestAClusterOfFourNodesFromInstallToDestroy(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -87,6 +102,12 @@ func TestAClusterOfFourNodesFromInstallToDestroy(t *testing.T) {
 				t.Errorf("the API is at %s, the routes at %s and the worker at %s", api, apps, worker)
 			}
 			has(r, "secrets/toys/toys-tls")
+			if name == "kubernetes" {
+				before := registryTrust(r)
+				if r.Run("certs", "rotate", "--ca", "--yes").Exits(0); maps.Equal(before, registryTrust(r)) {
+					t.Error("the nodes still trust the old CA")
+				}
+			}
 			if pools := r.Objects().ThinPools; name == "openshift" && len(pools) != 4 {
 				t.Errorf("the nodes with storage are %v", pools)
 			}

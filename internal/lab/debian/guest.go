@@ -59,6 +59,10 @@ type disk struct {
 	FileSystem int64 // its size, once it has been grown by hand
 }
 
+func diskFile(dir string, image *world.Image) *world.File[disk] {
+	return world.NewFile[disk](filepath.Join(dir, "debian-"+image.ID+".json"))
+}
+
 // guest is a machine in the middle of a Call.
 type guest struct {
 	*disk
@@ -107,7 +111,7 @@ func (s *Server) Serve(r *http.Request) tap.Reply {
 		const share = 40 // about half the install's length, over all the scripts
 		tap.Sleep(r.Context(), s.Settings.InstallTime/share)
 	}
-	err = world.NewFile[disk](filepath.Join(s.Settings.Dir, "debian-"+g.image.ID+".json")).Update(func(d *disk) error {
+	err = diskFile(s.Settings.Dir, g.image).Update(func(d *disk) error {
 		if g.disk = d; d.Files == nil {
 			d.Files, d.Programs = map[string]string{}, map[string]string{}
 		}

@@ -30,3 +30,12 @@ func (g *guest) writeRegistryTrust() error {
 	}
 	return nil
 }
+
+// TrustedRegistries returns a digest of containerd's settings for each registry on a guest of the lab in dir.
+func TrustedRegistries(dir string, image *world.Image) (map[string]string, error) {
+	d, err := diskFile(dir, image).Read()
+	if err != nil {
+		return nil, err
+	}
+	return d.Registries, nil
+}
