@@ -52,7 +52,9 @@ func (h homeOf) show(ctx context.Context, canGoBack bool) error {
 		case err != nil && !isChildExit(err):
 			h.console.Error(h.explain(err))
 		}
-		if _, err := h.console.AskLine(ctx, "Press Enter to go back to "+h.name, ""); err != nil {
+		if _, err := h.console.AskLine(ctx, "Press Enter to go back to "+h.name, ""); errors.Is(err, context.Canceled) {
+			return nil // nothing was interrupted
+		} else if err != nil {
 			return err
 		}
 	}

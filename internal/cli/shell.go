@@ -97,6 +97,9 @@ func envCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if _, err := rb.Credential(state.Kubeconfig); err != nil {
+			return err
+		}
 		var env environment
 		if env.Kubeconfig, err = rb.KubeconfigPath(); err != nil {
 			return err

@@ -27,7 +27,7 @@ func upgradeCommand(a *app) *cobra.Command {
 		return listUpgrades(command.Context(), a, args)
 	})
 	command.Example = `  snowiz upgrade sno                                  what the cluster offers
-  snowiz upgrade sno --to 4.20.35                     upgrade, and follow it
+  snowiz upgrade sno --to 4.20.33                     upgrade, and follow it
   snowiz upgrade sno --to 4.21 --snapshot old --yes   unattended, with a way back`
 	command.Flags().StringVar(&wanted.To, "to", "", "upgrade to this `VERSION`: a release, or the newest of a minor such as 4.21")
 	command.Flags().StringVar(&wanted.Snapshot, "snapshot", "", "first take a snapshot with this `NAME`")

@@ -30,7 +30,7 @@ func (g Guard) Verify(ctx context.Context, r *engine.Reporter) error {
 	case err != nil:
 		// Not wrapped: a Transient error would start another try at the step, on a broken resolver.
 		return engine.Failed("%s after the change, and the rollback failed: %s", broken, err.Error()).
-			WithHint("run snowiz again at once to finish it, or do this by hand at %s: %s",
+			WithHint("run the same command again at once to finish it, or do this by hand at %s: %s",
 				g.Ledger.Address, strings.Join(g.Driver.UndoLines(g.Ledger.Claims, true), ", "))
 	case stillBroken != "":
 		return g.markVerified(engine.Failed("%s, even after snowiz rolled its change back: the network has no DNS from %s", stillBroken, g.Ledger.Address).

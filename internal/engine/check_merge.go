@@ -48,9 +48,9 @@ func mergeOutcomes(outcomes []Outcome) Outcome {
 		}
 		if !slices.Contains(texts, o.Text) {
 			texts = append(texts, o.Text)
-		}
-		if o.Hint != "" && !slices.Contains(hints, o.Hint) {
-			hints = append(hints, o.Hint)
+			if o.Hint != "" && !slices.Contains(hints, o.Hint) { // a finding that nodes share has one fix
+				hints = append(hints, o.Hint)
+			}
 		}
 		nodes[o.Text] = append(nodes[o.Text], o.Nodes...)
 	}

@@ -43,6 +43,7 @@ func (h *health) step() engine.Step {
 			if err := h.await(ctx, r, nodes, off == nil); err != nil {
 				return err
 			}
+			h.rb.startedWithout = off
 			if found = engine.Done("healthy"); off != nil {
 				found = engine.Done("up, without %s", cluster.ShortList(off))
 			}

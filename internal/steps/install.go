@@ -56,7 +56,13 @@ func (rb *Runbook) runInstall(ctx context.Context, req Request, calledOffRebuild
 	if result.ClusterChecked && rb.Phase().Installed() && !calledOffRebuild {
 		g.require = rb.confirmRunning
 	}
-	if err := rb.State.Update(func(f *state.Facts) { f.Demo = req.Demo }); err != nil {
+	err = rb.State.Update(func(f *state.Facts) {
+		// This run takes over from a revert that has rolled every VM back, so the next one must begin anew.
+		if f.Demo = req.Demo; f.Revert != nil && f.Revert.RolledBack {
+			f.Revert = nil
+		}
+	})
+	if err != nil {
 		return result, err
 	}
 	if err := rb.EnsureIdentity(); err != nil {

@@ -99,6 +99,14 @@ func (rb *Runbook) Restart(ctx context.Context, req Request) error {
 	})
 }
 
+// StartOutcome says how a start that did not fail has left the cluster.
+func (rb *Runbook) StartOutcome() string {
+	if rb.startedWithout != nil {
+		return "is up, without " + cluster.ShortList(rb.startedWithout)
+	}
+	return "is up and healthy"
+}
+
 // Start runs StartSteps.
 func (rb *Runbook) Start(ctx context.Context, req Request) error {
 	return runPower(ctx, rb, req, rb.StartSteps)

@@ -92,6 +92,9 @@ func (rb *Runbook) scopeOf(req Request) (s scope, err error) {
 	}
 	s.warnings, err = rb.CompareFrozen()
 	s.warnings = slices.Concat(s.warnings, req.Warnings, rb.Precautions())
+	if upgrade := rb.State.View().Upgrade; upgrade != nil && rb.Phase().Installed() {
+		s.warnings = append(s.warnings, engine.Warning{Text: "an upgrade is unfinished", Hint: "`snowiz upgrade " + rb.State.Name + " --to " + upgrade.To + "` carries on with it"})
+	}
 	for _, p := range req.Unavailable {
 		if answers.OnChangeOf(p.Key) != answers.ApplyChange && rb.Phase().Sealed() {
 			s.warnings = append(s.warnings, engine.Warning{Text: p.Key + ": " + p.Text + "; only a rebuild would need it"})

@@ -54,7 +54,7 @@ func beginRotation(ctx context.Context, rb *Runbook, replaceCA bool) (resumed bo
 	certs := rb.Certificates()
 	if !certs.NeedsCA() {
 		return false, engine.Failed("the cluster %s has no certificates from snowiz", rb.State.Name).
-			WithHint("set registry.enabled or tls.issuer: ca, or list certificates, in its answers, and run the install again")
+			WithHint("set registry.enabled or tls.issuer: ca, or list certificates, in its answers, and apply them")
 	}
 	if err := rb.RequireInstalled(); err != nil {
 		return false, err

@@ -33,6 +33,8 @@ type Runbook struct {
 	distro    distribution
 	operators *operators.Set
 	order     *serving.Order
+
+	startedWithout []string // the nodes that a start has passed over
 }
 
 // distribution is all that differs between distributions once one is chosen.
@@ -58,7 +60,7 @@ type driver interface {
 	Render() (map[string][]byte, error)
 	Reach(context.Context) error
 	Restarted(ctx context.Context, client *kube.Client, poweredOn time.Time) error
-	Version(context.Context, *kube.Client, []kube.Node) (string, error)
+	Version(context.Context, *kube.Client, []kube.Node) (cluster.Version, error)
 	RunningVersion(context.Context) (string, error)
 	Offer(context.Context) (cluster.Offer, error)
 	PlanUpgrade(ctx context.Context, to string) (cluster.UpgradePlan, error)

@@ -40,6 +40,8 @@ type Status struct {
 
 	Nodes  []NodeStatus  `json:"nodes,omitempty"`
 	Addons []AddonStatus `json:"addons,omitempty"`
+
+	release cluster.Version
 }
 
 // StateOf names a cluster's phase for the user. The names are a public contract.
@@ -67,6 +69,9 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 		VMID: rb.State.View().VM.ID, VM: none, DNS: none, Node: none, Operators: none, Version: none, CertificateExpiry: none,
 	}
 	if phase := rb.Phase(); phase == cluster.PhaseNew || phase.Destroyed() {
+		if err := rb.RefuseLostFacts(); err != nil {
+			s.Notes = []string{withRemedy(err).Error()}
+		}
 		return s
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusLimit)
@@ -81,7 +86,9 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	wg.Wait()
 	s.VM, s.VMID = machinesStatus(s.Nodes), s.Nodes[0].VMID
 	addNodeObjects(rb, s.Nodes, objects)
-	s.Healthy = s.State == "installed" && why[2] == nil && rb.State.View().Revert == nil && s.partsAreHealthy()
+	// Only OpenShift carries on with an upgrade by itself.
+	halfWay := rb.State.View().Revert != nil || rb.State.View().Upgrade != nil && !rb.distro.hasOperators
+	s.Healthy = s.State == "installed" && why[2] == nil && !halfWay && s.partsAreHealthy()
 	s.Notes = append(advice(rb, s), s.Notes...)
 	if why[2] != nil { // that explains why the add-ons are unknown
 		why[4] = nil
@@ -92,7 +99,7 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	if rb.Phase().Installed() {
 		console, err := rb.Console()
 		if s.API, s.Console = rb.APIURL(), console.URL; err != nil {
-			why[3] = fmt.Errorf("%w; %s", err, engine.HintOf(err))
+			why[3] = withRemedy(err)
 		}
 	}
 	for i, part := range []string{"VM", "DNS", "cluster", "password", "add-ons"} {
@@ -112,6 +119,14 @@ func (rb *Runbook) Status(ctx context.Context) Status {
 	return s
 }
 
+// withRemedy puts an error's hint into its text, for a note.
+func withRemedy(err error) error {
+	if hint := engine.HintOf(err); hint != "" {
+		return fmt.Errorf("%w; %s", err, hint)
+	}
+	return err
+}
+
 // clusterStatus returns the cluster's nodes too, or nil if they could not be read.
 func clusterStatus(ctx context.Context, rb *Runbook, s *Status) ([]kube.Node, error) {
 	s.Node, s.Version, s.CertificateExpiry = cluster.Unknown, cluster.Unknown, cluster.Unknown
@@ -120,18 +135,17 @@ func clusterStatus(ctx context.Context, rb *Runbook, s *Status) ([]kube.Node, er
 	}
 	client, err := rb.Kube()
 	if err != nil {
-		return nil, err
+		return nil, withRemedy(err)
 	}
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.Node, s.CertificateExpiry = nodeStatus(nodes), client.ServerExpiry().UTC().Format(time.RFC3339)
-	version, err := rb.distro.Version(ctx, client, nodes)
-	if err != nil {
+	if s.release, err = rb.distro.Version(ctx, client, nodes); err != nil {
 		return nodes, err
 	}
-	if s.Version = version; !rb.distro.hasOperators {
+	if s.Version = s.release.Running; !rb.distro.hasOperators {
 		return nodes, nil
 	}
 	operators, err := client.Operators(ctx)

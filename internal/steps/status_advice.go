@@ -14,7 +14,7 @@ import (
 // partsAreHealthy reports whether every node is Ready, and nothing else is known to be wrong. A
 // Proxmox or a resolver that the workstation cannot reach says nothing of the cluster.
 func (s Status) partsAreHealthy() bool {
-	return s.DNS != dnsWrong && s.OperatorsHealthy == s.OperatorsTotal &&
+	return s.DNS != dnsWrong && s.release.Failure == "" && s.OperatorsHealthy == s.OperatorsTotal &&
 		!slices.ContainsFunc(s.Nodes, func(n NodeStatus) bool { return !n.Ready() || n.IsOff() }) &&
 		!slices.ContainsFunc(s.Addons, func(a AddonStatus) bool { return !a.Healthy })
 }
@@ -51,8 +51,16 @@ func advice(rb *Runbook, s Status) (notes []string) {
 	switch running := strings.TrimPrefix(s.Version, "v"); {
 	case facts.Upgrade != nil:
 		add("An upgrade is unfinished: `snowiz upgrade %s --to %s` carries on with it.", name, facts.Upgrade.To)
+	case s.release.UpgradingTo != "":
+		add("The cluster is being upgraded: `snowiz upgrade %s --to %s` follows that.", name, s.release.UpgradingTo)
 	case rb.Phase().Installed() && facts.Revert == nil && s.Version != cluster.Unknown && running != rb.PinnedVersion():
 		add("The cluster was upgraded from %s without snowiz: `snowiz upgrade %s` records that.", rb.PinnedVersion(), name)
+	}
+	if s.release.Failure != "" {
+		add("The cluster reports a failure, of which `oc adm upgrade` says more: %s", s.release.Failure)
+	}
+	if slices.ContainsFunc(s.Addons, func(a AddonStatus) bool { return !a.Healthy && a.Status != cluster.Unknown }) {
+		add("An add-on is not healthy: %s puts back what is missing, or says what is wrong.", apply)
 	}
 	for _, saved := range facts.Snapshots {
 		if !saved.Complete || saved.Restart {

@@ -100,12 +100,18 @@ func TestFromNothingToAnApplicationWithAVolume(t *testing.T) {
 		t.Errorf("the add-ons are %+v", status.Addons)
 	}
 
+	r.Edit(groups+gitOps+"/snowiz", "")
+	r.Edit("deployments.apps/notes/notes", "")
+	r.Run("status", "--check").Exits(3).Says("An add-on is not healthy: `snowiz apply")
+	r.Install().Exits(0)
+	has(r, groups+gitOps+"/snowiz", "deployments.apps/notes/notes")
+
 	r.Check(os.RemoveAll(r.StateDir()))
 	r.Run("restore", filepath.Join(r.Dir(), "backup")).Exits(0)
 	if !slices.Equal(credentialsOf(r).Users, shown.Users) {
 		t.Error("the backup has other passwords")
 	}
-	r.Run("rebuild", "--yes").Exits(0).Says("the data disk of 200")
+	r.Run("rebuild", "--yes").Exits(0).Says("the data disk of 200").Omits("missing or damaged")
 	if u := credentialsOf(r).Users[0]; !r.Objects().Accepts(u.Name, u.Password) || len(r.OwnVMs()[0].Disks) != 3 {
 		t.Errorf("after a rebuild, the login fails or the VM has %d disks", len(r.OwnVMs()[0].Disks))
 	}

@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"snowiz/internal/lab/world"
+	"snowiz/internal/state"
 	"snowiz/test/rig"
 )
 
@@ -31,6 +34,7 @@ func TestAWorkerThatWasChangedByHand(t *testing.T) {
 
 	r.Stage(func(w *world.World) { rig.VMOf(w, "w1").Snapshots = nil })
 	r.Answer(rig.Nodes(strings.Replace(rig.Worker1, "w1", "w2", 1))...)
+	refuses(r, "", "its part of these snapshots goes with it: clean")
 	r.Install("--yes").Exits(0)
 	wantNodes(r, "sno w2")
 
@@ -39,8 +43,18 @@ func TestAWorkerThatWasChangedByHand(t *testing.T) {
 		w.VMs = slices.DeleteFunc(w.VMs, func(vm *world.VM) bool { return vm == gone })
 	})
 	r.Run("stop").Exits(0).Says("is gone")
-	r.Run("start").Exits(0).Says("up, without w2")
+	r.Run("start").Exits(0).Says("is up, without w2").Omits("and healthy")
 
 	r.Answer(rig.Kubernetes()...)
 	r.Install().Exits(3).Says("cluster.distribution").Omits("network.pods")
+}
+
+func TestAClusterWhoseFactsAreLostIsNamedWithAllItsVMs(t *testing.T) {
+	t.Parallel()
+	r := installed(t, rig.Nodes(rig.Worker1)...)
+	r.Check(os.Remove(r.Cluster("sno").Path(state.FactsFile)))
+	restore := "`snowiz restore " + backupDir(r) + " sno.lab.example"
+	r.Run("status").Exits(0).Says("state.json is missing", restore)
+	r.Run("credentials").Exits(3).Says(restore)
+	refuses(r, "", restore, fmt.Sprint("VM ", r.OwnVMs()[0].ID), fmt.Sprint("VM ", r.OwnVMs()[1].ID))
 }

@@ -250,3 +250,15 @@ func TestDisksOnNFSAreQcow2AndTakeSnapshots(t *testing.T) {
 		})
 	}
 }
+
+func TestARevertBeginsAnewAfterARunHasTakenOver(t *testing.T) {
+	t.Parallel()
+	r := installed(t)
+	snapshot(r, "create", "clean").Exits(0)
+	killedAt(r, fmt.Sprintf("after:proxmox:POST:/api2/json/nodes/pve1/qemu/%d/status/start#1", r.OwnVMs()[0].ID), "snapshot", "revert", "clean", "--yes")
+	r.Answer("login.users", "[{name: anna}]")
+	r.Install().Exits(0)
+	r.Run("status").Omits("revert is unfinished")
+	snapshot(r, "revert", "clean").Exits(0)
+	has(r, "no "+htpasswd)
+}

@@ -13,6 +13,7 @@ import (
 	"snowiz/internal/lab/node"
 	"snowiz/internal/lab/world"
 	"snowiz/internal/state"
+	"snowiz/internal/steps"
 	stepscluster "snowiz/internal/steps/cluster"
 	"snowiz/test/rig"
 )
@@ -129,6 +130,9 @@ func TestUpgradingOpenShift(t *testing.T) {
 			r.WritesNothing(func() {
 				upgradeTo(r, "4.20.31").Exits(3).Says("is being upgraded to 4.20.33")
 				snapshot(r, "create", "midway").Exits(3).Says("unfinished")
+				if s := rig.JSON[steps.Status](r.Run("status", "--check", "--output=json").Exits(3).Says("network is degraded")); s.Version != "4.20.30" {
+					r.T.Errorf("the status gives the version %s", s.Version)
+				}
 			})
 			r.Run("upgrade", "--to=4.20.33", "--demo-fault=").Exits(0)
 			wantRelease(r, "4.20.33", "4.20.33")
@@ -177,6 +181,7 @@ func TestUpgradingKubernetesANodeAtATime(t *testing.T) {
 		r.Run("upgrade", "--to=1.35").Exits(3).Says("one node at a time")
 	})
 	upgradeTo(r, "1.35", "--demo-fault=upgrade-stalls").Exits(1).Says("couldn't upgrade control plane", "then carries on")
+	r.Run("status", "--check").Exits(3).Says("An upgrade is unfinished")
 	// Each node is cordoned and uncordoned before the next.
 	var order []string
 	for _, write := range writesDuring(r, "PATCH /api/v1/nodes/", func() { r.Run("upgrade", "--to=1.35").Exits(0) }) {

@@ -83,7 +83,7 @@ func open(ctx context.Context, config dns.Config, ledger *dns.Ledger) (dns.Conne
 	return dns.Connection{
 		Provider: z, Rows: rows, Warnings: func(wanted []dns.Record) []engine.Warning { return z.warnings(wanted, rows) }, CanWrite: z.canWrite,
 		Propagation:   engine.Poll{Every: 4 * config.Poll, Tries: 34},
-		NotServedHint: "a change can take two minutes to reach the name servers; run snowiz again later",
+		NotServedHint: "a change can take two minutes to reach the name servers; run the same command again later",
 	}, err
 }
 

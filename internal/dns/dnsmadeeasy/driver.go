@@ -39,6 +39,6 @@ func open(ctx context.Context, config dns.Config, ledger *dns.Ledger) (dns.Conne
 		Provider: zone, Rows: rows,
 		Warnings:      func([]dns.Record) []engine.Warning { return warnings },
 		Propagation:   engine.Poll{Every: 4 * config.Poll, Tries: 34},
-		NotServedHint: "a new zone or a change can take some minutes to reach the name servers; run snowiz again later",
+		NotServedHint: "a new zone or a change can take some minutes to reach the name servers; run the same command again later",
 	}, nil
 }

@@ -133,6 +133,9 @@ func (b comparison) refuseDamage() error {
 	problem := engine.Refused("missing or damaged in %s, and intact in the backup: %s", b.folder.Dir, cluster.ShortList(lost)).WithHint("bring them back with `%s`", b.restore)
 	if !slices.ContainsFunc(lost, func(name string) bool { return !b.mayAccept(name) }) {
 		problem.Hint += "; if the change is your own, --skip-check " + cluster.CredentialsCheck + " takes the files as they are, and overwrites the backup's"
+		if slices.Contains(lost, state.SignerFile) && b.files[state.SignerFile] == nil {
+			problem.Hint += ". The CA would then be lost, and every client would have to be given a new one"
+		}
 	}
 	return problem
 }

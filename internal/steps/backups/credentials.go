@@ -49,8 +49,8 @@ func (c credentialFiles) isLoss(name string) bool {
 		return c.answers.Registry.Enabled
 	case path.Dir(name) == state.SecretsDir:
 		return true
-	case state.IsUserPassword(name): // it goes with its user, and its digest with it
-		return c.folder.View().Digests[name] != nil
+	case state.IsUserPassword(name) && c.folder.View().Digests[name] == nil: // it goes with its user, and its digest with it
+		return false
 	}
 	return strings.HasPrefix(name, state.BuildFile(c.folder.View().Seal.Build, "")+"/")
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,7 +24,7 @@ func (c *Cluster) CredentialFile(name string) (string, error) {
 			return state.BuildFile(seal.Build, name), nil
 		}
 	}
-	if err := c.RefuseDestroyed(); err != nil {
+	if err := cmp.Or(c.RefuseDestroyed(), c.RefuseLostFacts()); err != nil {
 		return "", err
 	}
 	return "", engine.Failed("the cluster has no credentials yet").WithHint("run snowiz to carry on with the install")

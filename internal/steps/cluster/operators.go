@@ -74,5 +74,5 @@ func (w operatorWait) run(ctx context.Context, show func(text string, healthy, t
 		return err
 	}
 	// The cause is kept as text only, or the whole wait would start again.
-	return engine.Failed("%s", err.Error()).WithHint("`oc get clusteroperators` says why. The cluster keeps running: run snowiz again to wait longer")
+	return engine.Failed("%s", err.Error()).WithHint("`oc get clusteroperators` says why. The cluster keeps running: run the same command again to wait longer")
 }

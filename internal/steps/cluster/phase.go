@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	"snowiz/internal/engine"
 	"snowiz/internal/state"
 )
@@ -77,6 +79,15 @@ func (c *Cluster) RefuseDestroyed() error {
 	return engine.Refused("%s was destroyed", c.State.Name).WithHint("`snowiz rebuild %s` installs it again", c.State.Name)
 }
 
+// RefuseLostFacts returns an error if the folder has a build's credentials, and no longer the facts that go with them.
+func (c *Cluster) RefuseLostFacts() error {
+	if c.Phase() != PhaseNew || c.State.Has(state.FactsFile) || c.State.Builds() == nil {
+		return nil
+	}
+	return engine.Refused("%s is missing, so snowiz no longer knows this cluster", c.State.Path(state.FactsFile)).
+		WithHint("bring it back with `%s`; the credentials under %s are not affected", c.RestoreCommand(), c.State.Path(state.BuildsDir))
+}
+
 // RequireInstalled returns why there is no finished cluster to work on, or nil.
 func (c *Cluster) RequireInstalled() error {
 	switch phase, name := c.Phase(), c.State.Name; {
@@ -86,7 +97,8 @@ func (c *Cluster) RequireInstalled() error {
 		return engine.Refused("a rebuild of %s is unfinished", name).
 			WithHint("`snowiz rebuild %s` carries on with it; while the old cluster has its disks, `snowiz --non-interactive %s` calls it off", name, c.State.Path(state.AnswersFile))
 	case !phase.Installed():
-		return engine.Refused("the install of %s is unfinished", name).WithHint("run snowiz to finish the install, or `snowiz destroy %s` to give it up", name)
+		return cmp.Or[error](c.RefuseLostFacts(),
+			engine.Refused("the install of %s is unfinished", name).WithHint("run snowiz to finish the install, or `snowiz destroy %s` to give it up", name))
 	}
 	return c.RefuseHalfReverted()
 }

@@ -75,3 +75,10 @@ func (c *Cluster) RefuseUnready(nodes []kube.Node) error {
 	}
 	return engine.Refused("these nodes are not Ready: %s", ShortList(unready)).WithHint("`snowiz status %s` says more, and `snowiz start %[1]s` starts what is off", c.State.Name)
 }
+
+// Version is what a cluster says of its release.
+type Version struct {
+	Running     string
+	UpgradingTo string // empty unless the cluster is upgrading itself
+	Failure     string // why it cannot reach or keep its release, if it says that
+}

@@ -46,7 +46,7 @@ func checkAddress(ctx context.Context, m *VM, key string, address netip.Addr) en
 	if m.node.IsVM() {
 		// The check for a lost state stops the run then, with the hint that fits.
 		if other, _ := m.others.findConflict(ctx, m.others.sameCluster()); other.ID != 0 {
-			return engine.VerdictNotChecked.Say("%s answers, and may be %s, which runs this cluster", address, other)
+			return engine.VerdictNotChecked.Say("%s answers, and may belong to the cluster that runs in %s", address, other)
 		}
 		if own, found, _ := m.findUnrecorded(ctx); found && noteOf(own.Config, addressNote) == address.String() {
 			return engine.VerdictPass.Say("%s is the node's own %s", address, own)

@@ -2,6 +2,8 @@ package machine
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"snowiz/internal/engine"
 	"snowiz/internal/proxmox"
@@ -28,8 +30,8 @@ func (o otherVMs) sameCluster() conflictRule {
 			return nil
 		}
 		return engine.Refused("%s already runs %s, from an install that the state folder %s does not know", vm, domain, o.cluster.State.Dir).
-			WithHint("bring its state back with `snowiz restore %s`, or point --state-dir at it; to start over, delete that VM in Proxmox, "+
-				"and any DNS records that its install made, since a new install would use them and never remove them", cluster.RestoreSource(o.cluster.Answers.Backup))
+			WithHint("bring its state back with `%s`, or point --state-dir at it; to start over, delete that cluster's VMs in Proxmox, "+
+				"and any DNS records that its install made, since a new install would use them and never remove them", o.cluster.RestoreCommand())
 	}
 }
 
@@ -49,7 +51,7 @@ func (o otherVMs) unknownNode() conflictRule {
 			return nil
 		}
 		return engine.Refused("%s is the cluster's node %s, which was added since this state was saved", vm, name).
-			WithHint("bring the newest state back with `%s`; or list that node under nodes and run the install again; or delete the VM in Proxmox", o.cluster.RestoreCommand())
+			WithHint("bring the newest state back with `%s`; or list that node under nodes and apply the answers; or delete the VM in Proxmox", o.cluster.RestoreCommand())
 	}
 }
 
@@ -86,7 +88,14 @@ func (o otherVMs) findConflict(ctx context.Context, rules ...conflictRule) (prox
 	if err != nil || len(search.Found) == 0 {
 		return proxmox.VM{}, err
 	}
-	return search.Found[0], why(search.Found[0])
+	var further []string
+	for _, vm := range search.Found[1:] {
+		further = append(further, vm.String())
+	}
+	if err = why(search.Found[0]); further != nil {
+		err = fmt.Errorf("%w; see also %s", err, strings.Join(further, ", "))
+	}
+	return search.Found[0], err
 }
 
 // refuseDuplicate refuses to make a second VM for a cluster whose state is lost or elsewhere.

@@ -78,7 +78,7 @@ func (d DNS) Advice(ctx context.Context) []engine.Warning {
 	if wrong := lan.Wrong(); len(wrong) > 0 {
 		warning := d.missingRecords(wrong)
 		if d.wanted().forwardApps && len(d.wanted().withoutApps(wrong.Records())) == 0 {
-			warning.Hint = "the firewall forwards these queries to port 53 of the node: allow that, or set dns.local.apps: wildcard and run snowiz again"
+			warning.Hint = "the firewall forwards these queries to port 53 of the node: allow that, or set dns.local.apps: wildcard and apply the answers again"
 		}
 		// The step has seen the provider answer for api.
 		if driver, ok := driverOf(d.local.settings().provider); ok && len(d.local.targets()) > 0 && slices.Contains(wrong.Records(), records[0]) {

@@ -3,6 +3,7 @@ package removal
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"snowiz/internal/engine"
@@ -62,6 +63,15 @@ func (rm Removal) question(ctx context.Context) engine.Outcome {
 		}
 		names = append(names, volume.String())
 		lost = "these volumes would be lost: " + strings.Join(names, ", ")
+	}
+	var snapshots []string
+	for _, saved := range rm.Cluster.State.View().Snapshots {
+		if slices.Contains(saved.Nodes, rm.Node.Name) {
+			snapshots = append(snapshots, saved.Name)
+		}
+	}
+	if snapshots != nil {
+		lost += "; a revert would not bring it back, since its part of these snapshots goes with it: " + strings.Join(snapshots, ", ")
 	}
 	fate := fmt.Sprintf("delete VM %d", rm.Node.Facts().VM.ID)
 	if !rm.Node.IsVM() {

@@ -40,7 +40,7 @@ func (s Set) RefuseCreate(ctx context.Context, name string) (running bool, err e
 	}
 	for _, vm := range s.VMs {
 		if !slices.ContainsFunc(all, func(on onVM) bool { return on.VM == vm }) {
-			reasons = append(reasons, engine.Refused("%s is gone", vm).WithHint("restore it in Proxmox, or take that node out of nodes and run the install again"))
+			reasons = append(reasons, engine.Refused("%s is gone", vm).WithHint("restore it in Proxmox, or take that node out of nodes and apply the answers"))
 		}
 	}
 	return running, distinct(reasons)

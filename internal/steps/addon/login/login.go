@@ -178,7 +178,7 @@ func status(ctx context.Context, c *cluster.Cluster, client *kube.Client) (strin
 	// A pass that only observes ends with what there is to do.
 	if err := keepAdmins(ctx, &addon.Reconciler{Cluster: c, Client: client}); err != nil {
 		if errors.As(err, new(addon.Pending)) {
-			return "the administrators' group or its binding was changed; run snowiz again", false, nil
+			return "the administrators' group or its binding was changed", false, nil
 		}
 		return "", false, err
 	}

@@ -65,18 +65,44 @@ func (o operator) subscribe(ctx context.Context, r *addon.Reconciler) error {
 		return err
 	}
 	if len(groups) == 0 {
-		var targets []string
-		if mode == kube.OwnNamespace {
-			targets = []string{namespace}
-		}
-		if err := r.Create(ctx, groupYAML.With(struct {
-			Namespace, Name string
-			Targets         []string
-		}{namespace, groupName, targets})); err != nil {
+		if err := createGroup(ctx, r, namespace, mode); err != nil {
 			return err
 		}
 	}
 	return r.Create(ctx, subscriptionYAML.With(struct{ Namespace, Name, Channel, Catalog string }{namespace, o.Name, channel.Name, p.Status.CatalogSource}))
+}
+
+func createGroup(ctx context.Context, r *addon.Reconciler, namespace, mode string) error {
+	var targets []string
+	if mode == kube.OwnNamespace {
+		targets = []string{namespace}
+	}
+	return r.Create(ctx, groupYAML.With(struct {
+		Namespace, Name string
+		Targets         []string
+	}{namespace, groupName, targets}))
+}
+
+// keepGroup gives a Subscription's namespace an OperatorGroup again, if its only one was deleted.
+func (o operator) keepGroup(ctx context.Context, r *addon.Reconciler, s kube.Subscription) error {
+	namespace := s.Metadata.Namespace
+	if r.Applying() {
+		o.groups.Lock()
+		defer o.groups.Unlock()
+	}
+	groups, err := kube.List[kube.OperatorGroup](ctx, r.Client, kube.OLM("operatorgroups"), namespace, "")
+	if err != nil || len(groups) > 0 || namespace == sharedNamespace { // the cluster puts that one's back itself
+		return err
+	}
+	_, channel, err := o.lookUp(ctx, r, s.Spec.Source)
+	if err != nil {
+		return err
+	}
+	mode, err := o.installMode(namespace, nil, channel)
+	if err != nil {
+		return err
+	}
+	return createGroup(ctx, r, namespace, mode)
 }
 
 // installMode returns the mode of the namespace's group, or of the one to make, unless the operator cannot run in it.
@@ -111,6 +137,9 @@ func (o operator) update(ctx context.Context, r *addon.Reconciler, s kube.Subscr
 			return err
 		}
 		return o.subscribe(ctx, r)
+	}
+	if err := o.keepGroup(ctx, r, s); err != nil {
+		return err
 	}
 	catalog := cmp.Or(o.Catalog, s.Spec.Source)
 	if catalog == s.Spec.Source && cmp.Or(o.Channel, s.Spec.Channel) == s.Spec.Channel {

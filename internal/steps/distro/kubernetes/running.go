@@ -45,11 +45,11 @@ func bootTime(ctx context.Context, inspect func(context.Context) (kubeadm.Report
 }
 
 // Version returns the first kubelet's version, which stands for the cluster's.
-func (d Distribution) Version(_ context.Context, _ *kube.Client, nodes []kube.Node) (string, error) {
+func (d Distribution) Version(_ context.Context, _ *kube.Client, nodes []kube.Node) (cluster.Version, error) {
 	if len(nodes) == 0 {
-		return cluster.Unknown, nil
+		return cluster.Version{Running: cluster.Unknown}, nil
 	}
-	return cmp.Or(kube.NodeNamed(nodes, d.node.KubeName()), &nodes[0]).Status.NodeInfo.KubeletVersion, nil
+	return cluster.Version{Running: cmp.Or(kube.NodeNamed(nodes, d.node.KubeName()), &nodes[0]).Status.NodeInfo.KubeletVersion}, nil
 }
 
 // FirstCertificatesExpire is zero: kubeadm's certificates last a year.

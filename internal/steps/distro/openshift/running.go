@@ -1,6 +1,7 @@
 package openshift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -70,9 +71,13 @@ func (d *Distribution) Restarted(ctx context.Context, client *kube.Client, _ tim
 }
 
 // Version returns the release that the cluster runs, or is upgrading to.
-func (d *Distribution) Version(ctx context.Context, client *kube.Client, _ []kube.Node) (string, error) {
-	version, err := client.ClusterVersion(ctx)
-	return version.Status.Desired.Version, err
+func (d *Distribution) Version(ctx context.Context, client *kube.Client, _ []kube.Node) (cluster.Version, error) {
+	live, err := client.ClusterVersion(ctx)
+	version := cluster.Version{Running: cmp.Or(live.Running(), live.Status.Desired.Version), UpgradingTo: live.UpgradingTo()}
+	if failing := live.Status.Conditions.Get("Failing"); failing.Status == "True" && live.Installed() {
+		version.Failure = cmp.Or(failing.Message, failing.Reason, "no reason is given")
+	}
+	return version, err
 }
 
 // firstCertificatesLife is the life of the certificates that a node makes as its
