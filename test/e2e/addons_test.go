@@ -152,10 +152,11 @@ func TestStorageGrowsAndNeverLosesData(t *testing.T) {
 
 	r.Edit("persistentvolumeclaims/default/photos", `{"spec": {"storageClassName": "lvms-vg1"}}`)
 	r.Answer("storage.size", "")
-	refuses(r, "", "would remove what is no longer in the answers")
+	refuses(r, "", "still holds data: the claim default/photos")
 	refuses(r, "--yes", "still holds data: the claim default/photos")
 	r.WritesNothing(func() { r.Install("--skip=storage").Exits(0) })
 	r.Edit("persistentvolumeclaims/default/photos", "")
+	refuses(r, "", "would remove what is no longer in the answers")
 	r.Install("--yes").Exits(0)
 	has(r, "no "+subscriptions, "no "+csvs, "no lvmclusters.lvm.topolvm.io")
 	isSettled(r)

@@ -41,11 +41,17 @@ func (a Addon) WithConsent(c *cluster.Cluster) Addon {
 	}
 	question := engine.VerdictAsk.Say("snowiz would remove what is no longer in the answers: %s", strings.Join(a.Removals, ", ")).
 		WithHint("confirm with --yes; to keep it, put it back in the answers, or add --skip %s", a.ID)
+	observe := a.Observe
 	a.Checks = append(a.Checks, engine.Check{
 		Name: a.ID + "-removal", Steps: []string{a.ID}, Unskippable: true,
-		Run: func(context.Context) engine.Outcome { return question },
+		Run: func(ctx context.Context) engine.Outcome {
+			// Nobody is asked to agree to what would then be refused.
+			if found, err := observe(ctx); err == nil && found.Status == engine.StatusConflict {
+				return engine.VerdictStop.Say("%s", found.Why).WithHint("%s", found.Hint)
+			}
+			return question
+		},
 	})
-	observe := a.Observe
 	a.Observe = func(ctx context.Context) (engine.Finding, error) {
 		if !c.Yes {
 			return engine.Conflict("%s", question.Text).WithHint("%s", question.Hint), nil

@@ -66,6 +66,9 @@ func diagnose(s kube.Subscription, plan *kube.InstallPlan, csv *kube.ClusterServ
 			"the operator's bundle could not be fetched: %s", conditions.Get("BundleUnpackFailed").Message)
 	case conditions.Is("InstallPlanFailed"):
 		return giveUp("fix that and run again; a Subscription of your own must be deleted first", "the install plan failed: %s", conditions.Get("InstallPlanFailed").Message)
+	case s.Status.InstalledCSV != "":
+		// This is waited for too, since OLM deletes the old one in an upgrade.
+		return fmt.Errorf("%s is gone; if it stays so, run `%s delete subscription %s`, and apply the answers again", s.Status.InstalledCSV, oc, s.Metadata.Name)
 	case resolution.Status == "True":
 		return fmt.Errorf("OLM cannot choose a version yet: %s", resolution.Message)
 	case plan != nil && plan.Status.Phase == "RequiresApproval":

@@ -44,6 +44,7 @@ func TestDiagnosisTellsWaitingFromFailure(t *testing.T) {
 		{"{}", `{"phase": "RequiresApproval"}`, "", "waits for approval", true},
 		{"{}", condition("Installed", "", "no operator group found"), "", "is stuck", true},
 		{"{}", `{"phase": "Installing"}`, "", "creating", false},
+		{`{"installedCSV": "a.v1"}`, `{"phase": "Complete"}`, "", "a.v1 is gone", false},
 		{"{}", "{}", `{"phase": "Failed", "reason": "TooManyOperatorGroups"}`, "cannot start", true},
 		{"{}", "{}", `{"phase": "Failed", "reason": "InstallCheckFailed", "message": "install timeout"}`, "Failed: install timeout", false},
 	} {
