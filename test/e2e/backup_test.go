@@ -173,7 +173,7 @@ func TestLostStateAndRestore(t *testing.T) {
 
 	elsewhere := "--state-dir=" + filepath.Join(r.Home, "laptop")
 	r.WritesNothing(func() {
-		r.Install(elsewhere, "--yes").Exits(3).Says("VM 102", "`snowiz restore "+backups+" --demo="+r.Dir()+" "+elsewhere+"`").Omits("--skip-check")
+		r.Install(elsewhere, "--yes").Exits(3).Says("VM 102", "`snowiz restore "+backups+" sno.lab.example --demo="+r.Dir()+" "+elsewhere+"`").Omits("--skip-check")
 		r.Install(elsewhere, "--yes", "--skip-check=lost-state,address", "--only=vm").Exits(3).Says("VM 102")
 	})
 	r.Run("destroy", "--yes", elsewhere).Exits(3).Says("VM 102")
