@@ -110,6 +110,35 @@ func TestOneWrongObservationAfterApplyIsNoFailure(t *testing.T) {
 	}
 }
 
+func TestReadinessThatGoesAgainIsWaitedFor(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		found   Finding
+		holdsAt int // the Apply after which the step is done
+		applied int
+		fails   bool
+	}{
+		{"it comes back", Waiting("wait for etcd"), 2, 2, false},
+		{"it never holds", Waiting("wait for etcd"), 99, attempts, true},
+		{"a write that had no effect is not sent again", Todo("write"), 2, 1, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			applied := 0
+			step := fake("a", func() error { applied++; return nil })
+			step.Observe = func(context.Context) (Finding, error) {
+				if applied >= c.holdsAt {
+					return Done("up"), nil
+				}
+				return c.found.WithHint("etcd is not ready"), nil
+			}
+			_, err := record(t, []Step{step}, Options{})
+			if applied != c.applied || (err != nil) != c.fails || c.fails && HintOf(err) != "etcd is not ready" {
+				t.Errorf("applied %d times, error %v, hint %q", applied, err, HintOf(err))
+			}
+		})
+	}
+}
+
 func TestAnUnselectedNeedIsObservedAndNamed(t *testing.T) {
 	steps := []Step{fake("a", func() error { t.Error("applied"); return nil }), fake("b", succeed, "a")}
 	selected, _ := Select(steps, []string{"b"}, nil)

@@ -158,7 +158,11 @@ func (r *run) converge(ctx context.Context, t *task, report *Reporter) error {
 				return err
 			}
 		}
-		return Failed("the step ran, but this is still to do: %s", f.Why).WithHint("%s", f.Hint)
+		unfinished := Failed("the step ran, but this is still to do: %s", f.Why).WithHint("%s", f.Hint)
+		if f.Waiting {
+			return Transient(unfinished)
+		}
+		return unfinished
 	}
 	return Retry(ctx, Poll{Every: 16 * r.Pause, Tries: attempts}, func(ctx context.Context) error {
 		return retryDuringOutage(ctx, report, 16*r.Pause, attempt)

@@ -48,6 +48,7 @@ type Finding struct {
 	Hint     string
 	Warnings []Warning
 	Unwanted bool // it is Done only because the answers ask nothing of it
+	Waiting  bool // it is Todo only because something is not ready
 }
 
 // Warning is something that the user should know, and that holds nothing up.
@@ -64,6 +65,12 @@ func Unwanted(why string) Finding { return Finding{Status: StatusDone, Why: why,
 // Todo finds that Apply must make the described change.
 func Todo(format string, args ...any) Finding {
 	return Finding{Status: StatusTodo, Why: fmt.Sprintf(format, args...)}
+}
+
+// Waiting finds that Apply has only to wait. Readiness can come and go, so if this is
+// found right after Apply, the step waits again instead of failing.
+func Waiting(format string, args ...any) Finding {
+	return Finding{Status: StatusTodo, Why: fmt.Sprintf(format, args...), Waiting: true}
 }
 
 // Conflict finds something in the way that snowiz must not change.

@@ -43,6 +43,8 @@ func Step(c *cluster.Cluster, id, title string, reconcile func(context.Context, 
 			r := &Reconciler{Cluster: c, step: id}
 			result, err := reconcile(ctx, r)
 			switch todo, pending := errors.AsType[Pending](err); {
+			case errors.As(err, new(unready)):
+				return engine.Waiting("%s", todo), nil
 			case pending:
 				return engine.Todo("%s", todo), nil
 			case err == nil:

@@ -16,6 +16,11 @@ type finalError struct{ problem *engine.Problem }
 
 func (e finalError) Error() string { return e.problem.Error() }
 
+// unready ends an observing pass at a wait, rather than at a change.
+type unready struct{ Pending }
+
+func (u unready) Unwrap() error { return u.Pending }
+
 // Wait polls until ready returns nil, and fails with the hint if it stops making
 // progress. An observing pass asks once.
 func (r *Reconciler) Wait(ctx context.Context, hint string, ready func(context.Context) error) error {
@@ -27,7 +32,7 @@ func (r *Reconciler) Wait(ctx context.Context, hint string, ready func(context.C
 		if err == nil || kube.RequestFailed(err) || ctx.Err() != nil {
 			return err
 		}
-		return Pending(fmt.Sprintf("wait: %s", err))
+		return unready{Pending(fmt.Sprintf("wait: %s", err))}
 	}
 	err := engine.Wait(ctx, r.Report, engine.Poll{Every: r.Cluster.Pace.Poll, Stall: r.Cluster.StallTimeout()}, ready)
 	if final, ok := errors.AsType[finalError](err); ok {

@@ -37,7 +37,7 @@ func TestOnlyAnAnswerOfTheAPIIsSomethingToWaitFor(t *testing.T) {
 			r.Client = client
 			return "", r.WaitForRollout(ctx, kube.Workload{Kind: "Deployment", Namespace: "web", Name: "web"})
 		})
-		if found, err := step.Observe(t.Context()); (found.Status == engine.StatusTodo) != todo || (err == nil) != todo {
+		if found, err := step.Observe(t.Context()); (found.Status == engine.StatusTodo) != todo || found.Waiting != todo || (err == nil) != todo {
 			t.Errorf("with %d it found %+v, %v", status, found, err)
 		}
 	}

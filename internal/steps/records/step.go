@@ -99,7 +99,7 @@ func (se *session) observe(ctx context.Context) (finding engine.Finding, served 
 		case len(se.plan.Changes) > 0:
 			return finding, why == ""
 		case why != "":
-			return engine.Todo("wait until the records are served: %s", why), false
+			return engine.Waiting("wait until the records are served: %s", why), false
 		default:
 			return engine.Done("%s at %s", countRecords(se.wanted), place).Warn(warnings...), true
 		}

@@ -63,7 +63,7 @@ func addonStep(s *Session, a kubeadmAddon) engine.Step {
 			case kube.RequestFailed(why):
 				return engine.Finding{}, why
 			case why != nil:
-				return engine.Todo("wait for %s", why), nil
+				return engine.Waiting("wait for %s", why), nil
 			}
 			return engine.Done("running"), nil
 		}),

@@ -23,7 +23,7 @@ func APIStep(s *Session) engine.Step {
 			case kube.IsUnauthorized(why), kube.IsDenied(why) && s.cluster.Phase().Installed():
 				return engine.Finding{}, why
 			case why != nil:
-				return engine.Todo("wait for the API server, the node and kube-system").WithHint("%s", why), ctx.Err()
+				return engine.Waiting("wait for the API server, the node and kube-system").WithHint("%s", why), ctx.Err()
 			}
 			return engine.Done("ready at %s", s.cluster.APIAddress()), nil
 		}),

@@ -54,7 +54,7 @@ func PodNetworkStep(s *Session) engine.Step {
 			case why != nil && !s.node.First && s.node.Phase().Installed(): // its join step warns of that
 				return engine.Done("set up earlier"), nil
 			case why != nil:
-				return engine.Todo("wait: %s", why), nil
+				return engine.Waiting("wait: %s", why), nil
 			}
 			return installed, nil
 		},

@@ -58,7 +58,7 @@ func (u nodeUpgrade) observe(ctx context.Context, report kubeadm.Report) (engine
 	case kube.RequestFailed(why):
 		return todo, why
 	}
-	return todo, nil
+	return engine.Waiting("%s", todo.Why), nil
 }
 
 // upgraded returns nil once the new kubelet reports the node Ready, with its control plane if it has one.

@@ -63,7 +63,7 @@ func (ins *Install) observe(ctx context.Context) (engine.Finding, error) {
 			continue
 		}
 		if age < finishedAge {
-			return engine.Todo("wait for %s to be Ready", node.Name), err
+			return engine.Waiting("wait for %s to be Ready", node.Name), err
 		}
 		found = found.Warn(engine.Warning{Text: "the node " + node.Name + " is not Ready", Hint: "if its console shows no cause, " + node.ReinstallHint()})
 	}
@@ -146,7 +146,7 @@ func observeFinished(release string, age time.Duration, operators []kube.Operato
 	case age >= finishedAge:
 		return engine.Done("%s", release).Warn(engine.Warning{Text: "these operators are not healthy: " + cluster.ShortList(waiting), Hint: "`oc get clusteroperators` says why"})
 	}
-	return engine.Todo("wait for the operators to settle")
+	return engine.Waiting("wait for the operators to settle")
 }
 
 // recordInstalled saves that the install is over, after adding the CA of *.apps

@@ -43,7 +43,7 @@ func (u upgrade) waitStep(id, title, todo, done string, begin func(context.Conte
 			case kube.RequestFailed(why):
 				return engine.Finding{}, why
 			}
-			return engine.Todo("%s", todo), nil
+			return engine.Waiting("%s", todo), nil
 		},
 		Apply: func(ctx context.Context, r *engine.Reporter) error {
 			if begin != nil {
