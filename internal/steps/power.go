@@ -66,13 +66,16 @@ func (rb *Runbook) StartSteps() (list []engine.Step, err error) {
 
 // Stop runs StopSteps. It first asks if this is a bad time: in the first day only on a terminal, and during an upgrade always.
 func (rb *Runbook) Stop(ctx context.Context, req Request) error {
+	list, err := planPower(ctx, rb, req, rb.StopSteps)
+	if err != nil {
+		return err
+	}
 	var warnings []string
 	if end := rb.distro.FirstCertificatesExpire(); !end.IsZero() {
 		warnings = append(warnings, "the first day's certificates may not have rotated yet; they expire "+cluster.LocalTime(end)+
 			". If the cluster is off then, only `snowiz start "+rb.State.Name+"` brings it back, by approving its nodes' certificate requests")
 	}
 	switch question, upgrade := "Stop "+rb.Answers.Cluster.Domain()+" now?", rb.State.View().Upgrade; {
-	case refuseSwitch(rb) != nil:
 	case upgrade != nil:
 		warnings = append(warnings, "the upgrade to "+upgrade.To+" is unfinished, and a node that is stopped in the middle of it may not start")
 		if err := req.Confirm(ctx, question, warnings); err != nil {
@@ -83,7 +86,7 @@ func (rb *Runbook) Stop(ctx context.Context, req Request) error {
 			return cmp.Or[error](err, engine.Refused("not confirmed, so nothing was changed"))
 		}
 	}
-	return runPower(ctx, rb, req, rb.StopSteps)
+	return runList(ctx, rb, req, list)
 }
 
 // Restart stops the cluster and starts it again, in one run.
@@ -113,11 +116,21 @@ func (rb *Runbook) Start(ctx context.Context, req Request) error {
 }
 
 func runPower(ctx context.Context, rb *Runbook, req Request, steps func() ([]engine.Step, error)) error {
-	list, err := steps()
-	if err := cmp.Or(err, requireFor(req.Unavailable, list, nil)); err != nil {
+	list, err := planPower(ctx, rb, req, steps)
+	if err != nil {
 		return err
 	}
 	return runList(ctx, rb, req, list)
+}
+
+// planPower returns the steps, or every reason to refuse them. Of several VMs, all are looked at before one is switched.
+func planPower(ctx context.Context, rb *Runbook, req Request, steps func() ([]engine.Step, error)) ([]engine.Step, error) {
+	list, err := steps()
+	if err := cmp.Or(err, requireFor(req.Unavailable, list, nil)); err != nil || len(switchable(rb)) == 1 {
+		return list, err
+	}
+	plan, err := engine.Plan(ctx, list)
+	return list, cmp.Or(err, ctx.Err(), conflicts(plan))
 }
 
 // keepOnUntil is an hour after the first day's certificates expire, when their rotation is surely over.

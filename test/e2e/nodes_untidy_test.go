@@ -58,3 +58,37 @@ func TestAClusterWhoseFactsAreLostIsNamedWithAllItsVMs(t *testing.T) {
 	r.Run("credentials").Exits(3).Says(restore)
 	refuses(r, "", restore, fmt.Sprint("VM ", r.OwnVMs()[0].ID), fmt.Sprint("VM ", r.OwnVMs()[1].ID))
 }
+
+func TestAClusterIsNotHalfSwitchedAndThenRefused(t *testing.T) {
+	t.Parallel()
+	r := installed(t, rig.Nodes(rig.Worker1)...)
+	var first, worker int
+	r.Stage(func(w *world.World) { first, worker = rig.VMOf(w, "sno").ID, rig.VMOf(w, "w1").ID })
+	lockOnly := func(id int) {
+		r.Stage(func(w *world.World) {
+			for _, vm := range w.VMs {
+				if delete(vm.Config, "lock"); vm.ID == id {
+					vm.Config["lock"] = "backup"
+				}
+			}
+		})
+	}
+	for _, id := range []int{first, worker} {
+		lockOnly(id)
+		r.WritesNothing(func() { r.Run("stop", "--yes").Exits(3).Says(fmt.Sprint("qm unlock ", id)) })
+	}
+	lockOnly(0)
+	r.Run("stop", "--yes").Exits(0)
+
+	lockOnly(first)
+	r.WritesNothing(func() { r.Run("start").Exits(3).Says(fmt.Sprint("qm unlock ", first)) })
+	lockOnly(worker)
+	r.Run("start").Exits(0).Says("is up, without w1", fmt.Sprint("qm unlock ", worker))
+	lockOnly(0)
+	r.Run("start").Exits(0).Says("is up and healthy")
+
+	r.Run("stop", "--yes").Exits(0)
+	r.Stage(func(w *world.World) { w.Proxmox.Node("pve2").Offline = true })
+	r.Run("start").Exits(0).Says("is up, without w1", "pve2")
+	r.WritesNothing(func() { r.Run("stop", "--yes").Exits(3).Says("pve2") })
+}

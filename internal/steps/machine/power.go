@@ -88,6 +88,8 @@ func ObservePower(m *VM, on bool) func(context.Context) (engine.Finding, error) 
 		switch vm, err := m.findSwitchable(ctx, on); {
 		case errors.Is(err, proxmox.ErrNoVM) && !m.node.First: // the others can do without it
 			return engine.Done("gone").Warn(engine.Warning{Text: err.Error(), Hint: engine.HintOf(err)}), nil
+		case on && !m.node.First && cluster.IsRefusal(err): // a dead Proxmox node must not keep the rest off
+			return engine.Done("not started").Warn(engine.Warning{Text: err.Error(), Hint: engine.HintOf(err)}), nil
 		case err != nil:
 			return cluster.AsConflict(err)
 		case on && vm.Running:
