@@ -86,6 +86,12 @@ func (g *gate) pass(ctx context.Context, list []engine.Step) error {
 	return err
 }
 
+// refuseConflicts observes every step of a list, and returns one refusal with their conflicts, or nil.
+func refuseConflicts(ctx context.Context, list []engine.Step) error {
+	plan, err := engine.Plan(ctx, list)
+	return cmp.Or(err, conflicts(plan))
+}
+
 // conflicts returns one refusal with every conflict of a plan, or nil. A step that could not be
 // observed is no conflict, since an earlier step may have to run first.
 func conflicts(plan []engine.Planned) error {

@@ -129,8 +129,8 @@ func planPower(ctx context.Context, rb *Runbook, req Request, steps func() ([]en
 	if err := cmp.Or(err, requireFor(req.Unavailable, list, nil)); err != nil || len(switchable(rb)) == 1 {
 		return list, err
 	}
-	plan, err := engine.Plan(ctx, list)
-	return list, cmp.Or(err, ctx.Err(), conflicts(plan))
+	err = refuseConflicts(ctx, list)
+	return list, cmp.Or(ctx.Err(), err)
 }
 
 // keepOnUntil is an hour after the first day's certificates expire, when their rotation is surely over.

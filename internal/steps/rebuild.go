@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,8 +87,7 @@ func dryRunRebuild(ctx context.Context, req Request, openCopy func() (*Runbook, 
 	if err := refusalOf(engine.RunChecks(ctx, s.checks, rb.Pace.Check), rb.Yes); err != nil {
 		return err
 	}
-	plan, err := engine.Plan(ctx, rb.Steps(nil))
-	return cmp.Or(err, conflicts(plan))
+	return refuseConflicts(ctx, rb.Steps(nil))
 }
 
 // generations is as many as fit a disk's serial number. The next is drawn at

@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 
 	"snowiz/internal/engine"
@@ -32,8 +31,7 @@ func (rb *Runbook) Rotate(ctx context.Context, req Request, replaceCA bool) erro
 	}
 	rb.State.Hold()
 	// Conflicts come first: once a rotation is on record, the steps report only that it is unfinished.
-	plan, err := engine.Plan(ctx, rb.RotationSteps())
-	if err := cmp.Or(err, conflicts(plan)); err != nil {
+	if err := refuseConflicts(ctx, rb.RotationSteps()); err != nil {
 		return err
 	}
 	resumed, err := beginRotation(ctx, rb, replaceCA)
