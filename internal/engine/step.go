@@ -67,8 +67,8 @@ func Todo(format string, args ...any) Finding {
 	return Finding{Status: StatusTodo, Why: fmt.Sprintf(format, args...)}
 }
 
-// Waiting finds that Apply has only to wait. Readiness can come and go, so if this is
-// found right after Apply, the step waits again instead of failing.
+// Waiting finds that something is not ready, for which Apply waits. Readiness can come and go,
+// so if this is found right after Apply, the whole of Apply runs again instead of the step failing.
 func Waiting(format string, args ...any) Finding {
 	return Finding{Status: StatusTodo, Why: fmt.Sprintf(format, args...), Waiting: true}
 }
