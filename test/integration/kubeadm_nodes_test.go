@@ -122,14 +122,16 @@ func (s *severalNodes) install(t *testing.T) {
 	s.holder(t, s.planes)
 }
 
-// holder returns the one node that has the shared address.
+// holder returns the one node that has the shared address. While that moves, none may have it, or two.
 func (s *severalNodes) holder(t *testing.T, among []*node) *node {
 	t.Helper()
-	holders := slices.DeleteFunc(slices.Clone(among), func(n *node) bool { return n.Run(t, holdsIt) == "0" })
-	if len(holders) != 1 {
-		t.Fatalf("%d nodes have %s", len(holders), sharedIP)
-	}
-	return holders[0]
+	return eventually(t, func() (*node, error) {
+		holders := slices.DeleteFunc(slices.Clone(among), func(n *node) bool { return n.Run(t, holdsIt) == "0" })
+		if len(holders) != 1 {
+			return nil, fmt.Errorf("%d nodes have %s", len(holders), sharedIP)
+		}
+		return holders[0], nil
+	})
 }
 
 func (s *severalNodes) addWorker(t *testing.T) {
@@ -223,5 +225,5 @@ func (s *severalNodes) loseControlPlane(t *testing.T) {
 	left[0].Await(t, "echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: written}}' | sed '1i ---' | "+
 		"kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://"+sharedIP+":6443 --request-timeout 3s apply --validate=false -f -")
 	s.holder(t, left)
-	mentions(t, s.Snowiz(t, "status", "--output", "json"), `"Ready"`)
+	s.AwaitReady(t, left...)
 }

@@ -255,9 +255,7 @@ func (k *kubeadmHost) restoreAndRebuild(t *testing.T) {
 		t.Fatal(err)
 	}
 	k.Snowiz(t, "restore", k.Dir+"/backup")
-	if status := k.Snowiz(t, "status", "--output", "json"); !strings.Contains(status, `"Ready"`) {
-		t.Fatalf("the restored credentials do not open the cluster:\n%s", status)
-	}
+	k.AwaitReady(t, k.node) // so the restored credentials open the cluster
 
 	charts := t.TempDir()
 	for _, args := range [][]string{{"package", "testdata/network", "--destination", charts}, {"repo", "index", charts}} {

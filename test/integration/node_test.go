@@ -13,10 +13,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"snowiz/internal/steps"
 )
 
 // What node/run.sh sets up.
@@ -56,10 +59,10 @@ func onNode(t *testing.T, body func(*testing.T, *node), settings ...string) {
 		// The inner test must give up first, so that the script still cleans up.
 		args = append(args, "-test.timeout", (time.Until(deadline) * 4 / 5).String())
 	}
-	var said bytes.Buffer
+	var inner, said bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "node/run.sh", args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), settings...), t.Output(), &said
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), settings...), io.MultiWriter(t.Output(), &inner), &said
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == cannotHost {
 		t.Skip(said.String())
@@ -70,15 +73,24 @@ func onNode(t *testing.T, body func(*testing.T, *node), settings ...string) {
 			text, _ := os.ReadFile(log)
 			t.Logf("the end of %s:\n%s", log, text[max(0, len(text)-3000):])
 		}
-		t.Fatalf("%v\n%s", err, &said)
+		// The cause comes last, since it is far above the logs, and mixed with other tests' output.
+		t.Fatalf("%v\n%s%s", err, &said, strings.Join(verdicts.FindAllString(inner.String(), -1), ""))
 	}
 }
+
+// verdicts matches the first line of each message of a test, and the name of each test that failed.
+var verdicts = regexp.MustCompile(`(?m)^ *(\w+_test\.go:\d+: |--- FAIL: |panic: ).*\n`)
 
 // Other returns another of the test's nodes.
 func (n *node) Other(name string) *node {
 	other := *n
 	other.Name = name
 	return &other
+}
+
+// address returns the address that node/run.sh gives the node.
+func (n *node) address() string {
+	return fmt.Sprint("10.77.0.", n.Name[len("node")]-'0'+1)
 }
 
 // PowerOff takes the node off the network, and then kills all that runs on it.
@@ -157,10 +169,32 @@ func (n *node) Run(t *testing.T, script string) string {
 // Await repeats a script until it succeeds.
 func (n *node) Await(t *testing.T, script string) string {
 	t.Helper()
+	return eventually(t, func() (string, error) { return n.Try(nil, script) })
+}
+
+// AwaitReady repeats `snowiz status` until it shows these nodes as Ready. One look would
+// time the cluster, since status gives up on a part that is slow to answer.
+func (n *node) AwaitReady(t *testing.T, nodes ...*node) {
+	t.Helper()
+	eventually(t, func() (status steps.Status, err error) {
+		text := n.Snowiz(t, "status", "--output", "json")
+		noError(t, json.Unmarshal([]byte(text), &status))
+		for _, want := range nodes {
+			if !slices.ContainsFunc(status.Nodes, func(s steps.NodeStatus) bool { return s.Address == want.address() && s.Ready() }) {
+				return status, fmt.Errorf("status does not show %s as Ready:\n%s", want.Name, text)
+			}
+		}
+		return status, nil
+	})
+}
+
+// eventually repeats try until it succeeds, and fails with its last error.
+func eventually[T any](t *testing.T, try func() (T, error)) T {
+	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(300 * time.Millisecond) {
-		out, err := n.Try(nil, script)
+		result, err := try()
 		if err == nil {
-			return out
+			return result
 		}
 		if time.Now().After(deadline) {
 			t.Fatal(err)
@@ -195,7 +229,8 @@ type part struct {
 func (n *node) inOrder(t *testing.T, parts []part) {
 	for _, p := range parts {
 		if !t.Run(p.name, p.run) {
-			t.Log(n.Try(nil, "kubectl --request-timeout 10s get nodes,pods -A -o wide; kubectl --request-timeout 10s events -A | tail -n 30"))
+			out, err := n.Try(nil, "kubectl --request-timeout 10s get nodes,pods,pvc -A -o wide; kubectl --request-timeout 10s events -A | tail -n 30")
+			fmt.Fprintln(t.Output(), out, err)
 			return
 		}
 	}

@@ -41,10 +41,7 @@ type securedNode struct {
 func TestRegistryAndRotation(t *testing.T) {
 	onNode(t, func(t *testing.T, n *node) {
 		s := &securedNode{node: n}
-		for _, part := range []struct {
-			name string
-			run  func(*testing.T)
-		}{
+		n.inOrder(t, []part{
 			{"install", s.install},
 			{"push needs the CA and the login", s.push},
 			{"a pod runs from the image", s.runPushedImage},
@@ -58,12 +55,7 @@ func TestRegistryAndRotation(t *testing.T) {
 			{"the registry comes back with its images", s.runPushedImage},
 			{"the API server refuses the old CA", s.trustRetiredCA},
 			{"destroy takes the login off the host", s.destroy},
-		} {
-			if !t.Run(part.name, part.run) {
-				t.Log(n.Try(nil, "kubectl get pods,pvc,apiservice/v1.toys.test -A; kubectl events -A | tail -n 30"))
-				return
-			}
-		}
+		})
 	})
 }
 
