@@ -88,9 +88,10 @@ func (n *node) Other(name string) *node {
 	return &other
 }
 
-// address returns the address that node/run.sh gives the node.
-func (n *node) address() string {
-	return fmt.Sprint("10.77.0.", n.Name[len("node")]-'0'+1)
+// address returns the address at which ssh reaches the node.
+func (n *node) address(t *testing.T) string {
+	t.Helper()
+	return n.Run(t, `echo "$SSH_CONNECTION" | cut -d' ' -f3`)
 }
 
 // PowerOff takes the node off the network, and then kills all that runs on it.
@@ -180,7 +181,8 @@ func (n *node) AwaitReady(t *testing.T, nodes ...*node) {
 		text := n.Snowiz(t, "status", "--output", "json")
 		noError(t, json.Unmarshal([]byte(text), &status))
 		for _, want := range nodes {
-			if !slices.ContainsFunc(status.Nodes, func(s steps.NodeStatus) bool { return s.Address == want.address() && s.Ready() }) {
+			address := want.address(t)
+			if !slices.ContainsFunc(status.Nodes, func(s steps.NodeStatus) bool { return s.Address == address && s.Ready() }) {
 				return status, fmt.Errorf("status does not show %s as Ready:\n%s", want.Name, text)
 			}
 		}
@@ -229,7 +231,9 @@ type part struct {
 func (n *node) inOrder(t *testing.T, parts []part) {
 	for _, p := range parts {
 		if !t.Run(p.name, p.run) {
-			out, err := n.Try(nil, "kubectl --request-timeout 10s get nodes,pods,pvc -A -o wide; kubectl --request-timeout 10s events -A | tail -n 30")
+			out, err := n.Try(nil, `kubectl --request-timeout 10s get nodes,pods,pvc -A -o wide
+				kubectl --request-timeout 10s get apiservices | grep -vw Local
+				kubectl --request-timeout 10s events -A | tail -n 30`)
 			fmt.Fprintln(t.Output(), out, err)
 			return
 		}
